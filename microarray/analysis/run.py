@@ -51,7 +51,7 @@ class Analysis:
         return [motif for motif, label in zip(self.motifs, self.motif_clusters, strict=True) if label == cluster]
 
     def known_name(self, motif: Motif) -> str:
-        """The known motifs that it resembles, such as "RAP1" or, for near ties, "RPN4/MET31"; else nothing."""
+        """The known motifs that it resembles, such as "RAP1" or, for doubtful near ties, "RPN4?/MET31?"."""
         return "" if self.matches is None else self.matches.name_of(motif)
 
 

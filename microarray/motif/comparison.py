@@ -11,7 +11,7 @@ import numpy as np
 from microarray.core.arrays import Floats, Indices, Sheet
 from microarray.core.errors import InputError
 from microarray.core.method import method
-from microarray.core.motif import Motif
+from microarray.core.motif import SIGNIFICANT, Motif
 from microarray.core.parameters import Integer, Threads
 from microarray.core.progress import Progress, silent
 from microarray.motif import _comparison
@@ -22,6 +22,7 @@ from microarray.native.threads import map_tasks, thread_count
 
 NAMING_E_VALUE = 0.5  # a motif is named only after matches below this
 NEAR_TIE = 10  # p-values within this factor do not tell two matches apart
+ALIKE = 0.8  # the least correlation for a name without a question mark
 SCORE_LEVELS = 50
 MOST_SUMS = 4000  # wide motifs get fewer levels, which bounds the work
 FEWEST_NULL_COLUMNS = 1000
@@ -51,6 +52,11 @@ class Match(NamedTuple):
         shared = ours[max(-self.offset, 0) :][: self.overlap] * theirs[max(self.offset, 0) :][: self.overlap]
         return float(shared.sum() / (np.linalg.norm(ours) * np.linalg.norm(theirs) or 1))
 
+    @property
+    def is_convincing(self) -> bool:
+        """Significant over the library, and alike as a whole."""
+        return self.e_value < SIGNIFICANT and self.correlation >= ALIKE
+
 
 class Comparison(list[Match]):
     """Matches, motif by motif, each motif's best first."""
@@ -70,8 +76,11 @@ class Comparison(list[Match]):
         return sorted(tied, key=lambda match: -match.correlation)
 
     def name_of(self, motif: Motif) -> str:
-        """Up to three of the `closest`, such as "MSN4/RGM1"; or nothing."""
-        return "/".join(list(dict.fromkeys(match.label for match in self.closest(motif)))[:3])
+        """Up to three of the `closest`, such as "MSN4/RGM1?", with a question mark on the doubtful; or nothing."""
+        closest = self.closest(motif)
+        convincing = {match.label for match in closest if match.is_convincing}
+        labels = list(dict.fromkeys(match.label for match in closest))[:3]
+        return "/".join(label if label in convincing else f"{label}?" for label in labels)
 
     @property
     def sheet(self) -> Sheet:

@@ -72,7 +72,8 @@ def methods_paragraph(contents: Contents) -> str:
     if contents.matches is not None:
         sentences.append(
             "Motifs were compared with a library over all offsets, by the Euclidean distance between columns "
-            "(Gupta et al. 2007), and named after the best match and its near ties, among E-values below 0.5."
+            "(Gupta et al. 2007), and named after the best match and its near ties, among E-values below 0.5. "
+            "A question mark follows a name whose E-value is not below 0.05, or whose correlation is below 0.8."
         )
     return " ".join(sentences)
 

@@ -128,12 +128,11 @@ def _facts(contents: Contents) -> list[list[str]]:
 def _motif_line(contents: Contents, number: int, motif: Motif) -> MotifLine:
     label = contents.motif_clusters.get(motif)
     matches = contents.matches.of(motif)[:3] if contents.matches else []
-    name = contents.matches.name_of(motif) if contents.matches else ""
     return MotifLine(
         motif,
         number,
         None if label is None else label + 1,
-        name + "?" if name and matches[0].e_value >= SIGNIFICANT else name,
+        contents.matches.name_of(motif) if contents.matches else "",
         matches,
         small_logo(motif),
         len({site.sequence for site in motif.sites}),

@@ -114,7 +114,7 @@ def test_the_stress_response_with_nothing_chosen(shared, data):
     assert any(holds(motif, word) for motif in analysis.motifs for word in rap1)
     found = zip(map(analysis.known_name, analysis.motifs), analysis.motif_clusters, strict=True)
     clusters = {name: cluster for names, cluster in found for name in names.split("/")}
-    assert "RPN4" in clusters
+    assert "RPN4?" in clusters
     terms = [analysis.enrichment["description"][row] for row in analysis.enrichment.significant(clusters["RAP1"])]
     assert any("ribosome" in term for term in terms[:4])
 

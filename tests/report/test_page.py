@@ -130,7 +130,7 @@ def test_the_stress_response_is_named_and_explained(shared, data, tmp_path):
         gene_sets=ma.read_gene_sets(shared / "expression" / "sgd_go_slim.gmt"),
     )
     first_names = [found.matches.name_of(motif).split("/")[0] for motif in found.motifs]
-    assert {"RAP1", "RPN4"} < set(first_names)
+    assert {"RAP1", "RPN4?"} < set(first_names)
     rows = found.enrichment.significant(found.motif_clusters[first_names.index("RAP1")])
     assert "C: ribosome" in map(found.enrichment.label, rows[:3])
     ma.write_report(found, tmp_path / "page.html")
