@@ -13,19 +13,22 @@ def in_numpy(load):
     return partial(slow_adaptive, values, ma.adaptive(values).scores["effective_columns"]), placed
 
 
-def adaptive_case(table, with_peer=True):
+def adaptive_case(table, with_peer=True, target=10):
     peer = Call("plain NumPy", partial(in_numpy, table.load), threads=(1,)) if with_peer else None
-    return case("Adaptive", table, "adaptive", placed, peer, 10)
+    return case("Adaptive", table, "adaptive", placed, peer, target)
 
 
-def five_among_noise(rows, columns):
-    return synthetic(5, rows // 2, columns, noise=0.4, strays=rows // 2)
+def five_among_noise(rows, columns, gaps=0.0):
+    return synthetic(5, rows // 2, columns, noise=0.4, strays=rows // 2, gaps=gaps)
 
 
 CASES = [
     adaptive_case(spellman()),
+    adaptive_case(five_among_noise(50, 4), target=2),
     adaptive_case(five_among_noise(1000, 17)),
-    adaptive_case(five_among_noise(1000, 1000)),
-    adaptive_case(five_among_noise(10_000, 80)),
+    adaptive_case(five_among_noise(3000, 40, gaps=0.3)),
+    adaptive_case(five_among_noise(20_000, 8)),
+    adaptive_case(five_among_noise(200, 5000)),
+    adaptive_case(five_among_noise(200_000, 8), with_peer=False),
     adaptive_case(five_among_noise(100_000, 80), with_peer=False),
 ]

@@ -8,10 +8,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from microarray.cluster._adaptive import Sphere, mean_correlations
+from microarray.cluster._adaptive import Sphere
 from microarray.cluster.leftovers import AssignRest, MinSize, advice_if_few, settle_leftovers
 from microarray.cluster.profiles import Profiles, by_falling_size, usable_profiles
-from microarray.cluster.radius_model import RadiusModel, effective_columns, fit_radius
+from microarray.cluster.radius_model import RadiusModel, could_be_chance, effective_columns, fit_radius
 from microarray.core.arrays import Floats, Indices
 from microarray.core.clustering import UNASSIGNED, Clustering
 from microarray.core.method import method
@@ -19,7 +19,8 @@ from microarray.core.parameters import Axis, Number, Seed, Standardize, Threads
 from microarray.core.progress import Progress, silent
 from microarray.core.table import TableLike
 from microarray.native.random import stream
-from microarray.native.threads import thread_count
+from microarray.native.rows import summarize_rows, useful_threads
+from microarray.native.threads import map_tasks, thread_count
 
 SHRINKING_STEPS = 30
 MOST_STEPS = 100
@@ -27,7 +28,9 @@ RADIUS_TOLERANCE = 0.1
 MOST_RETRIES = 10
 PATIENCE = 20  # attempts in a row that give no cluster
 SAMPLED_STARTS = 512
+DISTANCES_AT_ONCE = 1_000_000  # from those, in each thread
 TIGHT = 0.5  # a mean correlation that is enough at any number of columns
+EVIDENCE = 12  # otherwise, the least product of the two: it puts a typical member over three deviations from noise
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -72,12 +75,11 @@ def adaptive(
     """
     threads = thread_count(threads)
     profiles = usable_profiles(table, axis, True, threads, fewest_values=3)
-    effective = effective_columns(profiles.values, stream(seed, 0), threads)
-    search = Search(profiles.values, effective, significance, min_size, threads, progress)
+    search = Search(profiles, significance, min_size, stream(seed, 0), progress)
     search.run(repeat(None), most_failures=1)
     # That search stalls where the sphere keeps settling on the same empty spot.
     search.sphere.restrict(np.flatnonzero(search.labels == UNASSIGNED))
-    ending = search.run(dense_starts(profiles.values, search.sphere, min_size, stream(seed, 1)), PATIENCE)
+    ending = search.run(dense_starts(profiles, search.sphere, min_size, stream(seed, 1)), PATIENCE)
     progress("finding clusters", len(profiles.values), len(profiles.values))
 
     notes = [f"the search ended because {ending}"]
@@ -109,17 +111,24 @@ def locate(sphere: Sphere, trial_radius: float, start: Floats | None) -> Floats 
     return None
 
 
-def dense_starts(values: Floats, sphere: Sphere, min_size: int, random: np.random.Generator) -> Iterator[Floats]:
+def dense_starts(profiles: Profiles, sphere: Sphere, min_size: int, random: np.random.Generator) -> Iterator[Floats]:
     """The neighbourhoods of one sample after another of the remaining rows, densest first."""
+
+    def reaches(points: Floats) -> Floats:
+        squares = sphere.squares_from(points)
+        squares.partition(min_size - 1)
+        return squares[:, min_size - 1].astype(np.float64)
+
+    values, threads = profiles.values, useful_threads(profiles.values, profiles.threads, passes=4)
     while True:
         sample = random.permutation(sphere.rows)[:SAMPLED_STARTS]
         points = np.nan_to_num(values[sample])
-        blocks = map(sphere.squares_from, np.array_split(points, 1 + len(points) // 12))  # few, to spare memory
-        reaches = [reach for block in blocks for reach in np.partition(block, min_size - 1)[:, min_size - 1]]
-        for place in np.argsort(reaches, kind="stable"):
+        parts = np.array_split(points, max(threads, len(points) * len(sphere.rows) // DISTANCES_AT_ONCE))
+        for place in np.argsort(np.concatenate(map_tasks(reaches, parts, threads)), kind="stable"):
             if sample[place] in sphere.rows:
-                squares = sphere.squares_from(points[[place]])[0]
-                nearest = sphere.rows[squares <= np.partition(squares, min_size - 1)[min_size - 1]]
+                sphere.move_to(points[place])
+                distances = sphere.distances()
+                nearest = sphere.rows[distances <= np.partition(distances, min_size - 1)[min_size - 1]]
                 yield np.nansum(values[nearest], axis=0) / len(nearest)
 
 
@@ -127,10 +136,13 @@ class Search:
     """The clusters found so far, and a sphere among the rows that remain."""
 
     def __init__(
-        self, values: Floats, effective: float, significance: float, min_size: int, threads: int, progress: Progress
+        self, profiles: Profiles, significance: float, min_size: int, random: np.random.Generator, progress: Progress
     ) -> None:
-        self.values, self.effective, self.significance, self.min_size = values, effective, significance, min_size
-        self.sphere, self.progress = Sphere(values, threads), progress
+        values, self.threads, self.columns = profiles.values, profiles.threads, len(profiles.columns)
+        observed = summarize_rows(values, self.threads).observed
+        self.significance, self.min_size, self.progress = significance, min_size, progress
+        self.effective = effective_columns(values, observed, random, self.threads)
+        self.sphere = Sphere(values, observed, self.threads)
         self.clusters: list[Cluster] = []
         self.labels = np.full(len(values), UNASSIGNED)
 
@@ -140,9 +152,9 @@ class Search:
         while len(self.sphere.rows) >= self.min_size:
             if failures == most_failures or fruitless == PATIENCE:
                 return f"{fruitless} attempts in a row gave no cluster"
-            found = self.attempt(next(starts))
+            found = self.attempt(start := next(starts))
             failures, fruitless = (0 if found else failures + 1), fruitless + 1
-            if found and (cluster := self.accept(found)):
+            if found and (cluster := self.accept(found, must_be_tight=start is None)):
                 self.labels[cluster.rows] = len(self.clusters)
                 self.clusters.append(cluster)
                 self.progress("finding clusters", int((self.labels != UNASSIGNED).sum()), len(self.labels))
@@ -154,13 +166,14 @@ class Search:
     def attempt(self, start: Floats | None) -> Cluster | None:
         """Settle from the usual trial radius or, if that finds too few rows, from one that holds some."""
         # Never the last cluster's radius: one pair of clusters taken as one would lead to many more.
-        usual_radius = math.sqrt(self.values.shape[1] - 1) / 2
+        usual_radius = math.sqrt(self.columns - 1) / 2
         found = self.settle(start, usual_radius)
         if start is None or (found and len(found.rows) >= self.min_size):
             return found
         # Over many columns, no row of a loose cluster comes near its centre.
         self.sphere.move_to(start)
-        wider_radius = float(np.sort(self.sphere.distances())[: 2 * self.min_size + 1][-2:].mean())
+        held = min(2 * self.min_size, len(self.sphere.rows) - 1)
+        wider_radius = float(np.sort(np.partition(self.sphere.distances(), held)[: held + 1])[-2:].mean())
         wider = self.settle(start, wider_radius) if wider_radius > usual_radius else None
         return wider if wider and self.accept(wider) else found
 
@@ -170,7 +183,7 @@ class Search:
             if (center := locate(self.sphere, trial_radius, start)) is None:
                 return None
             distances = self.sphere.distances()
-            model = fit_radius(distances, trial_radius, self.significance, self.values.shape[1], self.effective)
+            model = fit_radius(distances, trial_radius, self.significance, self.columns, self.effective, self.threads)
             if model is None or (radius := model.radius(self.significance)) == 0:
                 return None
             if abs(radius - trial_radius) < RADIUS_TOLERANCE * trial_radius:
@@ -180,35 +193,21 @@ class Search:
             trial_radius, start = radius, None if start is None else center
         return None
 
-    def accept(self, found: Cluster) -> Cluster | None:
-        """The cluster if it is large and tight enough; failing that, a tight core of at least half its rows."""
-        correlations, size = mean_correlations(self.values, found.rows), len(found.rows)
-        if correlations[-1] < min(TIGHT, 3 / math.sqrt(self.effective - 1)):
-            size = int(np.flatnonzero(correlations >= TIGHT).max(initial=0)) + 1
-        if size < max(self.min_size, 2, len(found.rows) / 2):
-            return None
-        if self.could_be_chance(self.values[found.rows[:size]]):
-            return None
-        if size == len(found.rows):
-            return found
-        edge = self.sphere.distances()[np.searchsorted(self.sphere.rows, found.rows[size - 1 : size + 1])]
-        return found._replace(rows=found.rows[:size], radius=float(edge.mean()))
+    def accept(self, found: Cluster, must_be_tight: bool = False) -> Cluster | None:
+        """The cluster if it is large and tight enough; failing that, such a core of at least a quarter of its rows.
 
-    def could_be_chance(self, members: Floats) -> bool:
-        """Whether as many random rows as the table has would hold a set of this size and mean correlation.
-
-        The chance for one set goes as a power of the determinant of its correlation matrix.
+        A sphere that shrank from all the rows can settle between two loose clusters, so what it finds `must_be_tight`.
         """
-        rows, size = len(self.values), len(members)
-        counts, squares = np.count_nonzero(~np.isnan(members), axis=0), np.nansum(members**2)
-        columns = min(self.effective, counts.sum() / size)
-        # With gaps, the scatter about the mean is a steadier measure than the products of pairs.
-        scatter = squares - (np.nansum(members, axis=0) ** 2 / np.maximum(counts, 1)).sum()
-        unexplained = scatter / max(np.maximum(counts - 1, 0).sum(), 1) / (squares / counts.sum())
-        correlation = min(max(1 - unexplained, 0), 0.98)
-        log_sets = math.lgamma(rows + 1) - math.lgamma(size + 1) - math.lgamma(rows - size + 1)
-        log_determinant = (size - 1) * math.log(1 - correlation) + math.log1p((size - 1) * correlation)
-        return log_sets + (columns - 2) / 2 * log_determinant > 0
+        correlations, sums, counts = self.sphere.cohesion(found.rows)
+        least = min(TIGHT, EVIDENCE / self.effective)
+        size = int(np.flatnonzero(correlations >= least).max(initial=0)) + 1
+        if size < max(self.min_size, 2, len(found.rows) / 4) or (must_be_tight and correlations[size - 1] < TIGHT):
+            return None
+        if size < len(found.rows):
+            edge = self.sphere.distances()[np.searchsorted(self.sphere.rows, found.rows[size - 1 : size + 1])]
+            found = found._replace(rows=found.rows[:size], radius=float(edge.mean()))
+            _, sums, counts = self.sphere.cohesion(found.rows)
+        return None if could_be_chance(sums, counts, size, len(self.labels), self.effective) else found
 
 
 def describe(profiles: Profiles, search: Search, assign_rest: bool, notes: tuple[str, ...]) -> AdaptiveClustering:
@@ -219,11 +218,11 @@ def describe(profiles: Profiles, search: Search, assign_rest: bool, notes: tuple
     notes += advice_if_few(labels, "lower --significance or --min-size")
     rest = settle_leftovers(profiles.values, labels, centers, assign_rest, profiles.threads)
     posteriors = np.zeros(len(labels))
+    search.sphere.restrict(np.arange(len(labels)))
     for label, cluster in enumerate(clusters):
         rows = np.flatnonzero((rest.labels == label) | (rest.labels == UNASSIGNED))
-        search.sphere.restrict(rows)
         search.sphere.move_to(cluster.center)
-        posteriors[rows] = np.maximum(posteriors[rows], cluster.model.posteriors(search.sphere.distances()))
+        posteriors[rows] = np.maximum(posteriors[rows], cluster.model.posteriors(search.sphere.distances()[rows]))
     radii = np.array([cluster.radius for cluster in clusters])
     return profiles.clustering(
         rest.labels,

@@ -9,7 +9,9 @@ from tests.planted import standardized
 
 
 def distances(rows, center):
-    return np.sqrt(np.nanmean((rows - center) ** 2, axis=1) * rows.shape[1])
+    steps, cells = rows - center, (~np.isnan(rows)).sum(axis=1)
+    levels = np.where(cells < rows.shape[1], np.nansum(steps, axis=1) ** 2 / cells, 0)
+    return np.sqrt(np.maximum(np.nansum(steps**2, axis=1) - levels, 0) * (rows.shape[1] - 1) / (cells - 1))
 
 
 def mean(rows):
@@ -35,6 +37,7 @@ def locate(rows, trial, start):
 
 
 def fitted_radius(d, trial, significance, columns, effective):
+    effective = max(effective, min(15, columns))
     inside, dimensions, scale = d < trial, effective - 2, (effective - 1) / (columns - 1)
     if inside.all():
         return trial
@@ -72,20 +75,23 @@ def settle(rows, trial, start, significance, effective):
     return []
 
 
-def accepted_size(members, count, min_size, effective):
+def accepted_size(members, count, min_size, effective, least=0):
     columns, cells, seen = members.shape[1], np.nan_to_num(members), np.cumsum(~np.isnan(members), axis=0)
     products = (np.cumsum(cells, axis=0) ** 2 - np.cumsum(cells**2, axis=0)).sum(axis=1)
     correlations = products / np.maximum((seen * (seen - 1)).sum(axis=1), 1) * columns / (columns - 1)
-    size = len(members)
-    if correlations[-1] < min(0.5, 3 / math.sqrt(effective - 1)):
-        size = max((size for size in range(1, size) if correlations[size - 1] >= 0.5), default=0)
-    if size < max(min_size, 2, len(members) / 2):
+    sizes = range(1, len(members) + 1)
+    size = max((size for size in sizes if correlations[size - 1] >= min(0.5, 12 / effective)), default=1)
+    if size < max(min_size, 2, len(members) / 4) or correlations[size - 1] < least:
         return 0
     members, counts = members[:size], seen[size - 1]
-    variance = np.nansum((members - mean(members)) ** 2) / max(counts.sum() - np.count_nonzero(counts), 1)
-    correlation, columns = np.clip(1 - variance / np.nanmean(members**2), 0, 0.98), min(effective, counts.sum() / size)
-    log_determinant = (size - 1) * math.log(1 - correlation) + math.log(1 + (size - 1) * correlation)
-    return size if math.log(math.comb(count, size)) + (columns - 2) / 2 * log_determinant <= 0 else 0
+    between = np.count_nonzero(counts) - 2
+    within = counts.sum() - 2 * size - between
+    if min(between, within) <= 0:
+        return 0
+    expected = between / (between + within)
+    explained = np.clip(counts @ mean(members) ** 2 / np.nansum(members**2), expected, 1 - 0.02 * (1 - expected))
+    log_chance = between * math.log(explained / expected) + within * math.log((1 - explained) / (1 - expected))
+    return size if math.log(math.comb(count, size)) + log_chance / 2 * (effective - 2) / (columns - 2) <= 0 else 0
 
 
 def slow_adaptive(table, effective, significance=0.95, min_size=5):
@@ -113,7 +119,8 @@ def slow_adaptive(table, effective, significance=0.95, min_size=5):
                     inside = second
             fruitless += 1
             failures = 0 if len(inside) else failures + 1
-            if len(inside) and (size := accepted_size(rows[inside], len(values), min_size, effective)):
+            least = 0 if starts else 0.5
+            if len(inside) and (size := accepted_size(rows[inside], len(values), min_size, effective, least)):
                 inside, fruitless = inside[:size], 0
                 labels[remaining[inside]] = labels.max() + 1
             remaining = np.delete(remaining, inside)

@@ -14,7 +14,7 @@ HISTONES = ["YBR009C", "YNL030W", "YBR010W", "YNL031C", "YDR225W", "YBL003C", "Y
 
 
 def test_locating_follows_the_reference_steps():
-    sphere, steps = Sphere(B[:, :3].copy(), 1), []
+    sphere, steps = Sphere(B[:, :3].copy(), np.full(6, 3), 1), []
 
     class Watched:
         def __getattr__(self, name):
@@ -55,6 +55,14 @@ def test_planted_clusters_among_noise(columns, noise):
     assert adjusted_rand_score(ma.adaptive(values).labels, truth) >= 0.9
 
 
+@pytest.mark.parametrize(("columns", "noise", "gaps"), [(17, 0.3, 0.3), (17, 0.4, 0.3), (30, 0.4, 0.5), (80, 0.8, 0.3)])
+@pytest.mark.parametrize("seed", range(3))
+def test_planted_clusters_with_many_gaps(columns, noise, gaps, seed):
+    values, truth = planted(5, 500, columns, strays=500, noise=noise, gaps=gaps, seed=seed)
+    found = ma.adaptive(values)
+    assert found.k == 5 and adjusted_rand_score(found.labels, truth) >= 0.9
+
+
 @pytest.mark.parametrize(("clusters", "size", "strays"), [(2, 100, 0), (3, 15, 2000), (100, 30, 100)])
 def test_few_small_or_many_clusters(clusters, size, strays):
     values, truth = planted(clusters, clusters * size, 30, strays=strays, noise=0.4)
@@ -68,13 +76,21 @@ def test_noise_gives_no_cluster(columns):
     assert "search ended because" in found.notes[0] and "--significance" in found.notes[1]
 
 
-@pytest.mark.parametrize("columns", [9, 10, 11])
-def test_noise_with_many_gaps_gives_no_cluster(columns):
-    assert ma.adaptive(planted(1, 0, columns, strays=1000, gaps=0.3)[0]).k == 0
+@pytest.mark.parametrize("columns", [9, 11, 25, 40])
+@pytest.mark.parametrize("gaps", [0.3, 0.5])
+def test_noise_with_many_gaps_gives_no_cluster(columns, gaps):
+    found = ma.adaptive(planted(1, 0, columns, strays=1000, gaps=gaps)[0])
+    assert found.k == 0 and found.scores["effective_columns"] > 0.6 * columns
 
 
-def test_loose_clusters_over_many_columns():
-    values, truth = planted(5, 400, 300, strays=400, noise=1.5)
+def test_noise_that_drifts_from_column_to_column_gives_no_cluster():
+    lags = np.abs(np.subtract.outer(np.arange(17), np.arange(17)))
+    assert ma.adaptive(np.random.default_rng(0).multivariate_normal(np.zeros(17), 0.5**lags, 1000)).k == 0
+
+
+@pytest.mark.parametrize(("columns", "noise"), [(50, 1), (100, 1.4), (300, 1.5), (300, 2.2)])
+def test_loose_clusters_over_many_columns(columns, noise):
+    values, truth = planted(5, 400, columns, strays=400, noise=noise)
     assert adjusted_rand_score(ma.adaptive(values).labels, truth) >= 0.95
 
 
@@ -101,6 +117,13 @@ def test_spellman(shared):
     (label,) = {found.labels[list(table.row_names).index(name)] for name in HISTONES}
     assert found.k >= 10 and label >= 0 and found.sizes[label] < 100
     assert ma.adaptive(table, threads=1).centers.tobytes() == found.centers.tobytes()
+
+
+def test_the_example_gives_the_main_waves_of_the_cell_cycle(data):
+    table = ma.prepare(ma.read_table(data / "spellman800.tsv"))
+    found = ma.adaptive(table)
+    cln2, histone, clb2 = (found.labels[list(table.row_names).index(n)] for n in ("YPL256C", "YBR009C", "YPR119W"))
+    assert len({cln2, histone, clb2, -1}) == 4 and found.sizes.sum() > 200
 
 
 def test_gasch(shared, data):
