@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from microarray.core.errors import InputError
 from microarray.core.limits import require_memory
 from microarray.core.method import method
 from microarray.core.motif import SIGNIFICANT
+from microarray.core.table import Table
 
 _BYTES_PER_TEST = 300
 _ACCESSION = re.compile(r"[A-Za-z:_-]*\d{3,}")  # GO:0006412, R-HSA-72766, sce03010
@@ -36,6 +38,15 @@ class Enrichment(dict[str, Column]):
         return list(map(int, np.flatnonzero(is_wanted)))
 
 
+class MeasuredSets(NamedTuple):
+    """Gene sets, cut down to the genes of a table."""
+
+    genes: list[str]  # each row's, as the sets spell it
+    members: dict[str, list[str]]
+    descriptions: Mapping[str, str]
+    notes: tuple[str, ...]
+
+
 @method("Benjamini and Hochberg 1995, Journal of the Royal Statistical Society B")
 def enrichment(clustering: Clustering, gene_sets: Mapping[str, Iterable[str]]) -> Enrichment:
     """Test every cluster against every gene set that has a measured gene.
@@ -43,17 +54,31 @@ def enrichment(clustering: Clustering, gene_sets: Mapping[str, Iterable[str]]) -
     The test is hypergeometric, against the genes of the clustered table; a gene with several rows counts once.
     The q-values correct for all the tests together.
     """
-    if not isinstance(clustering, Clustering) or not isinstance(gene_sets, Mapping):
+    if not isinstance(clustering, Clustering):
         raise InputError("expected a clustering, and the genes of each set by its name; see read_gene_sets")
+    return enrichment_in(clustering, measured_sets(clustering.table, gene_sets))
+
+
+def measured_sets(table: Table, gene_sets: Mapping[str, Iterable[str]]) -> MeasuredSets:
+    """The sets that have a gene of the table. No match at all is an `InputError`."""
+    if not isinstance(gene_sets, Mapping):
+        raise InputError("expected the genes of each set by its name; see read_gene_sets")
     sets = {name: list(map(str, dict.fromkeys(genes))) for name, genes in gene_sets.items()}
     members = list(dict.fromkeys(gene for genes in sets.values() for gene in genes))
-    matches = match_names(clustering.table, members, noun="gene-set member")
+    matches = match_names(table, members, noun="gene-set member")
     genes = [
         name if index == UNMATCHED else members[index]
-        for name, index in zip(clustering.table.row_names, matches.indices.tolist(), strict=True)
+        for name, index in zip(table.row_names, matches.indices.tolist(), strict=True)
     ]
     measured = set(genes)
     sets = {name: found for name, listed in sets.items() if (found := [gene for gene in listed if gene in measured])}
+    return MeasuredSets(genes, sets, getattr(gene_sets, "descriptions", {}), matches.notes)
+
+
+def enrichment_in(clustering: Clustering, gene_sets: MeasuredSets) -> Enrichment:
+    """The tests of `enrichment`, for sets that were matched to the clustering's table."""
+    genes, sets, descriptions, notes = gene_sets
+    measured = set(genes)
     require_memory(_BYTES_PER_TEST * clustering.k * len(sets), "testing the gene sets", "try fewer sets or clusters")
 
     clusters_of = defaultdict(list)
@@ -68,7 +93,6 @@ def enrichment(clustering: Clustering, gene_sets: Mapping[str, Iterable[str]]) -
             for label in clusters_of[gene]:
                 shared[label * len(sets) + place].append(gene)
 
-    descriptions = getattr(gene_sets, "descriptions", {})
     tests = {
         "cluster": np.repeat(np.arange(1, clustering.k + 1), len(sets)),
         "gene_set": np.array(list(sets) * clustering.k, dtype=object),
@@ -84,7 +108,7 @@ def enrichment(clustering: Clustering, gene_sets: Mapping[str, Iterable[str]]) -
     tests["genes"] = np.array(list(map(",".join, shared)), dtype=object)
     order = np.lexsort((-tests["overlap"], tests["p_value"], tests["cluster"]))
     sheet = Enrichment({heading: column[order] for heading, column in tests.items()})
-    sheet.notes = matches.notes
+    sheet.notes = notes
     return sheet
 
 

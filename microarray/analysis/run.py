@@ -9,8 +9,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from microarray.analysis.enrichment import Enrichment, enrichment
-from microarray.analysis.matching import UNMATCHED, match_names, match_promoters
+from microarray.analysis.enrichment import Enrichment, enrichment_in, measured_sets
+from microarray.analysis.matching import UNMATCHED, match_promoters
 from microarray.analysis.methods import CLUSTER_METHODS, MOTIF_METHODS, method_named
 from microarray.analysis.prepare import prepare
 from microarray.cluster.kmeans import kmeans
@@ -38,6 +38,7 @@ class Analysis:
     motif_clusters: Indices
     promoters: Sequences  # those that matched a gene
     promoter_clusters: Indices
+    gene_promoters: Indices  # for each row of the clustering, its place in `promoters`, or -1
     enrichment: Enrichment | None  # with gene sets
     matches: Comparison | None  # with known motifs
     notes: tuple[str, ...]  # from every step
@@ -99,8 +100,7 @@ def run(
     sequences = as_sequences(sequences)
     # Whatever may fail does so before the long work.
     matches = match_promoters(prepared, sequences)
-    if gene_sets is not None:
-        match_names(prepared, sorted({gene for genes in gene_sets.values() for gene in genes}), noun="gene-set member")
+    sets = None if gene_sets is None else measured_sets(prepared, gene_sets)
 
     function, finder = method_named(cluster), method_named(motif)
     offered = {"seed": seed, "threads": threads, "progress": progress, "executor": executor}
@@ -112,7 +112,7 @@ def run(
     clustering: Clustering = function(prepared, **count, **for_step["cluster"], **shared)
     clustering = with_stability(clustering, function, stability, seed, threads, progress, executor)
 
-    promoters, labels = _label_promoters(sequences, matches.indices, clustering)
+    promoters, labels, places = _label_promoters(sequences, matches.indices, clustering)
     unstructured = k != (1,) and not clustering.labels.any()
     searched = np.full_like(labels, UNASSIGNED) if unstructured else labels
     found = motifs_in_clusters(
@@ -126,10 +126,10 @@ def run(
     notes = prepared.notes + count_notes + clustering.notes + sequences.notes + matches.notes + motifs.notes
     if unstructured:
         notes += ("every gene is in one cluster, so no motif was sought; -k 1 searches all the promoters together",)
-    enriched = None if gene_sets is None else enrichment(clustering, gene_sets)
+    enriched = None if sets is None else enrichment_in(clustering, sets)
     named = None if known is None else compare(motifs, known, threads=threads)
     notes += () if enriched is None else enriched.notes
-    return Analysis(clustering, motifs, found.clusters, promoters, labels, enriched, named, notes)
+    return Analysis(clustering, motifs, found.clusters, promoters, labels, places, enriched, named, notes)
 
 
 def routes(cluster: str, motif: str) -> dict[str, Route]:
@@ -140,7 +140,8 @@ def routes(cluster: str, motif: str) -> dict[str, Route]:
         for name, setting in settings_of(function).items():
             if name not in own:
                 found[f"{step}_{name}" if name in found else name] = Route(step, setting)
-    return found
+    most = checked_settings(method_named(motif), {})["motifs"]  # more than the finder seeks on its own
+    return found | {"motifs": Route("motif", found["motifs"].setting._replace(default=most))}
 
 
 def _routed(settings: Mapping[str, Any], cluster: str, motif: str) -> dict[str, dict[str, Any]]:
@@ -171,9 +172,12 @@ def _count_settings(cluster: str, k: Any, given: Mapping[str, Any]) -> tuple[dic
     return {}, (f"k was not used: the other settings of {cluster} decide the number of clusters",)
 
 
-def _label_promoters(sequences: Sequences, matches: Indices, clustering: Clustering) -> tuple[Sequences, Indices]:
-    """Each matched promoter once. Where several probes share one, it follows the probe that fits best."""
+def _label_promoters(
+    sequences: Sequences, matches: Indices, clustering: Clustering
+) -> tuple[Sequences, Indices, Indices]:
+    """Each matched promoter once, with the label of the probe that fits best; and each row's place among them."""
     best_first = np.argsort(-clustering.fit, kind="stable")  # NaN, for the unassigned, sorts last
     best_first = best_first[matches[best_first] != UNMATCHED]
     used, first = np.unique(matches[best_first], return_index=True)
-    return sequences.take(used.tolist()), clustering.labels[best_first[first]]
+    places = np.where(matches == UNMATCHED, UNMATCHED, used.searchsorted(matches))
+    return sequences.take(used.tolist()), clustering.labels[best_first[first]], places

@@ -11,7 +11,7 @@ from microarray.motif import comparison
 
 
 def _compare(**options: Any) -> None:
-    job = Job(options)
+    job = Job(options, ["tsv"])
     motifs, known = (read_motifs(job.source(options[name])) for name in ("motifs_file", "known_file"))
     found = job.call(comparison.compare, motifs, known, progress=job.progress)
     named = [f"{motif.name} like {name}" for motif in motifs if (name := found.name_of(motif))]
@@ -27,6 +27,6 @@ def _compare(**options: Any) -> None:
 compare = method_command(
     comparison.compare,
     _compare,
-    [input_file("motifs"), input_file("known"), *options_for(comparison.compare), *output_options()],
+    [input_file("motifs"), input_file("known"), *options_for(comparison.compare), *output_options("matches.tsv")],
     "microarray motif em data/rp60_up800.fa | microarray compare - data/JASPAR2024_CORE_fungi.meme",
 )

@@ -2,43 +2,68 @@
 
 import inspect
 import io
+import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import Executor
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from microarray import __version__
+from microarray.cli.options import given_options
 from microarray.cli.progress_bar import ProgressBar
 from microarray.cli.scheduler import dask_executor
 from microarray.core.method import Setting, settings_of
 from microarray.core.parameters import Data
 from microarray.core.progress import Progress, silent
 from microarray.core.table import Table
-from microarray.io.folder import ResultFolder
+from microarray.io.folder import ResultFile, ResultFolder
 from microarray.io.readers import reader_of
 from microarray.io.results import Files, Writer
 from microarray.io.source import Source
+from microarray.motif.matrix_search.proposals import Proposal
 
 Result = TypeVar("Result")
 
+_FORMAT_OF_ENDING = {"tsv": "tsv", "tab": "tsv", "txt": "tsv", "gct": "gct", "bed": "bed"}
+_FORMAT_OF_ENDING |= dict.fromkeys(("fa", "fasta", "fna", "fas"), "fasta")
+_OTHER_ENDINGS = ("csv", "xlsx", "html", "meme", "nwk", "json", "png", "pdf", "svg")
+
 
 class Job:
-    """Made from a command's options, of which it reads `output`, `force` and `quiet`."""
+    """Made from a command's options, of which it reads `output`, `force` and `quiet`.
 
-    def __init__(self, options: Mapping[str, Any]) -> None:
+    `formats` are those in which the command's main result can stand alone, as one file.
+    """
+
+    def __init__(self, options: Mapping[str, Any], formats: Collection[str] = ()) -> None:
         self.options = options
         self.quiet: bool = options["quiet"]
-        output = options.get("output")
-        self.folder = None if output in (None, "-") else ResultFolder(str(output), force=options["force"])
+        self._bar = ProgressBar()
+        self.folder: ResultFolder | None = None
+        self.file: ResultFile | None = None
+        self.format: str | None = options.get("format")
+        if (output := options.get("output")) not in (None, "-"):
+            self._choose_target(str(output), formats)
         self.sources: list[Source] = []
         self.parameters: dict[str, Any] = {}
         self._told: tuple[str, ...] = ()
-        self._bar = ProgressBar()
         self.progress: Progress = self._bar if sys.stderr.isatty() and not self.quiet else silent
         click.get_current_context().call_on_close(self._bar.close)
+
+    def _choose_target(self, output: str, formats: Collection[str]) -> None:
+        ending = _ending(output)
+        if (implied := _FORMAT_OF_ENDING.get(ending)) not in formats:
+            self.folder = ResultFolder(output, force=self.options["force"])
+            if implied or ending in _OTHER_ENDINGS:
+                self.say([f"Note: {output} will be a folder; without -o, the main result goes to standard output"])
+            return
+        if not given_options(self.options).get("format"):
+            self.format = implied
+        self.file = ResultFile(output, force=self.options["force"])
 
     def source(self, path: str) -> Source:
         """An input, whose checksum will go in `run.json`."""
@@ -54,6 +79,8 @@ class Job:
             self.parameters[option] = value
         if isinstance(setting.kind, Data) and value is not None:
             return reader_of(setting.kind.format)(self.source(value))
+        if isinstance(setting.kind, Proposal) and value is not None and (Path(value).exists() or not value.isalpha()):
+            return reader_of("motifs or sites")(self.source(value))  # else it is a consensus
         return value
 
     def call(self, function: Callable[..., Result], *data: Any, **keywords: Any) -> Result:
@@ -96,13 +123,13 @@ class Job:
         steps: Iterable[str] = (),
         scores: Mapping[str, Any] | None = None,
     ) -> None:
-        """Write all the files to the folder or, without one, the `main` file to standard output."""
+        """Write all the files to the folder or, without one, only the `main` file."""
         notes, steps = list(dict.fromkeys(notes)), list(steps)
         if self.folder is None:
             writer = files[main]
             assert callable(writer)
-            write_to_stdout(writer)
-            ending = []
+            (self.file.write if self.file else write_to_stdout)(writer)
+            ending = [f"The result is in {self.file.path}"] if self.file else []
         else:
             record = {
                 "program_version": __version__,
@@ -118,6 +145,12 @@ class Job:
             ending = [f"Results are in {self.folder.path}"]
         remarks = (f"Note: {note}" for note in notes if note not in self._told)
         self.say([*(f"Step: {step}" for step in steps), *remarks, *summary, *ending])
+
+
+def _ending(output: str) -> str:
+    """What a name ends in, before any compression; nothing for a folder that exists or has a closing slash."""
+    match = re.search(r"\.(\w+?)(\.(gz|bz2|xz|zst))?$", output)
+    return match[1].lower() if match and not Path(output).is_dir() else ""
 
 
 def write_to_stdout(writer: Writer) -> None:

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from microarray.cli.job import Job
 from microarray.cli.options import input_file, method_command, options_for, output_options
 from microarray.cli.report_options import report_files, report_options, reporting_job
 from microarray.cli.summaries import describe_motif
@@ -14,17 +13,13 @@ from microarray.io.fasta import read_fasta
 from microarray.io.results import motif_files, sheet_files
 
 
-def motif_command(
-    function: Callable[..., Motifs], *examples: str, **readers: Callable[[Job, str], Any]
-) -> click.Command:
-    """The command for a motif finder: read, search and write. `readers` turn the options so named into settings."""
+def motif_command(function: Callable[..., Motifs], *examples: str) -> click.Command:
+    """The command for a motif finder: read, search and write."""
 
     def search(**options: Any) -> None:
         job = reporting_job(options)
         sequences = job.call(read_fasta, job.source(options["fasta_file"]))
-        job.parameters |= {name: options[name] for name in readers}
-        settings = {name: None if options[name] is None else read(job, options[name]) for name, read in readers.items()}
-        motifs = job.call(function, sequences, progress=job.progress, **settings)
+        motifs = job.call(function, sequences, progress=job.progress)
         job.finish(
             motif_files(motifs) | sheet_files(motifs.sheets) | report_files(job, motifs, sequences=sequences),
             "motifs.meme",

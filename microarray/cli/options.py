@@ -70,18 +70,18 @@ def input_file(name: str) -> click.Argument:
     return click.Argument([f"{name}_file"], type=INPUT_FILE, metavar=name.upper())
 
 
-def quiet_option() -> click.Option:
-    """`--quiet`."""
-    return click.Option(["-q", "--quiet"], is_flag=True, help="Print no summary, notes or progress.")
-
-
-def output_options(*, required: bool = False) -> list[click.Parameter]:
-    """`-o DIR`, `--force` and `--quiet`, as `Job` takes them."""
-    where = "Folder for the results." + ("" if required else " Without it, the main result goes to standard output.")
+def output_options(file_example: str = "") -> list[click.Parameter]:
+    """`-o`, `--force` and `--quiet`, as `Job` takes them. A command whose result can be one file gives an example."""
+    where = f"Folder for the results, or a file such as {file_example}." if file_example else "Folder for the results."
     return [
-        click.Option(["-o", "--output"], type=click.Path(readable=False), metavar="DIR", required=required, help=where),
-        click.Option(["--force"], is_flag=True, help="Replace earlier results in that folder; other files are kept."),
-        quiet_option(),
+        click.Option(
+            ["-o", "--output"],
+            type=click.Path(readable=False),
+            metavar="DIR|FILE" if file_example else "DIR",
+            help=f"{where} Without it, the main result goes to standard output.",
+        ),
+        click.Option(["--force"], is_flag=True, help="Replace earlier results there; other files are kept."),
+        click.Option(["-q", "--quiet"], is_flag=True, help="Print no summary, notes or progress."),
     ]
 
 

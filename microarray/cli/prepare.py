@@ -50,12 +50,12 @@ def table_files(table: Table, table_format: str) -> Files:
 
 
 def write_prepared(**options: Any) -> None:
-    job = Job(options)
+    job = Job(options, FORMATS)
     table = job.call(prepare_table, job.read_table(), progress=job.progress)
-    files, notes = table_files(table, options["format"]), table.notes
+    files, notes = table_files(table, str(job.format)), table.notes
     if "samples.tsv" in files and job.folder is None:
         notes += ("the samples' annotation is not in this output; use -o DIR or --format gct to keep it",)
-    job.finish(files, f"table.{options['format']}", describe_table(table), notes=notes, steps=table.steps)
+    job.finish(files, f"table.{job.format}", describe_table(table), notes=notes, steps=table.steps)
 
 
 prepare = method_command(
@@ -67,7 +67,7 @@ prepare = method_command(
         click.Option(
             ["--format"], type=click.Choice(FORMATS), default="tsv", show_default=True, help="Format to write."
         ),
-        *output_options(),
+        *output_options("clean.tsv"),
     ],
     "microarray prepare data/spellman800.tsv --columns 'alpha*' --max-gaps 0.2 --most-variable 300 -o prepared",
 )

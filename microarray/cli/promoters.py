@@ -11,7 +11,7 @@ from microarray.io.fasta_writer import write_fasta
 
 
 def _promoters(**options: Any) -> None:
-    job = Job(options)
+    job = Job(options, ["fasta"])
     found = job.call(cut_promoters, job.source(options["genome_file"]), job.source(options["annotation_file"]))
     summary = f"{counted(len(found), 'promoter')}, {counted(sum(map(len, found.texts)), 'base')} in all"
     job.finish({"promoters.fa": partial(write_fasta, found)}, "promoters.fa", [summary], notes=found.notes)
@@ -20,7 +20,7 @@ def _promoters(**options: Any) -> None:
 promoters = method_command(
     cut_promoters,
     _promoters,
-    [input_file("genome"), input_file("annotation"), *options_for(cut_promoters), *output_options()],
+    [input_file("genome"), input_file("annotation"), *options_for(cut_promoters), *output_options("promoters.fa")],
     "microarray promoters genome.fa.gz genes.gff3.gz --length 500 > promoters.fa",
     "microarray promoters genome.fa genes.gtf --stop-at-neighbor -o promoters",
 )

@@ -1,5 +1,6 @@
 """`microarray run`."""
 
+from functools import cache
 from typing import Any
 
 import click
@@ -44,6 +45,7 @@ class RunCommand(click.Command):
         return super().parse_args(ctx, args)
 
 
+@cache
 def parameters(cluster: str, motif: str) -> list[click.Parameter]:
     further = [option_for(route.setting._replace(name=name)) for name, route in routes(cluster, motif).items()]
     return [

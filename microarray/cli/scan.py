@@ -18,13 +18,13 @@ _WRITERS = {"tsv": write_sheet, "bed": write_bed}
 
 
 def _scan(**options: Any) -> None:
-    job = Job(options)
+    job = Job(options, _WRITERS)
     motifs = read_motifs(job.source(options["motifs_file"]))
     sequences = job.call(read_fasta, job.source(options["fasta_file"]))
     hits = job.call(scanning.scan, motifs, sequences, progress=job.progress)
-    name = f"sites.{options['format']}"
+    name = f"sites.{job.format}"
     job.finish(
-        {name: partial(_WRITERS[options["format"]], hits.sheet)},
+        {name: partial(_WRITERS[str(job.format)], hits.sheet)},
         name,
         [f"{counted(len(hits), 'site')} of {counted(len(motifs), 'motif')} in {counted(len(sequences), 'sequence')}"],
         notes=motifs.notes + sequences.notes + hits.notes,
@@ -37,7 +37,13 @@ _format = click.Option(
 scan = method_command(
     scanning.scan,
     _scan,
-    [input_file("motifs"), input_file("fasta"), _format, *options_for(scanning.scan, read_fasta), *output_options()],
+    [
+        input_file("motifs"),
+        input_file("fasta"),
+        _format,
+        *options_for(scanning.scan, read_fasta),
+        *output_options("sites.bed"),
+    ],
     "microarray scan data/JASPAR2024_CORE_fungi.meme data/rp60_up800.fa --p-value 1e-6",
     "microarray scan data/JASPAR2024_CORE_fungi.meme data/rp60_up800.fa --format bed -o sites",
 )

@@ -1,4 +1,4 @@
-"""A folder of results, which appears whole or not at all."""
+"""Results on disk, which appear whole or not at all."""
 
 import fcntl
 import json
@@ -14,6 +14,7 @@ from typing import Any
 
 from microarray.core.errors import InputError
 from microarray.io.results import Files, Writer
+from microarray.io.target import open_for_text
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -57,11 +58,17 @@ class ResultFolder:
 
     def write_now(self, name: str, content: Writer | bytes) -> None:
         """Replace one file while the work goes on: a checkpoint, or a live picture."""
+        with self.replacing(name) as staged:
+            _write_file(staged, content)
+        self._written_early.add(name)
+
+    @contextmanager
+    def replacing(self, name: str) -> Iterator[Path]:
+        """A path to write to, which then becomes the folder's file of this name."""
         self.path.mkdir(parents=True, exist_ok=True)
         with self._staging() as staged:
-            _write_file(staged / name, content)
+            yield staged / name
             (staged / name).replace(self.path / name)
-        self._written_early.add(name)
 
     @contextmanager
     def _staging(self) -> Iterator[Path]:
@@ -99,6 +106,21 @@ class ResultFolder:
             return {name for name in names if (self.path / name).resolve().is_relative_to(self.path.resolve())}
         except (OSError, ValueError, KeyError, TypeError):
             return set()
+
+
+class ResultFile:
+    """One result on its own, which also appears whole or not at all."""
+
+    def __init__(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        self.path = Path(path)
+        if os.path.lexists(path) and not force:
+            raise InputError("the file exists; name another, or replace it with --force", str(path))
+        self._folder = ResultFolder(self.path.parent, force=True)
+
+    def write(self, writer: Writer) -> None:
+        """An ending such as .gz sets the compression."""
+        with self._folder.replacing(self.path.name) as staged, open_for_text(staged) as out:
+            writer(out)
 
 
 def _write_file(path: Path, content: Writer | bytes) -> None:

@@ -10,7 +10,7 @@ from microarray.core.arrays import Floats
 from microarray.core.errors import InputError
 from microarray.core.motif import Motif, Motifs
 from microarray.core.sequences import ALPHABETS, DNA, PROTEIN, RNA, Alphabet
-from microarray.io.source import SourceLike, as_source
+from microarray.io.source import RememberedSource, Source, SourceLike, as_source
 
 DEFAULT_SITES = 20  # MEME's convention, where a file gives frequencies and no count
 _ROUNDING = 0.05  # how far from 1 the frequencies of a position may sum
@@ -39,6 +39,13 @@ def read_motifs(source: SourceLike) -> Motifs:
     if not motifs:
         raise InputError("the file holds no motif", source.name)
     return Motifs(motifs)
+
+
+def read_motifs_or_sites(source: Source) -> Motifs | list[str]:
+    """A file's motifs or, if it has no numbers, its sites: one to a line, or in FASTA."""
+    source = RememberedSource(source)
+    body = re.sub(r"^\s*[>#].*", "", source.read_text(), flags=re.MULTILINE)
+    return read_motifs(source) if re.search(r"\d", body) else body.split()
 
 
 def _sections(lines: Sequence[_Line], opening: str) -> list[Sequence[_Line]]:

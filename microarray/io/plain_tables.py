@@ -18,15 +18,15 @@ _FEWEST_TELLING_ROWS, _SAMPLED_CELLS = 20, 100_000
 _DAMAGED_NUMBER = re.compile(r"[(<>~≤≥$'=]*\s*[-+\u2212]?\d*[.,]?\d+\s*([-)%*†]*|\(.*\)|±.*)")
 
 
-def plain_layout(grid: Grid, has_header: str, id_heading: str | None) -> Layout:
-    """Find the header, the ids, the annotation and the values."""
+def plain_layout(grid: Grid, has_header: str, id_heading: str | None, mixed_columns: bool) -> Layout:
+    """Find the header, the ids, the annotation and the values, which are all of a kind unless `mixed_columns`."""
     rows = find_rows(grid, has_header)
     headings = _headings(grid, rows)
     columns = _Columns(grid, rows.body, headings, named=rows.header is not None)
     id_column = guessed = columns.find_ids()
     if id_heading in headings:
         id_column, columns.notes = headings.index(id_heading), []
-    value_columns = columns.find_values(id_column, guessed)
+    value_columns = columns.find_values(id_column, guessed, mixed_columns)
     check_lengths(grid, rows.body, value_columns[-1] + 1, len(headings))
     layout = Layout(grid, headings, rows.body, id_column, value_columns, notes=rows.notes + columns.notes)
     for number, column in enumerate(value_columns, 1):
@@ -90,7 +90,7 @@ class _Columns:
         self.notes.append("the table has no column of ids, so its rows are numbered")
         return None
 
-    def find_values(self, id_column: int | None, guessed_ids: int | None) -> list[int]:
+    def find_values(self, id_column: int | None, guessed_ids: int | None, mixed_columns: bool) -> list[int]:
         """A column with some bad cells is still one of values, so that they are reported."""
         plain = list(map(str.lower, self.headings))
         first = plain.index("gweight") + 1 if "gweight" in plain[:-1] else 0
@@ -104,16 +104,19 @@ class _Columns:
             del candidates[0]
         clean = [column for column in candidates if self.numbers[column] and not self.texts[column]] or [0]
         values = [column for column in candidates if not self._is_text(column, clean[0] < column < clean[-1])]
-        # Fold changes are on another scale than samples, so only the commoner kind gives the values.
-        changes = [column for column in values if is_fold_change(self.headings[column])]
-        values = max(sorted(set(values) - set(changes)), changes, key=len)
-        values = self._without_codes(values)
+        if not mixed_columns:
+            values = self._without_codes(self._on_one_scale(values))
         if not values:
             raise self.grid.error("the table has no column of values", self.rows[0])
         kept = set(values) | {id_column}
         if others := [self.headings[column] or str(column + 1) for column in self.used[first:] if column not in kept]:
             self.notes.append(f"{counted(len(others), 'column')} kept as annotation, not as values: {listed(others)}")
         return values
+
+    def _on_one_scale(self, columns: list[int]) -> list[int]:
+        """The fold changes or the samples, whichever are more."""
+        changes = [column for column in columns if is_fold_change(self.headings[column])]
+        return max(sorted(set(columns) - set(changes)), changes, key=len)
 
     def _without_codes(self, columns: list[int]) -> list[int]:
         """Beside samples that hold fractions, an unlike column of whole numbers holds ids or classes."""

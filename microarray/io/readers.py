@@ -10,6 +10,7 @@ READERS = {
     "table": "tables:read_table",
     "fasta": "fasta:read_fasta",
     "motifs": "motif_files:read_motifs",
+    "motifs or sites": "motif_files:read_motifs_or_sites",
     "gene sets": "gene_sets:read_gene_sets",
     "groups": "groups:read_groups",
 }

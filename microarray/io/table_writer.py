@@ -13,6 +13,7 @@ from microarray.core.table import Table, TableLike, as_table
 from microarray.io.cells import quoted, respell
 from microarray.io.headings import mark_annotation
 from microarray.io.layout import are_whole
+from microarray.io.target import open_for_text
 
 FORMATS = ("tsv", "gct")
 
@@ -26,9 +27,7 @@ def write_table(table: TableLike, target: str | os.PathLike[str] | TextIO, forma
     if format not in (None, *FORMATS):
         raise ParameterError("format", f"expected one of {', '.join(FORMATS)}, not {format!r}")
     if isinstance(target, str | os.PathLike):
-        from xopen import xopen
-
-        with xopen(target, "wt", threads=0, encoding="utf-8", newline="") as out:
+        with open_for_text(target) as out:
             write_table(table, out, format or ("gct" if ".gct" in Path(Path(target).name.lower()).suffixes else "tsv"))
     elif format == "gct":
         _write_gct(table, target)

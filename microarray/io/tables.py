@@ -54,11 +54,15 @@ def read_table(
         str | None, Text("Name or number of the sheet to read, in a workbook with several tables.")
     ] = None,
     transpose: Annotated[bool, Flag("The table has a row for each sample, and a column for each gene.")] = False,
+    mixed_columns: bool = False,
 ) -> Table:
     """Read a table of genes by samples, compressed or not. `-` is standard input.
 
     It may be separated by tabs, commas, semicolons or spaces, or be a workbook, GCT, PCL, CDT, TDMS,
     a GEO series matrix or data set, or the output of featureCounts or HTSeq.
+
+    In Python, `mixed_columns` says that the columns are variables of different kinds, as FlexiCo's are. A column
+    of numbers is then never taken for annotation because it is unlike the others.
     """
     lines = read_lines(as_source(source), sheet)
     for name, opening in _OTHER_FORMATS.items():
@@ -69,7 +73,7 @@ def read_table(
     elif is_geo(lines):
         layout = geo_layout(lines)
     else:
-        layout = plain_layout(guess_grid(lines), header, id_column)
+        layout = plain_layout(guess_grid(lines), header, id_column, mixed_columns)
     if id_column is not None:
         layout = _with_ids_from(layout, id_column)
     table = _assemble(layout, decimal)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
+from microarray.core.arrays import Indices
 from microarray.core.clustering import Clustering
 from microarray.core.errors import InputError
 from microarray.core.motif import Motif, Motifs
@@ -32,6 +33,7 @@ class Contents:
     enrichment: "Enrichment | None" = None
     matches: "Comparison | None" = None
     motif_clusters: dict[Motif, int] = field(default_factory=dict)
+    gene_promoters: Indices | None = None
     notes: tuple[str, ...] = ()
 
     @cached_property
@@ -101,5 +103,6 @@ def contents_of(
         subject.enrichment,
         subject.matches,
         clusters,
+        subject.gene_promoters,
         subject.notes,
     )

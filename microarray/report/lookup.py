@@ -7,7 +7,6 @@ import numpy as np
 
 from microarray.core.clustering import Clustering
 from microarray.core.motif import Motif
-from microarray.core.sequences import Sequences
 from microarray.report.contents import Contents
 
 _ANNOTATIONS, _ANNOTATION_LENGTH, _SITES = 3, 80, 12  # at most, which keeps the page small
@@ -21,8 +20,9 @@ def lookup_columns(contents: Contents) -> Columns:
     columns: Columns = []
     if contents.clustering is not None:
         columns = _gene_columns(contents.clustering)
-        if sites and contents.sequences is not None:
-            columns.append(("Motif sites", _sites_by_gene(contents.clustering, contents.sequences, sites)))
+        if contents.sequences is not None and contents.gene_promoters is not None:
+            by_promoter = np.array([*(sites.get(name, "") for name in contents.sequences.names), ""], object)
+            columns.append(("Motif sites", by_promoter[contents.gene_promoters].tolist()))
     elif contents.lengths:
         columns = [("Name", list(contents.lengths)), ("Length", list(contents.lengths.values()))]
         columns.append(("Motif sites", [sites.get(name, "") for name in contents.lengths]))
@@ -50,10 +50,3 @@ def _sites_by_sequence(motifs: Sequence[Motif]) -> dict[str, str]:
         for site in motif.sites:
             found[site.sequence].append(f"{motif.name} at {site.start} ({site.strand})")
     return {name: ", ".join(sites[:_SITES]) + ", …" * (len(sites) > _SITES) for name, sites in found.items()}
-
-
-def _sites_by_gene(clustering: Clustering, promoters: Sequences, sites: dict[str, str]) -> list[str]:
-    from microarray.analysis.matching import UNMATCHED, match_promoters
-
-    indices = match_promoters(clustering.table, promoters).indices.tolist()
-    return ["" if index == UNMATCHED else sites.get(promoters.names[index], "") for index in indices]

@@ -1,3 +1,4 @@
+import json
 import re
 from concurrent.futures import ProcessPoolExecutor
 
@@ -136,3 +137,15 @@ def test_the_command_takes_the_options_of_its_methods(command, data):
     assert "--grid" in command("run", *inputs, "--grid", "2x2", status=2).stderr
     assert "4 clusters" in command("run", *inputs, "--grid", "2x2", "--cluster", "som").stderr
     assert "--genome" in command("run", data / "spellman800.tsv", status=2).stderr
+
+
+def test_the_command_starts_em_from_a_file_and_records_what_it_sought(command, inputs, tmp_path):
+    ma.write_table(inputs[0], tmp_path / "t.tsv")
+    (tmp_path / "p.fa").write_text("".join(f">{name}\n{text}\n" for name, text in inputs[1].items()))
+    (tmp_path / "sites.txt").write_text("TGACCGTA\nTGACCGTT\n")
+    finder = ["--motif", "em", "--motif-start", "sites.txt"]
+    done = command("run", "t.tsv", "--promoters", "p.fa", "-k", 3, *finder, "-o", "out")
+    assert "TGACCGTA" in done.stderr
+    record = json.loads((tmp_path / "out/run.json").read_text())
+    assert (record["parameters"]["motifs"], record["parameters"]["motif_start"]) == (3, "sites.txt")
+    assert record["inputs"][-1]["name"] == "sites.txt"

@@ -113,3 +113,9 @@ def test_ctrl_c_while_writing_leaves_a_checkpoint(command, table, tmp_path):
     assert {"checkpoint.json", "best_so_far.tsv"} <= {path.name for path in (tmp_path / "a").iterdir()}
     command(*FLEXICO, "one.csv", "--resume", "-o", "a")
     assert not (tmp_path / "a/best_so_far.tsv").exists()
+
+
+def test_counts_and_fold_changes_are_variables_too(command, table, tmp_path):
+    table.assign(mutations=np.arange(60) % 7, logFC=np.linspace(-1, 1, 60)).to_csv(tmp_path / "t.csv")
+    command(*FLEXICO, "t.csv", "--no-report", "-o", "out")
+    assert list(pd.read_csv(tmp_path / "out/centers.tsv", sep="\t"))[2:] == [*table, "mutations", "logFC"]

@@ -40,3 +40,25 @@ def test_notes_on_reading_come_once_and_before_a_failure(command, tmp_path):
     (tmp_path / "in").write_text("gene,baseMean,log2FoldChange,padj\ng,10.5,1.5,0.1\nh,3.5,-2,0.2\n")
     assert command("prepare", "in").stderr.count("only log2FoldChange holds values") == 1
     assert "only log2FoldChange holds values" in command("cluster", "k-means", "in", status=1).stderr
+
+
+def test_a_name_with_a_table_ending_is_a_file(command, cases, tmp_path):
+    table = cases / "decimal_comma.csv"
+    command("prepare", table, "-o", "clean.tsv")
+    assert (tmp_path / "clean.tsv").read_text() == command("prepare", table).stdout
+    assert "--force" in command("prepare", "absent", "-o", "clean.tsv", status=1).stderr
+    command("prepare", "absent", "-o", "clean.tsv", "--force", status=1)
+    command("prepare", "clean.tsv", "--center", "mean", "-o", "clean.tsv", "--force")
+    assert read_table(tmp_path / "clean.tsv").values[0].sum() == 0
+    command("prepare", table, "-o", "new/clean.gct.gz")
+    assert gzip.decompress((tmp_path / "new/clean.gct.gz").read_bytes()).startswith(b"#1.2")
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["clean.gct.gz", "clean.tsv", "new"]
+
+
+def test_other_names_are_folders(command, cases, tmp_path):
+    table = cases / "decimal_comma.csv"
+    assert "will be a folder" not in command("prepare", table, "-o", "a.tsv/").stderr
+    command("prepare", table, "-o", "a.tsv", "--force")
+    assert "will be a folder" in command("prepare", table, "-o", "b.csv").stderr
+    assert "will be a folder" in command("cluster", "kmeans", table, "-k", 2, "-o", "c.tsv").stderr
+    assert len(list(tmp_path.glob("*/run.json"))) == 3

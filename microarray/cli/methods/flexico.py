@@ -138,9 +138,9 @@ def _read_input(job: Job) -> FlexicoInput:
         if binary_file:
             raise click.UsageError(f"{source.name} is a FlexiCo input file, with its own binary columns; omit --binary")
         return read_flexico(source)
-    table = job.call(read_table, source)
+    table = job.call(read_table, source, mixed_columns=True)
     if binary_file:
-        return FlexicoInput(read_table(job.source(binary_file)), table)
+        return FlexicoInput(read_table(job.source(binary_file), mixed_columns=True), table)
     if job.options["axis"] == "samples":  # the binary variables are then rows
         binary, continuous = split_by_kind(table.transposed())
         return FlexicoInput(binary.transposed(), continuous.transposed())
