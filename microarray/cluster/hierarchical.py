@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from microarray.cluster.profiles import Profiles, by_falling_size, usable_profiles
-from microarray.cluster.trees import leaf_order as ordering
+from microarray.cluster.trees._linkage import order_by_weight
+from microarray.cluster.trees.leaf_order import check_optimal_size, optimal
 from microarray.cluster.trees.linkage import LINKAGES, link
 from microarray.cluster.trees.metrics import METRICS, Metric, Space
 from microarray.core.arrays import Floats, Indices
@@ -70,12 +71,14 @@ def hierarchical(
     def tree_of(axis: str) -> Tree:
         profiles = measurable_profiles(table, axis, METRICS[metric], standardize, threads)
         if leaf_order == "optimal":
-            ordering.check_optimal_size(len(profiles.rows))
+            check_optimal_size(len(profiles.rows))
         space = weighted_space(profiles, METRICS[metric])
         merges = link(space, linkage, progress)
         if metric == "mean-square":
             merges[:, 2] /= space.weights.sum()
-        names = [profiles.table.row_names[row] for row in profiles.rows.tolist()]
+        names = list(profiles.table.row_names)
+        if profiles.set_aside:
+            names = [names[row] for row in profiles.rows.tolist()]
         return Tree(
             order_leaves(Dendrogram(merges, names), profiles, space, leaf_order, progress),
             names,
@@ -175,11 +178,14 @@ def weighted_space(profiles: Profiles, metric: Metric) -> Space:
 def order_leaves(tree: Dendrogram, profiles: Profiles, space: Space, leaf_order: str, progress: Progress) -> Floats:
     """The linkage, with the child that goes first on the left."""
     if leaf_order == "optimal" and len(space) > 2:
-        return ordering.optimal(tree, space, progress)
+        return optimal(tree, space, progress)
     if leaf_order == "input":
-        return ordering.by_weight(tree, profiles.rows.astype(np.float64))
-    given = profiles.table.values[profiles.rows] if profiles.standardized else profiles.values
-    return ordering.by_weight(tree, summarize_rows(given, profiles.threads).means)
+        weights = profiles.rows.astype(np.float64)
+    else:
+        given = profiles.table.values[profiles.rows] if profiles.standardized else profiles.values
+        weights = summarize_rows(given, profiles.threads).means
+    order_by_weight(tree.linkage, weights)
+    return tree.linkage
 
 
 def describe_groups(profiles: Profiles, metric: Metric, tree: Tree, groups: Indices) -> TreeClustering:

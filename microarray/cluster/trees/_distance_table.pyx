@@ -12,7 +12,7 @@ from libc.math cimport NAN, fabs, sqrt
 
 from microarray.cluster.trees._metrics cimport CITY_BLOCK, PEARSON, SQUARES, Pairs
 from microarray.native.distances cimport pack_panel, panel_products
-from microarray.native.vectors cimport LANES, if_less, splat, vec
+from microarray.native.vectors cimport LANES, if_less, splat, total, vec
 
 cdef enum:
     SIDE = 48
@@ -23,6 +23,7 @@ TILE_SIDE = SIDE
 # A sum that has shrunk to this share of what it was taken from has lost too many digits.
 cdef double CANCELLED = 1e-4
 cdef double UNSURE = -1
+cdef double NEARLY_EQUAL = 1e-13  # such rows are measured on their own too, so that equal ones give exactly 0
 
 
 cdef struct SharedSums:
@@ -30,6 +31,10 @@ cdef struct SharedSums:
     double weights[AREA]
     double cells[AREA]
     double squares[AREA]
+
+
+cdef with_spare_tile(entries):
+    return np.concatenate((entries, np.zeros(SIDE)))
 
 
 cdef class DistanceTable:
@@ -49,22 +54,53 @@ cdef class DistanceTable:
     cdef void fill_tile(
         self, Py_ssize_t top, Py_ssize_t left, Py_ssize_t height, double* out, const Py_ssize_t* offsets, int thread
     ) noexcept nogil:
+        """`offsets` are those of the tile's own rows."""
         cdef double tile[AREA]
-        cdef Py_ssize_t i, j
-        cdef double distance
+        cdef double* line
+        cdef vec unsure
+        cdef Py_ssize_t i, j, length
         self.estimate(top, left, tile, thread)
-        for i in range(min(height, self.pairs.count - top)):
-            for j in range(min(SIDE, top + i - left)):
-                distance = tile[i * SIDE + j]
-                if not distance > 1e-13:  # nearly equal rows too, so that equal ones give exactly 0
-                    distance = self.pairs.between(top + i, left + j, thread)
-                out[offsets[top + i] + left + j] = distance
+        for i in range(height):
+            line, length, unsure = tile + i * SIDE, min(SIDE, top + i - left), splat(0)
+            for j in range(STRIPS):
+                unsure = if_less(splat(NEARLY_EQUAL), (<vec*> line)[j], unsure, splat(1))
+            for j in range(length if total(unsure) else 0):
+                if not line[j] > NEARLY_EQUAL:
+                    line[j] = self.pairs.between(top + i, left + j, thread)
+            for j in range(length):
+                out[offsets[i] + j] = line[j]
 
-    def fill(self, const Py_ssize_t[:, ::1] corners, Py_ssize_t height, double[::1] out, const Py_ssize_t[::1] offsets):
-        """In the tiles with these corners, write the distance from row i to each j < i at `out[offsets[i] + j]`."""
-        cdef Py_ssize_t tile
-        for tile in prange(corners.shape[0], nogil=True, num_threads=self.pairs.threads, schedule="guided"):
-            self.fill_tile(corners[tile, 0], corners[tile, 1], height, &out[0], &offsets[0], threadid())
+    def fill(self, rows, columns, tiles, double[::1] out, const Py_ssize_t[::1] offsets):
+        """Measure a range of the tiles, counted line by line, that cover these ranges of rows and earlier rows.
+
+        The ranges' steps are the sides of a tile. The i-th row's j-th distance goes in `out[offsets[i] + j]`.
+        """
+        cdef Py_ssize_t first = rows.start, count = rows.stop - first, height = rows.step
+        cdef Py_ssize_t first_column = columns.start, across = len(columns), start = tiles.start, stop = tiles.stop
+        cdef Py_ssize_t tile, i, j, at_once = max(1, (stop - start) // (64 * self.pairs.threads))
+        for tile in prange(
+            start, stop, nogil=True, num_threads=self.pairs.threads, schedule="dynamic", chunksize=at_once
+        ):
+            i, j = tile // across * height, tile % across * SIDE
+            if first_column + j <= first + i:
+                self.fill_tile(
+                    first + i, first_column + j, min(height, count - i), &out[0] + j, &offsets[i], threadid()
+                )
+
+    def fill_strips(self, rows, Py_ssize_t first_row, Py_ssize_t first_column, double[:, :, ::1] out):
+        """Put the distance from row `first_row + i` to `first_column + s * SIDE + j` in `out[s, i, j]`, for some rows.
+
+        A thread keeps to one strip, which therefore stays in its own cache.
+        """
+        cdef Py_ssize_t strip, tile, top, start = rows.start, stop = rows.stop, height = rows.step, tiles = len(rows)
+        cdef const Py_ssize_t[::1] offsets = np.arange(0, AREA, SIDE)
+        for strip in prange(out.shape[0], nogil=True, num_threads=self.pairs.threads, schedule="static"):
+            for tile in range(tiles):
+                top = start + tile * height
+                self.fill_tile(
+                    top, first_column + strip * SIDE, min(height, stop - top), &out[strip, top - first_row, 0],
+                    &offsets[0], threadid(),
+                )
 
 
 cdef class CompleteTable(DistanceTable):
@@ -77,7 +113,7 @@ cdef class CompleteTable(DistanceTable):
         self.pairs = pairs
         self.points = points = pairs.points()
         self.panel = self.in_panel(self.points)
-        self.squares = np.pad(np.einsum("ij,ij->i", points, points), (0, SIDE))
+        self.squares = with_spare_tile(np.einsum("ij,ij->i", points, points))
 
     cdef in_panel(self, const double[:, ::1] rows):
         cdef Py_ssize_t tile, top, count = rows.shape[0], width = rows.shape[1], tiles = (count + SIDE - 1) // SIDE
@@ -155,12 +191,13 @@ cdef class GappedTable(CompleteTable):
     def __init__(self, Pairs pairs):
         super().__init__(pairs)
         gaps = np.isnan(np.asarray(pairs.values)[:, : pairs.width])
-        self.gap_starts = np.pad(np.cumsum(np.count_nonzero(gaps, axis=1)), (1, 0))
-        self.gap_columns = np.flatnonzero(gaps) % pairs.width
+        gap_cells = np.flatnonzero(gaps)
+        self.gap_starts = np.searchsorted(gap_cells, np.arange(pairs.count + 1) * pairs.width)
+        self.gap_columns = gap_cells % pairs.width
         weights = ~gaps * np.asarray(pairs.weights)[: pairs.width]
         self.weight_panel = self.in_panel(weights)
-        self.weights = np.pad(weights.sum(axis=1), (0, SIDE))
-        self.cells = np.pad(np.einsum("ij,j->i", self.points, pairs.roots), (0, SIDE))
+        self.weights = with_spare_tile(weights.sum(axis=1))
+        self.cells = with_spare_tile(np.einsum("ij,j->i", self.points, pairs.roots))
         self.scratch = np.zeros((pairs.threads, 2 * sizeof(SharedSums)), np.int8)
 
     cdef inline void sum_shared(self, Py_ssize_t top, Py_ssize_t left, SharedSums* sums, bint weighs) noexcept nogil:

@@ -128,9 +128,11 @@ cdef class Pairs:
         self.count, self.width = values.shape
         self.formula, self.absolute, self.rooted, self.threads = formula, absolute, rooted, threads
         self.total_weight, self.origin, self.unrelated = weights.sum(), origin, unrelated
-        padding = 7 - (self.width + 7) % 8
-        self.values = padded = np.pad(values, ((0, 0), (0, padding)), constant_values=NAN)
-        self.weights, self.roots = np.pad(weights, (0, padding)), np.sqrt(weights)
+        padded = np.empty((self.count, (self.width + 7) // 8 * 8))
+        padded[:, : self.width], padded[:, self.width :] = values, NAN
+        padded_weights = np.zeros(padded.shape[1])
+        padded_weights[: self.width] = weights
+        self.values, self.weights, self.roots = padded, padded_weights, np.sqrt(weights)
         if formula in (SPEARMAN, KENDALL):
             self.orders = np.argsort(padded)
             self.scratch = np.empty((threads, 2 * padded.shape[1] + 16))  # a cache line apart

@@ -9,9 +9,10 @@ import numpy as np
 
 cimport cython
 from cython.parallel cimport prange, threadid
-from libc.math cimport INFINITY, isnan
+from libc.math cimport INFINITY, NAN, isnan
 
 from microarray.cluster.trees._metrics cimport Pairs
+from microarray.cluster.trees._rough_distances cimport RoughMetric, bound_distances
 from microarray.cluster.trees._tournament cimport change_key, start_tournament
 from microarray.native.distances cimport panel_products
 from microarray.native.vectors cimport FLOAT_LANES, lanef, least_lanef, lesserf, splatf, vecf
@@ -44,25 +45,27 @@ cdef class ProfileMerger:
 
     cdef readonly Py_ssize_t done
     cdef Pairs pairs
-    cdef bint by_size, adds_spread, is_ward, is_monotone
-    cdef double scale, margin
+    cdef bint by_size, adds_spread, is_ward, is_monotone, is_euclidean
+    cdef double scale
+    cdef RoughMetric rough
     cdef Py_ssize_t count, width, searched, slots, waiting_count
     cdef Cluster* clusters  # by row
     cdef char[::1] cluster_memory
     cdef double[:, ::1] merges, masses
     cdef double[::1] keys, point, measured
     cdef Py_ssize_t[::1] winners, row_of_node, row_in_slot, waiting
-    cdef float[::1] panel, floors, slacks
+    cdef float[::1] panel, floors, slacks, roots
     cdef float[:, ::1] shared_products  # by chunk
     cdef float[:, :, ::1] queries
 
-    def __init__(self, Pairs pairs, linkage, double scale, masses, merges):
+    def __init__(self, Pairs pairs, linkage, double scale, bint is_euclidean, masses, merges):
         self.pairs, self.scale, self.masses, self.merges = pairs, scale, masses, merges
-        self.count, self.width = pairs.count, pairs.width
+        self.count, self.width, self.is_euclidean = pairs.count, pairs.width, is_euclidean
         self.by_size, self.is_ward = linkage not in ("weighted", "median"), linkage == "ward"
         self.adds_spread = linkage in ("average", "weighted")
         self.is_monotone = self.adds_spread or self.is_ward
-        self.margin = 1 - (self.width + 16) * 1.2e-7  # bounds the rounding of a single-precision product
+        self.roots = np.divide(pairs.roots, pairs.total_weight**0.5).astype(np.float32)
+        self.rough = RoughMetric(pairs.formula, pairs.absolute, (self.width + 16) * 1.2e-7, &self.roots[0], self.width)
         capacity = (self.count + self.count // 8) // CHUNK * CHUNK + 2 * CHUNK
         self.cluster_memory = np.zeros(self.count * sizeof(Cluster), np.int8)
         self.clusters = <Cluster*> &self.cluster_memory[0]
@@ -103,9 +106,10 @@ cdef class ProfileMerger:
         self.pairs.place(row, &self.point[0])
         for column in range(self.width):
             cell = self.point[column] * self.scale
-            cells[column * FLOAT_LANES] = <float> cell
+            cells[column * FLOAT_LANES] = NAN if isnan(self.pairs.values[row, column]) else <float> cell
             squares += cell * cell
-        self.floors[self.slots], self.slacks[self.slots] = squares * self.margin - 1e-30, cluster.slack
+        self.floors[self.slots] = self.is_euclidean * squares * (1 - self.rough.rounding) - 1e-30
+        self.slacks[self.slots] = cluster.slack
         self.row_of_node[node] = self.row_in_slot[self.slots] = row
         self.slots += 1
 
@@ -167,7 +171,18 @@ cdef class ProfileMerger:
         return bound / self.scale < cluster.distances[LISTED - 1] * self.scale * (self.slacks[slot] + cluster.slack)
 
     cdef inline void multiply(self, const float** rows, Py_ssize_t count, Py_ssize_t chunk, float* out) noexcept nogil:
-        panel_products(rows, count, <const float*> self.cells_in(chunk * CHUNK), CHUNK, self.width, out)
+        """Two floors, less twice one of these products, are no more than a distance."""
+        cdef const vecf* others
+        cdef Py_ssize_t row, part, place
+        if self.is_euclidean:
+            panel_products(rows, count, <const float*> self.cells_in(chunk * CHUNK), CHUNK, self.width, out)
+            return
+        for part in range(CHUNK // FLOAT_LANES):
+            others = <const vecf*> self.cells_in(chunk * CHUNK + part * FLOAT_LANES)
+            for row in range(count):
+                bound_distances(self.rough, rows[row], others, out + row * CHUNK + part * FLOAT_LANES)
+        for place in range(count * CHUNK):
+            out[place] *= -0.5
 
     cdef void search_by_products(self, const Py_ssize_t* rows, Py_ssize_t count, int thread, int team) noexcept nogil:
         """`rows` go from the youngest. So do the slots, or every copy of a row would list the same neighbours."""
@@ -227,7 +242,7 @@ cdef class ProfileMerger:
         if self.scale == 0:
             for place in range(count):
                 self.search_exactly(self.waiting[place])
-        elif 0 < count <= FEW:
+        elif 0 < count <= (FEW if threads > 1 else GROUP):
             self.search_by_products(&self.waiting[0], count, 0, threads)
         else:
             for group in prange((count + each - 1) // each, num_threads=threads, schedule="dynamic"):

@@ -1,11 +1,11 @@
-"""Choosing which child of each merge goes first. Each function returns the linkage with its children swapped."""
+"""Optimal leaf order: which child of each merge goes first, for the shortest path through the leaves."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from microarray.cluster.trees._leaf_order import min_plus
-from microarray.cluster.trees.metrics import Space, fill_distances
+from microarray.cluster.trees.metrics import Distances, Space
 from microarray.core.arrays import Flags, Floats
 from microarray.core.errors import LimitError
 from microarray.core.limits import require_memory
@@ -18,15 +18,6 @@ _BAND = 128  # rows handled at once
 _THREADED_SUMS = 500_000  # fewer do not pay for waking the threads
 
 
-def by_weight(tree: Dendrogram, weights: Floats) -> Floats:
-    """Eisen's order: the child whose leaves have the lower mean weight goes first."""
-    sums = weights.tolist()
-    for left, right in tree.children:
-        sums.append(sums[left] + sums[right])
-    means = (sums / tree.sizes)[tree.linkage[:, :2].astype(np.intp)]
-    return _swapped(tree, means[:, 0] > means[:, 1])
-
-
 def check_optimal_size(leaves: int) -> None:
     """Refuse an optimal order that would take too long or not fit, before the tree is built."""
     advice = "keep fewer rows, or choose another leaf order"
@@ -36,16 +27,12 @@ def check_optimal_size(leaves: int) -> None:
 
 
 def optimal(tree: Dendrogram, space: Space, progress: Progress) -> Floats:
-    """The order with the least sum of distances between neighbours (Bar-Joseph et al. 2001)."""
+    """The linkage in the order with the least sum of distances between neighbours (Bar-Joseph et al. 2001)."""
     paths = _Paths(tree, replace(space, values=space.values[tree.order]).ranked_once(), progress)
     for step, (left, right) in enumerate(tree.children):
         paths.join(left, right)
         progress("leaf order", step + 1, len(tree.children))
-    return _swapped(tree, paths.reversed_merges())
-
-
-def _swapped(tree: Dendrogram, swap: Flags) -> Floats:
-    linkage = tree.linkage.copy()
+    linkage, swap = tree.linkage.copy(), paths.reversed_merges()
     linkage[swap, :2] = linkage[swap, 1::-1]
     return linkage
 
@@ -60,7 +47,8 @@ class _Paths:
         self.children, self.leaves, self.threads = tree.children, len(space), space.threads
         self.spans = list(map(slice, tree.starts.tolist(), (tree.starts + tree.sizes).tolist()))
         self.distances, self.lengths = np.zeros((2, self.leaves, self.leaves))  # distances below the diagonal only
-        fill_distances(space, self.distances.ravel(), np.arange(self.leaves) * self.leaves, progress)
+        rows = range(self.leaves)
+        Distances(space).fill(rows, rows, self.distances.ravel(), np.arange(self.leaves) * self.leaves, progress)
 
     def ends(self, node: int) -> list[tuple[slice, slice]]:
         """Where a path through the node can begin, and where it then ends."""

@@ -4,19 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from microarray.cluster.trees._linkage import TriangleMerger, number_merges, spanning_tree, useful_edges
+from microarray.cluster.trees._linkage import number_merges
 from microarray.cluster.trees._metrics import Formula
 from microarray.cluster.trees._profile_merger import ProfileMerger
-from microarray.cluster.trees.metrics import BAND, Distances, Space, fill_distances
+from microarray.cluster.trees._spanning_tree import spanning_tree, useful_edges
+from microarray.cluster.trees._triangle_merger import TriangleMerger
+from microarray.cluster.trees.metrics import TILE_SIDE, Distances, Space
 from microarray.core.arrays import Floats
 from microarray.core.limits import require_memory
-from microarray.core.progress import Progress
+from microarray.core.progress import Progress, silent
 from microarray.native.threads import check_interrupt
 
 LINKAGES = ("single", "complete", "average", "weighted", "centroid", "median", "ward")
 BY_PROFILE = ("centroid", "median")  # a cluster is measured by its profile, so heights can fall
 
 _CELLS_IN_A_STEP = 2**31  # of products, between chances to hear Ctrl-C
+_FEW_ROWS = 8 * TILE_SIDE  # their distances stay in the cache
 
 
 def link(space: Space, linkage: str, progress: Progress) -> Floats:
@@ -36,14 +39,15 @@ def link(space: Space, linkage: str, progress: Progress) -> Floats:
 
 def _merge(space: Space, linkage: str, progress: Progress) -> Floats:
     """A row for each merge: one row of each of its two clusters, and its height."""
-    is_wide = len(space) <= 4 * space.values.shape[1]  # the triangle is then hardly larger than the table
+    triangle_is_small = len(space) <= max(_FEW_ROWS, 4 * space.values.shape[1])  # or hardly larger than the table
     if linkage in BY_PROFILE:
         has_recurrence = space.is_euclidean and space.metric.formula == Formula.SQUARES
-        return (_merge_in_triangle if has_recurrence and is_wide else _merge_profiles)(space, linkage, progress)
+        route = _merge_in_triangle if has_recurrence and triangle_is_small else _merge_profiles
+        return route(space, linkage, progress)
     space = space.ranked_once()
     if linkage == "single":
         return _merge_singly(space, progress)
-    if linkage == "complete" or is_wide or space.metric.rooted or not space.is_euclidean:
+    if linkage == "complete" or triangle_is_small or space.metric.rooted or not space.is_euclidean:
         return _merge_in_triangle(space, linkage, progress)
     return _merge_profiles(space.as_points(), linkage, progress)
 
@@ -56,20 +60,28 @@ def _merge_in_triangle(space: Space, linkage: str, progress: Progress) -> Floats
         "keep fewer rows, or use a linkage that stores no distances: single, centroid or median, "
         "or (with Pearson's metric, and no gaps) average, weighted or ward",
     )
+    return _merge_stored(Distances(space), range(count), linkage, space.threads, progress)
+
+
+def _merge_stored(distances: Distances, rows: range, linkage: str, threads: int, progress: Progress) -> Floats:
+    """The merges of a range of rows, which count from its start."""
+    count = len(rows)
     offsets = np.arange(count) * np.arange(-1, count - 1) // 2
     triangle, merges = np.empty(count * (count - 1) // 2), np.empty((count - 1, 3))
-    fill_distances(space, triangle, offsets, progress)
-    _run(TriangleMerger(triangle, offsets, linkage, merges, space.threads), count, 100 * count, progress)
+    distances.fill(rows, rows, triangle, offsets, progress)
+    _run(TriangleMerger(triangle, offsets, linkage, merges, threads), count, 100 * count, progress)
     return merges
 
 
 def _merge_profiles(space: Space, linkage: str, progress: Progress) -> Floats:
     count, width = space.values.shape
-    scale = 1 / max(_radius(space), 1e-150) if space.is_euclidean else 0
+    scale = 1 / max(_radius(space), 1e-150) if space.metric.comes_from_products else 0
     masses = np.isfinite(space.values).astype(np.float64) if space.has_gaps and linkage == "centroid" else None
     merges = np.empty((count - 1, 3))
     cost = width + 30 if space.is_euclidean else space.cost
-    _run(ProfileMerger(space.pairs(), linkage, scale, masses, merges), count, cost * count, progress)
+    _run(
+        ProfileMerger(space.pairs(), linkage, scale, space.is_euclidean, masses, merges), count, cost * count, progress
+    )
     return merges
 
 
@@ -77,8 +89,8 @@ def _radius(space: Space) -> float:
     """No point lies farther than this from the origin, which is the mean row."""
     if space.metric.is_correlation:
         return 1
-    extremes = np.array([space.values.min(axis=0), space.values.max(axis=0)]) - space.values.mean(axis=0)
-    return float(np.abs(extremes).max() * np.sqrt(space.weights.sum()))
+    ranges = np.fmax.reduce(space.values) - np.fmin.reduce(space.values)
+    return float(ranges.max() * np.sqrt(space.weights.sum()))
 
 
 def _run(merger: TriangleMerger | ProfileMerger, count: int, search_cost: int, progress: Progress) -> None:
@@ -89,19 +101,28 @@ def _run(merger: TriangleMerger | ProfileMerger, count: int, search_cost: int, p
 
 
 def _merge_singly(space: Space, progress: Progress) -> Floats:
-    """Grow the minimum spanning tree by a band of rows at a time, whose distances are then written over."""
-    count = len(space)
-    kept = np.empty((BAND, count), np.intc)
-    tree, order, gaps = spanning_tree(np.empty((0, 3)), np.empty(0, np.intp), 1)
-    for start, band in Distances(space).bands():
-        progress("merges", start**2 // count, count)
-        rows, others = np.nonzero(np.tri(len(band), k=-1, dtype=bool))
-        others += start
-        if start:
-            counts = useful_edges(band, order, gaps, kept, space.threads)
-            earlier_rows, places = np.nonzero(np.arange(counts.max()) < counts[:, None])
-            rows, others = np.append(rows, earlier_rows), np.append(others, kept[earlier_rows, places])
-        edges = np.vstack([tree, np.column_stack([rows + start, others, band[rows, others]])])
-        tree, order, gaps = spanning_tree(edges, np.argsort(edges[:, 2], kind="stable"), start + len(band))
-    progress("merges", count, count)
+    """The minimum spanning tree: those of two halves of the rows, and the few edges between them that can matter."""
+    distances, threads, measured = Distances(space), space.threads, 0
+
+    def tree_of(rows: range) -> Floats:
+        nonlocal measured
+        if len(rows) <= _FEW_ROWS:
+            return _merge_stored(distances, rows, "single", 1, silent)
+        half = len(rows) // (2 * TILE_SIDE) * TILE_SIDE
+        later = rows[half:]
+        tree, order, gaps = spanning_tree(tree_of(later), len(later))
+        edges, waiting = [tree_of(rows[:half]), tree + np.array([half, half, 0])], 0
+        room = np.empty((threads, len(later), TILE_SIDE))
+        for start in range(0, half, threads * TILE_SIDE):
+            strips = room[: (half - start) // TILE_SIDE]
+            distances.fill_strips(later, rows[start], strips)
+            edges.append(useful_edges(strips, order, gaps, threads) + np.array([half, start, 0]))
+            waiting, measured = waiting + len(edges[-1]), measured + strips.size
+            if waiting > 8 * len(rows):  # a row amid many far ones has an edge to each
+                edges, waiting = [spanning_tree(np.concatenate(edges), len(rows))[0]], 0
+            progress("merges", 2 * measured // len(space), len(space))
+        return spanning_tree(np.concatenate(edges), len(rows))[0]
+
+    tree = tree_of(range(len(space)))
+    progress("merges", len(space), len(space))
     return tree

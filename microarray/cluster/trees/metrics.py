@@ -9,7 +9,7 @@ import numpy as np
 from microarray.cluster.trees._distance_table import TILE_SIDE, CompleteTable, DistanceTable, GappedTable
 from microarray.cluster.trees._metrics import Formula, Pairs
 from microarray.core.arrays import Floats, Indices
-from microarray.core.progress import Progress
+from microarray.core.progress import Progress, silent
 from microarray.native.threads import check_interrupt
 
 RANKED = (Formula.SPEARMAN, Formula.KENDALL)
@@ -29,6 +29,11 @@ class Metric(NamedTuple):
     def is_correlation(self) -> bool:
         """The distance is one minus a correlation."""
         return self.formula not in (Formula.SQUARES, Formula.CITY_BLOCK)
+
+    @property
+    def comes_from_products(self) -> bool:
+        """Sums of products over the shared columns give the distance."""
+        return self.formula in (Formula.PEARSON, Formula.UNCENTERED, Formula.SQUARES)
 
     @property
     def ignores_level(self) -> bool:
@@ -65,8 +70,7 @@ class Space:
     @property
     def is_euclidean(self) -> bool:
         """The rows can be placed as points, whose squared distances are theirs (or the squares of theirs)."""
-        placeable = self.metric.formula in (Formula.PEARSON, Formula.UNCENTERED, Formula.SQUARES)
-        return placeable and not (self.has_gaps or self.metric.absolute)
+        return self.metric.comes_from_products and not (self.has_gaps or self.metric.absolute)
 
     @property
     def cost(self) -> int:
@@ -101,7 +105,7 @@ class Space:
 
 
 class Distances:
-    """Fills arrays with the distance from each row i to each earlier row j, at `offsets[i] + j`."""
+    """Fills arrays with the distances from rows to earlier rows."""
 
     def __init__(self, space: Space) -> None:
         formula, self._count = space.metric.formula, len(space)
@@ -113,27 +117,30 @@ class Distances:
             self._table, cost, self._height = kind(space.pairs()), space.cost // 5, TILE_SIDE
         self._tiles_in_a_step = max(space.threads, _CELLS_IN_A_STEP // (cost * TILE_SIDE * self._height))
 
-    def fill(self, out: Floats, offsets: Indices, start: int, stop: int) -> Iterator[float]:
-        """Fill the rows from `start`, a multiple of TILE_SIDE, up to `stop`. Yields the share that is done."""
-        tops, lefts = np.nonzero(np.arange(0, stop, TILE_SIDE) <= np.arange(start, stop, self._height)[:, None])
-        corners = np.column_stack([tops * self._height + start, lefts * TILE_SIDE])
-        for first in range(0, len(corners), self._tiles_in_a_step):
+    def fill(self, rows: range, columns: range, out: Floats, offsets: Indices, progress: Progress = silent) -> None:
+        """Put the distance from `rows[i]` to `columns[j]`, if that is an earlier row, in `out[offsets[i] + j]`.
+
+        Both ranges start at a multiple of TILE_SIDE, and `columns` stops at one, or with `rows`.
+        """
+        tops, lefts = rows[:: self._height], columns[::TILE_SIDE]
+        tiles = range(len(tops) * len(lefts))
+        for first in tiles[:: self._tiles_in_a_step]:
             check_interrupt()
-            self._table.fill(corners[first : first + self._tiles_in_a_step], self._height, out, offsets)
-            yield min(1, (first + self._tiles_in_a_step) / len(corners))
+            step = tiles[first : first + self._tiles_in_a_step]
+            self._table.fill(tops, lefts, step, out, offsets)
+            progress("distances", 100 * step.stop**2 // len(tiles) ** 2, 100)
+
+    def fill_strips(self, rows: range, first_column: int, out: Floats) -> None:
+        """Put the distance from `rows[i]` to the earlier row `first_column + s * TILE_SIDE + j` in `out[s, i, j]`."""
+        at_once = max(1, self._tiles_in_a_step // len(out)) * self._height
+        for first in range(0, len(rows), at_once):
+            check_interrupt()
+            self._table.fill_strips(rows[first : first + at_once : self._height], rows.start, first_column, out)
 
     def bands(self) -> Iterator[tuple[int, Floats]]:
         """A few rows at a time: the first one's number, and their distances to earlier rows, which do not last."""
-        count = self._count
-        band, offsets = np.empty((BAND, count)), np.arange(count) % BAND * count
-        for start in range(0, count, BAND):
-            stop = min(start + BAND, count)
-            for _ in self.fill(band.ravel(), offsets, start, stop):
-                pass
+        band, offsets = np.empty((BAND, self._count)), np.arange(BAND) * self._count
+        for start in range(0, self._count, BAND):
+            stop = min(start + BAND, self._count)
+            self.fill(range(start, stop), range(stop), band.ravel(), offsets)
             yield start, band[: stop - start]
-
-
-def fill_distances(space: Space, out: Floats, offsets: Indices, progress: Progress) -> None:
-    """Write the distance from each row i to each earlier row j at `out[offsets[i] + j]`."""
-    for share in Distances(space).fill(out, offsets, 0, len(space)):
-        progress("distances", int(100 * share), 100)
