@@ -1,7 +1,7 @@
 """Cutting the regions upstream of genes out of a genome."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Annotated
@@ -14,6 +14,7 @@ from microarray.core.phrases import counted, listed
 from microarray.core.sequences import DNA, Sequences
 from microarray.io.annotation import Gene, read_genes
 from microarray.io.genome import Genome, open_genome
+from microarray.io.names import repeated_names
 from microarray.io.source import SourceLike
 
 _COMPLEMENT = str.maketrans("ACGTURYKMBVDHacgturykmbvdh", "TGCAAYRMKVBHDtgcaayrmkvbhd")
@@ -61,7 +62,7 @@ def promoters(
         raise InputError(f"no gene has a promoter; {'; '.join(notes)}")
     if renamed := [f"{name} as {home}" for name, home in homes.items() if name != home]:
         notes.append(f"the genome names chromosomes differently: {listed(renamed, 3)}")
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if repeated := repeated_names(names):
         notes.append(f"{counted(len(repeated), 'gene')} annotated in several places: {listed(repeated)}")
     return Sequences(names, texts, DNA, descriptions, tuple(notes))
 

@@ -37,14 +37,15 @@ def _node_files(found: "SotaClustering") -> Files:
     """`tree.nwk`, and `nodes.tsv` with the profile of every node."""
     inner_names = found.node_names[found.k :]
     parents = {child: name for name, pair in zip(inner_names, found.tree.children, strict=True) for child in pair}
-    columns: list[tuple[str, Column]] = [
-        ("node", found.node_names),
-        ("parent", [parents.get(node) for node in range(len(found.node_names))]),
-        ("size", found.node_sizes),
-        ("resource", found.node_resources),
-        *zip(found.table.column_names, found.node_profiles.T, strict=True),
+    headings = ["node", "parent", "size", "resource", *found.table.column_names]
+    columns: list[Column] = [
+        found.node_names,
+        [parents.get(node) for node in range(len(found.node_names))],
+        found.node_sizes,
+        found.node_resources,
+        found.node_profiles,
     ]
     return {
         "tree.nwk": partial(write_newick, found.tree, inner_names=inner_names),
-        "nodes.tsv": partial(write_columns, columns),
+        "nodes.tsv": partial(write_columns, headings, columns),
     }

@@ -39,13 +39,12 @@ def table_files(table: Table, table_format: str) -> Files:
     """A TSV keeps to one header line, as R and pandas expect, so the samples' annotation gets a file of its own."""
     files: Files = {}
     if table_format == "tsv" and table.column_annotations:
-        files["samples.tsv"] = partial(
-            write_columns, [("sample", table.column_names), *table.column_annotations.items()]
-        )
+        columns = [table.column_names, *table.column_annotations.values()]
+        files["samples.tsv"] = partial(write_columns, ["sample", *table.column_annotations], columns)
         table = replace(table, column_annotations={})
     if table.dropped:
-        columns = [("id", [row.name for row in table.dropped]), ("note", [row.reason for row in table.dropped])]
-        files["dropped.tsv"] = partial(write_columns, columns)
+        columns = [[row.name for row in table.dropped], [row.reason for row in table.dropped]]
+        files["dropped.tsv"] = partial(write_columns, ["id", "note"], columns)
     return files | {f"table.{table_format}": partial(write_table, table, format=table_format)}
 
 

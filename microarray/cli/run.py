@@ -58,7 +58,7 @@ def parameters(cluster: str, motif: str) -> list[click.Parameter]:
         *output_options(),
         *report_options(),
         scheduler_option(),
-        *options_for(read_table, read_fasta, promoters),
+        *options_for(read_table, read_fasta, promoters, skip=["threads"]),
         *further,
     ]
 

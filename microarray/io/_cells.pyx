@@ -2,14 +2,16 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.float cimport LDBL_MANT_DIG
+from cython.parallel cimport prange
 from libc.math cimport NAN
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport uint8_t
+from libc.string cimport memcmp, memset
 
-cdef enum:  # as in cells.py
-    EMPTY, TEXT, MISSING, UNMARKED, POINT, POINT_OR_GROUP, COMMA, COMMA_OR_GROUP
+from microarray.io.numerals cimport EMPTY, MISSING, TEXT, Numeral, is_digit, read_grouped, read_numeral, value_of
 
-cdef double[23] POWERS = [float(10 ** power) for power in map(int, range(23))]  # all exact
+cdef enum:
+    REMEMBERED = 64
+    LONGEST_WORD = 12  # "undetermined"
 
 
 cdef struct Cell:
@@ -18,13 +20,28 @@ cdef struct Cell:
     bint quoted
 
 
-cdef inline const char* skip_spaces(const char* at, const char* end) noexcept:
+cdef struct Spelling:  # a cell that is no plain number, and what it stands for
+    const char* start
+    Py_ssize_t size
+    int kind
+    double value
+
+
+cdef struct Reader:  # a thread's own
+    const char* at
+    const char* end
+    char separator
+    void* respell
+    Spelling[REMEMBERED] spellings
+
+
+cdef inline const char* skip_spaces(const char* at, const char* end) noexcept nogil:
     while at < end and at[0] == c" ":
         at += 1
     return at
 
 
-cdef inline const char* next_cell(const char* at, const char* end, char separator, Cell* cell) noexcept:
+cdef inline const char* next_cell(const char* at, const char* end, char separator, Cell* cell) noexcept nogil:
     """Fill in the cell at `at`. Returns where the next one starts, which is past `end` after the last."""
     cell.start = at = skip_spaces(at, end)
     cell.quoted = False
@@ -48,93 +65,82 @@ cdef inline const char* next_cell(const char* at, const char* end, char separato
 
 
 cdef str text_of(const Cell* cell):
-    text = cell.start[:cell.end - cell.start].decode("utf-8").strip()
+    cdef Py_ssize_t size = cell.end - cell.start
+    cdef str text = cell.start[:size].decode("utf-8")
+    if size and not (c" " < cell.start[0] <= c"~" and c" " < cell.start[size - 1] <= c"~"):
+        text = text.strip()
     return text.replace('""', '"') if cell.quoted else text
 
 
-cdef inline bint is_digit(char character) noexcept:
-    return c"0" <= character <= c"9"
+cdef inline bint is_letter(char character) noexcept nogil:
+    return c"a" <= (character | 32) <= c"z"
 
 
-cdef inline const char* add_digits(const char* at, uint64_t* number) noexcept:
-    cdef uint64_t total = number[0]
-    while is_digit(at[0]):
-        total = 10 * total + (at[0] - c"0")
-        at += 1
-    number[0] = total
-    return at
+cdef inline bint is_plainly_text(const Cell* cell) noexcept nogil:
+    """Spares most ids and descriptions a call of `respell`, whose words have no digit and begin with I, M, N or U."""
+    cdef Py_ssize_t place, digits = 0, letters = 0
+    cdef char character
+    if is_letter(cell.start[0]) and (cell.start[0] | 32) not in b"imnu":
+        return True
+    for place in range(cell.end - cell.start):
+        character = cell.start[place]
+        digits += is_digit(character)
+        letters += is_letter(character) and (character | 32) != c"e"  # which may mark an exponent
+    return cell.start[0] != c"#" and letters > (0 if digits else LONGEST_WORD)
 
 
-cdef inline double scaled(uint64_t digits, Py_ssize_t exponent) noexcept:
-    """digits * 10**exponent, correctly rounded (Clinger 1990); NaN where that takes longer arithmetic."""
-    if not -22 <= exponent <= 22:
-        return NAN
-    if digits >> 53 == 0:
-        return <int64_t> digits / POWERS[-exponent] if exponent < 0 else <int64_t> digits * POWERS[exponent]
-    cdef long double wide = digits
-    wide = wide / POWERS[-exponent] if exponent < 0 else wide * POWERS[exponent]
-    cdef double rounded = <double> wide
-    cdef long double mirrored = wide + (wide - rounded)
-    # Rounding twice can go wrong only from exactly halfway between two doubles.
-    return NAN if LDBL_MANT_DIG < 64 or (wide != rounded and mirrored == <double> mirrored) else rounded
+cdef bint is_number(const char* at, const char* end, Numeral* numeral) noexcept nogil:
+    return (read_numeral(at, 0, numeral) and skip_spaces(numeral.end, end) == end) or read_grouped(at, end, numeral)
 
 
-cdef inline int parse_number(const char** cursor, char separator, double* value) except -1:
-    """Move past a number, and return its kind. Either mark is taken as the decimal one. The text ends in NUL."""
-    cdef uint64_t digits = 0, power = 0
-    cdef bint negative = cursor[0][0] == c"-"
-    cdef const char* first = cursor[0] + (negative | (cursor[0][0] == c"+"))
-    cdef const char* at = add_digits(first, &digits)
-    cdef const char* part
-    cdef Py_ssize_t whole = at - first, decimals = 0, exponent = 0
-    cdef bint overflowed = False
-    cdef int kind = UNMARKED
-    if at[0] == c"." or (at[0] == c"," and separator != c","):
-        kind, part = POINT if at[0] == c"." else COMMA, at + 1
-        at = add_digits(part, &digits)
-        decimals = at - part
-    if whole + decimals == 0:
-        return TEXT
-    if at[0] == c"e" or at[0] == c"E":
-        part = at + 1 + (at[1] == c"-" or at[1] == c"+")
-        if not is_digit(part[0]):
-            return TEXT
-        exponent = -1 if at[1] == c"-" else 1
-        at = add_digits(part, &power)
-        overflowed = at - part > 4
-        exponent *= <Py_ssize_t> (power % 10000)
-    else:
-        kind += (decimals == 3) & (whole >= 1) & (whole <= 3) & (first[0] != c"0")  # as in 1,120
-    overflowed |= whole + decimals - (first[0] == c"0") > 19
-    cdef double size = NAN if overflowed else scaled(digits, exponent - decimals)
-    if size != size:
-        size = exactly(first, at)
-    cursor[0], value[0] = at, size * (1 - 2 * negative)  # signs come at random, so no branch
-    return kind
-
-
-cdef double exactly(const char* start, const char* end) except -1:
-    return float(start[:end - start].replace(b",", b"."))
-
-
-cdef int parse_cell(const Cell* cell, respell, double* value) except -1:
-    """Any cell but a bare number. Most ids start with a letter and hold a digit, as no number or gap does."""
-    cdef const char* at = cell.start
-    cdef int kind = parse_number(&at, 0, value)
-    if kind != TEXT and skip_spaces(at, cell.end) == cell.end:
-        return kind
-    if c"a" <= (cell.start[0] | 32) <= c"z":
-        for character in cell.start[:cell.end - cell.start]:
-            if is_digit(character):
-                return TEXT
+cdef int respelled(const Cell* cell, void* respell, double* value) except -1 with gil:
+    cdef Numeral numeral
     if not (text := text_of(cell)):
         return EMPTY
-    cdef bytes plain = respell(text)
+    cdef bytes plain = (<object> respell)(text)
     if not plain:
         return TEXT if plain is None else MISSING
-    at = plain
-    kind = parse_number(&at, 0, value)
-    return TEXT if at[0] else kind
+    if not is_number(plain, <const char*> plain + len(plain), &numeral):
+        return TEXT
+    value[0] = value_of(&numeral)
+    return numeral.kind
+
+
+cdef int read_other_cell(Reader* reader, double* value) except -1 nogil:
+    """Any cell but a bare number."""
+    cdef Cell cell
+    cdef Numeral numeral
+    reader.at = next_cell(reader.at, reader.end, reader.separator, &cell)
+    cdef Py_ssize_t size = cell.end - cell.start
+    value[0] = NAN
+    if not size:
+        return EMPTY
+    cdef Spelling* known = &reader.spellings[<size_t> (size + 5 * cell.start[0] + cell.start[size - 1]) % REMEMBERED]
+    if known.size != size or memcmp(known.start, cell.start, size):
+        if is_number(cell.start, cell.end, &numeral):
+            value[0] = value_of(&numeral)
+            return numeral.kind
+        if is_plainly_text(&cell):
+            return TEXT
+        known.start, known.size, known.value = cell.start, size, NAN
+        known.kind = respelled(&cell, reader.respell, &known.value)
+    value[0] = known.value
+    return known.kind
+
+
+cdef inline bint skip_bare_number(const char** at, const char* end, char separator, Numeral* numeral) noexcept nogil:
+    """Move to the next cell, if this one is a number and nothing else."""
+    if not read_numeral(at[0], separator, numeral):
+        return False
+    if numeral.end != end and (numeral.end[0] != separator or (separator == c" " and numeral.end[1] <= c" ")):
+        return False
+    at[0] = numeral.end + 1
+    return True
+
+
+cdef inline void start_reading(Reader* reader, char separator, void* respell) noexcept nogil:
+    memset(reader, 0, sizeof(Reader))
+    reader.separator, reader.respell = separator, respell
 
 
 def split(str line not None, char separator):
@@ -150,17 +156,17 @@ def split(str line not None, char separator):
     return cells
 
 
-def columns(list lines, char separator, list wanted):
+def columns(const uint8_t[::1] text, const Py_ssize_t[:, ::1] spans, char separator, list wanted):
     """The texts of some columns, which ascend. A line that is too short gives empty ones."""
-    cdef Py_ssize_t size, column, index, target
+    cdef Py_ssize_t row, column, index, target
+    cdef const char* first = <const char*> &text[0]
     cdef const char* at
     cdef const char* end
     cdef Cell cell
     cdef list found = [[] for _ in wanted]
-    for line in lines:
+    for row in range(spans.shape[0]):
         PyErr_CheckSignals()
-        at = PyUnicode_AsUTF8AndSize(line, &size)
-        end, column = at + size, -1
+        at, end, column = first + spans[row, 0], first + spans[row, 1], -1
         for index, target in enumerate(wanted):
             while column < target and at <= end:
                 at = next_cell(at, end, separator, &cell)
@@ -169,41 +175,108 @@ def columns(list lines, char separator, list wanted):
     return found
 
 
-def scan(list lines, char separator, respell, double[:, ::1] numbers, uint8_t[:, ::1] kinds, Py_ssize_t[:, ::1] sizes):
-    """Read the cells that fit in `numbers` and `kinds`; `respell` sees those that are not plain numbers.
+def classify(
+    const uint8_t[::1] text,
+    const Py_ssize_t[:, ::1] spans,
+    char separator,
+    respell,
+    uint8_t[:, ::1] kinds,
+    Py_ssize_t[:, ::1] sizes,
+    int threads,
+):
+    """The kind of each cell that fits in `kinds`, which starts out empty. `respell` sees the doubtful cells.
 
     A row of `sizes` gets the count of the line's cells, and that count without trailing empty cells.
     """
-    cdef Py_ssize_t row, column, size, filled, width = numbers.shape[1]
+    cdef Py_ssize_t part, start, stop, rows = spans.shape[0], width = kinds.shape[1]
+    cdef const char* first = <const char*> &text[0]
+    for part in prange(threads, nogil=True, num_threads=threads):
+        start, stop = part * rows // threads, (part + 1) * rows // threads
+        if start < stop:
+            classify_lines(
+                first, &spans[start, 0], stop - start, separator, <void*> respell, &kinds[start, 0], width,
+                &sizes[start, 0],
+            )
+
+
+cdef int classify_lines(
+    const char* text, const Py_ssize_t* spans, Py_ssize_t rows, char separator, void* respell, uint8_t* kinds,
+    Py_ssize_t width, Py_ssize_t* sizes,
+) except -1 nogil:
+    cdef Reader reader
+    cdef Numeral numeral
+    cdef Py_ssize_t row, column, filled
     cdef const char* at
     cdef const char* end
-    cdef Cell cell
-    cdef const char* after
-    cdef double value = 0
+    cdef double unused
     cdef int kind
-    for row in range(len(lines)):
-        PyErr_CheckSignals()
-        at = PyUnicode_AsUTF8AndSize(lines[row], &size)
-        end, column, filled = at + size, 0, 0
+    start_reading(&reader, separator, respell)
+    for row in range(rows):
+        at, end, column, filled = text + spans[2 * row], text + spans[2 * row + 1], 0, 0
         while at <= end:
-            after = at
-            kind = parse_number(&after, separator, &value)
-            if kind != TEXT and (after == end or (after[0] == separator and (separator != c" " or after[1] > c" "))):
-                at = after + 1
-            elif at[0] == c" ":
-                at += 1
-                continue
+            if skip_bare_number(&at, end, separator, &numeral):
+                kind = numeral.kind
             else:
-                at = next_cell(at, end, separator, &cell)
-                kind = EMPTY if cell.start == cell.end else parse_cell(&cell, respell, &value)
+                reader.at, reader.end = at, end
+                kind = read_other_cell(&reader, &unused)
+                at = reader.at
             if column < width:
-                numbers[row, column], kinds[row, column] = value if kind >= UNMARKED else NAN, kind
+                kinds[row * width + column] = kind
             column += 1
             if kind != EMPTY:
                 filled = column
-        sizes[row, 0], sizes[row, 1] = column, filled
-        for column in range(column, width):
-            numbers[row, column], kinds[row, column] = NAN, EMPTY
+        sizes[2 * row], sizes[2 * row + 1] = column, filled
+    return 0
+
+
+def numbers(
+    const uint8_t[::1] text,
+    const Py_ssize_t[:, ::1] spans,
+    char separator,
+    respell,
+    const Py_ssize_t[::1] wanted,
+    double[:, ::1] out,
+    int threads,
+):
+    """The numbers in some columns, which ascend; NaN for any other cell. Either mark is taken as the decimal one."""
+    cdef Py_ssize_t part, start, stop, rows = spans.shape[0], width = wanted.shape[0]
+    cdef const char* first = <const char*> &text[0]
+    for part in prange(threads, nogil=True, num_threads=threads):
+        start, stop = part * rows // threads, (part + 1) * rows // threads
+        if start < stop and width:
+            numbers_of_lines(
+                first, &spans[start, 0], stop - start, separator, <void*> respell, &wanted[0], width, &out[start, 0]
+            )
+
+
+cdef int numbers_of_lines(
+    const char* text, const Py_ssize_t* spans, Py_ssize_t rows, char separator, void* respell,
+    const Py_ssize_t* wanted, Py_ssize_t width, double* out,
+) except -1 nogil:
+    cdef Reader reader
+    cdef Numeral numeral
+    cdef Cell cell
+    cdef Py_ssize_t row, column, index
+    cdef const char* at
+    cdef const char* end
+    start_reading(&reader, separator, respell)
+    for row in range(rows):
+        at, end, column = text + spans[2 * row], text + spans[2 * row + 1], 0
+        for index in range(width):
+            while column < wanted[index] and at <= end:
+                at = next_cell(at, end, separator, &cell)
+                column += 1
+            if at > end:
+                out[0] = NAN
+            elif skip_bare_number(&at, end, separator, &numeral):
+                out[0] = value_of(&numeral)
+            else:
+                reader.at, reader.end = at, end
+                read_other_cell(&reader, out)
+                at = reader.at
+            column += 1
+            out += 1
+    return 0
 
 
 def count(

@@ -2,17 +2,16 @@
 
 import re
 import unicodedata
-from array import array
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from microarray.core.arrays import Indices
+from microarray.core.arrays import Floats, Indices
 from microarray.core.errors import InputError
 from microarray.core.limits import require_memory
 from microarray.io import _cells
+from microarray.io.lines import Lines
 
 # The kinds of cell. From UNMARKED on they are numbers, told apart by their decimal mark;
 # the mark of 1.120 or 1,120 may instead group thousands.
@@ -21,63 +20,21 @@ EMPTY, TEXT, MISSING, UNMARKED, POINT, POINT_OR_GROUP, COMMA, COMMA_OR_GROUP = r
 TEXTS, NUMBERS = (TEXT, TEXT), (UNMARKED, COMMA_OR_GROUP)
 VALUES, ANYTHING = (MISSING, COMMA_OR_GROUP), (TEXT, COMMA_OR_GROUP)
 
+Places = Sequence[int] | Indices
+
+# `is_plainly_text` in _cells.pyx knows how these words begin.
 _MISSING = re.compile(
     r"n\.?/?[ad]\.?|<na>|-?nan|null|none|nil|missing|undetermined|--?|[?.]"
     r"|#(n/?[advb]|n/a n/a|[\w/¡¿]+[!?])",  # the error cells of spreadsheets, in several languages
     re.IGNORECASE,
 )
 _INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
-_GROUPED = re.compile(r"([-+]?[1-9]\d{0,2}([,. '\u2019])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
-_DASHES = str.maketrans("\u2212\u2010\u2013\u2014", "----")
+_PLAIN_MARKS = str.maketrans("\u2212\u2010\u2013\u2014\u2019", "----'")
 
-_BLANK = ' \t,;"\xa0\x1a'
 _NEEDS_QUOTES = re.compile(r'[\t\n\r]|^ *"|[,; ]"(?:[^"]|"")*$')  # other quotes cannot be taken to open a cell
-_OPENS_QUOTE = re.compile(r'(?:^|[\t,; ])"((?:[^"\t]|"")*)$')
-_CLOSES_QUOTE = re.compile(r'(?:[^"\t]|"")*"(?:[\t,; ]|$)')
-_RUNS_INTO_VALUES = re.compile(r"[,;]-?[\d.]+([,;]|$)")
-_MOST_LINES_IN_A_CELL = 20
+_BYTES_IN_A_ROUND = 2**23  # between rounds Ctrl-C is heard, and text is released
+_BYTES_FOR_A_THREAD = 2**19
 _SAMPLED_LINES = 40
-
-
-class Lines(NamedTuple):
-    """The lines of a file that are not blank, and where they stand in it (from 1)."""
-
-    texts: list[str]
-    numbers: Sequence[int]
-    file: str
-
-    def between(self, start: int, end: int | None = None) -> "Lines":
-        """A stretch of them."""
-        return Lines(self.texts[start:end], self.numbers[start:end], self.file)
-
-
-def lines_of(text: str, file: str) -> Lines:
-    """Rows of bare separators count as blank, and a quoted cell may hold line breaks."""
-    texts = text.split("\n")
-    if '"' in text:
-        _join_quoted_breaks(texts)
-    return without_blanks(texts, file)
-
-
-def without_blanks(texts: list[str], file: str) -> Lines:
-    """Number the lines, and keep those that hold something."""
-    numbers = array("q", (number for number, line in enumerate(texts, 1) if line[:1].isalnum() or line.strip(_BLANK)))
-    if not numbers:
-        raise InputError("the file is empty", file)
-    return Lines([texts[number - 1] for number in numbers], numbers, file)
-
-
-def _join_quoted_breaks(texts: list[str]) -> None:
-    """Leaves blanks in place of the joined lines. A stray quote must never swallow rows of values."""
-    for first, line in enumerate(texts):
-        is_unbalanced = line.count('"', line.rfind("\t") + 1) % 2
-        if is_unbalanced and (opened := _OPENS_QUOTE.search(line)) and not _RUNS_INTO_VALUES.search(opened[1]):
-            for last in range(first + 1, min(first + _MOST_LINES_IN_A_CELL, len(texts))):
-                if _CLOSES_QUOTE.match(texts[last]):
-                    texts[first : last + 1] = [""] * (last - first) + ["\n".join(texts[first : last + 1])]
-                    break
-                if '"' in texts[last].replace('""', ""):
-                    break
 
 
 def split(line: str, separator: str = "\t") -> list[str]:
@@ -97,20 +54,16 @@ def quoted(text: str) -> str:
 def respell(text: str) -> bytes | None:
     """A cell that is no plain number, as one if it can be: empty for a missing value, None for text.
 
-    >>> [respell(text) for text in ("#DIV/0!", "1,234.5", "1 234,5", "ACT1")]
-    [b'', b'1234.5', b'1234,5', None]
+    >>> [respell(text) for text in ("#DIV/0!", "\N{MINUS SIGN}1.5", "ACT1")]
+    [b'', b'-1.5', None]
     """
     if not text.isascii():
-        text = "".join(map(_plain_character, text)).translate(_DASHES)
+        text = "".join(map(_plain_character, text)).translate(_PLAIN_MARKS)
     if _MISSING.fullmatch(text):
         return b""
     if infinity := _INFINITY.fullmatch(text):
         return infinity[1].encode() + b"1e999"
-    if text[0] not in "+-.,0123456789":
-        return None
-    if (grouped := _GROUPED.fullmatch(text)) and (grouped[3] or grouped[2] not in ".," or text.count(grouped[2]) > 1):
-        text = grouped[1].replace(grouped[2], "") + (grouped[3] or {",": ".", ".": ","}.get(grouped[2], ""))
-    return text.encode()
+    return text.encode() if text[0] in "+-.,0123456789" else None
 
 
 def _plain_character(character: str) -> str:
@@ -127,56 +80,78 @@ class Counts(NamedTuple):
 
 
 class Grid:
-    """The first `width` cells of each line: `kinds`, and `numbers` (NaN where a cell is none).
+    """The `kinds` of the first `width` cells of each line.
 
     `counts` is the number of cells in each line, and `filled` that number without trailing empty cells.
     """
 
-    def __init__(self, lines: Lines, separator: str, width: int) -> None:
-        self.lines, self.separator, self.width = lines, separator, width
-        shape = len(lines.texts), width
-        require_memory(10 * shape[0] * width, f"reading {lines.file}", "try fewer rows, or a larger machine")
-        self.numbers, self.kinds = np.empty(shape), np.empty(shape, np.uint8)
-        sizes = np.empty((shape[0], 2), np.intp)
-        _cells.scan(lines.texts, ord(separator), lru_cache(256)(respell), self.numbers, self.kinds, sizes)
+    def __init__(self, lines: Lines, separator: str, width: int, threads: int = 1) -> None:
+        self.lines, self.separator, self.width, self._threads = lines, separator, width, threads
+        require_memory(9 * len(lines) * width, f"reading {lines.file}", "try fewer rows, or a larger machine")
+        self.kinds, sizes = np.zeros((len(lines), width), np.uint8), np.empty((len(lines), 2), np.intp)
+        for part, threads in self._rounds(lines.spans):
+            _cells.classify(
+                lines.text, lines.spans[part], ord(separator), respell, self.kinds[part], sizes[part], threads
+            )
         self.counts, self.filled = sizes.T
+
+    def _rounds(self, spans: Indices) -> Iterator[tuple[slice, int]]:
+        """Stretches of some lines, from the last to the first, and the threads that each can keep busy."""
+        size = int(spans[:, 1].sum() - spans[:, 0].sum()) + 1
+        step = _BYTES_IN_A_ROUND * len(spans) // size + self._threads
+        for start in range(0, len(spans), step)[::-1]:
+            yield slice(start, start + step), min(self._threads, size // _BYTES_FOR_A_THREAD + 1)
 
     def row(self, row: int) -> list[str]:
         """The texts of a line's cells: at least `width` of them."""
-        cells = split(self.lines.texts[row], self.separator)
+        cells = split(self.lines[row], self.separator)
         return cells + [""] * (self.width - len(cells))
 
-    def columns(self, rows: Sequence[int], columns: Sequence[int]) -> list[list[str]]:
+    def columns(self, rows: Places, columns: Sequence[int]) -> list[list[str]]:
         """The texts of some columns, which ascend."""
-        return _cells.columns([self.lines.texts[row] for row in rows], ord(self.separator), list(columns))
+        return _cells.columns(self.lines.text, self.lines.spans.take(rows, axis=0), ord(self.separator), list(columns))
 
-    def count(self, kinds: tuple[int, int], rows: Indices, columns: Sequence[int] | Indices) -> Counts:
+    def numbers(self, rows: Places, columns: Places, *, last_use: bool = False) -> Floats:
+        """The numbers of some rows and columns, which ascend; NaN for other cells.
+
+        In the grid's `last_use`, its text is released as the numbers grow, so that the two are never whole together.
+        """
+        lines, wanted = self.lines, np.asarray(columns, np.intp)
+        spans, out = lines.spans.take(rows, axis=0), np.empty((len(rows), len(columns)))
+        for part, threads in self._rounds(spans):
+            _cells.numbers(lines.text, spans[part], ord(self.separator), respell, wanted, out[part], threads)
+            if last_use:
+                lines.release_from(rows[part.start])
+        return out
+
+    def count(self, kinds: tuple[int, int], rows: Indices, columns: Places) -> Counts:
         """The cells of some rows and columns that lie within a range of kinds."""
         in_use = np.zeros(self.width, np.uint8)
         by_row, by_column = np.empty(len(rows), np.intp), np.zeros(self.width, np.intc)
-        in_use[list(columns)] = 1
+        in_use[np.asarray(columns, np.intp)] = 1
         _cells.count(self.kinds, *kinds, rows, in_use, by_row, by_column)
         return Counts(by_row, by_column.astype(np.intp))
 
     def follows_blank(self, row: int) -> bool:
         """Whether a blank line comes just before."""
-        return 0 < row < len(self.counts) and self.lines.numbers[row] > self.lines.numbers[row - 1] + 1
+        return 0 < row < len(self.counts) and self.lines.number(row) > self.lines.number(row - 1) + 1
 
     def error(self, cause: str, row: int, column: str | int | None = None) -> InputError:
         """A fault at some place."""
-        return InputError(cause, self.lines.file, self.lines.numbers[row], column)
+        return InputError(cause, self.lines.file, self.lines.number(row), column)
 
 
-def guess_grid(lines: Lines, separator: str | None = None) -> Grid:
+def guess_grid(lines: Lines, separator: str | None = None, threads: int = 1) -> Grid:
     """The grid of a table whose width, and perhaps separator, must be told from a sample of its lines."""
-    step = len(lines.texts) // _SAMPLED_LINES + 1
-    sample = lines.texts[::-step]
+    sample = lines.take(slice(None, None, -(len(lines) // _SAMPLED_LINES + 1)))
     separator = separator or _guess_separator(sample)
-    sizes = _sample_grid(sample + lines.texts[:_SAMPLED_LINES], separator, 0)
+    spread, top = (Grid(some, separator, 1) for some in (sample, lines.take(slice(_SAMPLED_LINES))))
     # Neither a wordy title nor a spreadsheet's thousands of empty columns may widen every row.
-    usual = ranked(sizes.counts[: len(sample)], 0.75)
-    widest = int(sizes.filled[sizes.filled <= 2 * usual + 10].max())
-    return Grid(lines, separator, max(1, widest, min(usual, widest + 256)))
+    usual, filled = ranked(spread.counts, 0.75), np.append(spread.filled, top.filled)
+    widest = int(filled[filled <= 2 * usual + 10].max())
+    if sum(not line.isascii() for line in sample) > len(sample) / 2:
+        threads = 1  # numbers with a typeset minus or space go through `respell`, where threads only take turns
+    return Grid(lines, separator, max(1, widest, min(usual, widest + 256)), threads)
 
 
 def ranked(counts: Indices, share: float) -> int:
@@ -185,19 +160,15 @@ def ranked(counts: Indices, share: float) -> int:
     return int(np.partition(counts, place)[place])
 
 
-def _guess_separator(sample: list[str]) -> str:
+def _guess_separator(sample: Lines) -> str:
     """Tabs, if most lines have them; else whatever frees the most numbers, in lines of equal length."""
     if 2 * sum("\t" in line.strip() for line in sample) > len(sample):
         return "\t"
 
     def merit(separator: str) -> tuple[int, int]:
-        grid = _sample_grid(sample, separator, 200)
+        grid = Grid(sample, separator, 200)
         numbers = (grid.kinds[:, 1:] >= UNMARKED).sum(axis=1)
         alike = grid.counts == np.bincount(grid.counts[numbers > 0], minlength=1).argmax()
         return int(numbers[alike].sum()), int(alike.sum())
 
     return max("\t;, ", key=merit)
-
-
-def _sample_grid(texts: list[str], separator: str, width: int) -> Grid:
-    return Grid(Lines(texts, [], "a sample"), separator, width)

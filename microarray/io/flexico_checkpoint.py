@@ -32,7 +32,7 @@ def write_checkpoint(checkpoint: Checkpoint, out: TextIO) -> None:
 def read_checkpoint(source: SourceLike) -> Checkpoint:
     """What `write_checkpoint` wrote."""
     source = as_source(source)
-    content = source.read_bytes()
+    content = b"".join(source.blocks())
     try:
         record = json.loads(content)
         if record["format"] == FORMAT and record["format_version"] > FORMAT_VERSION:

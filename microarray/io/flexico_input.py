@@ -11,7 +11,8 @@ from microarray.core.arrays import Floats
 from microarray.core.errors import InputError
 from microarray.core.phrases import counted
 from microarray.core.table import Table
-from microarray.io.cells import Lines, respell, without_blanks
+from microarray.io.cells import respell
+from microarray.io.lines import Lines, lines_from
 from microarray.io.source import SourceLike, as_source
 
 _SETTINGS = {  # the original's keys, with the manual's spellings, as keywords of `flexico`
@@ -55,16 +56,16 @@ def is_flexico_input(content: bytes) -> bool:
 def read_flexico(source: SourceLike) -> FlexicoInput:
     """Read either layout. Values are separated by spaces or tabs, and NA or NaN is a gap."""
     source = as_source(source)
-    lines = without_blanks(source.read_text().split("\n"), source.name)
-    if lines.texts[0].strip().lower().startswith(("binaryinputs", "continuousinputs")):
+    lines = lines_from(source.read_text().split("\n"), source.name)
+    if lines[0].strip().lower().startswith(("binaryinputs", "continuousinputs")):
         return FlexicoInput(*_tables(lines, 2, *_column_names(lines)))
     header = _header(lines)
     rows, binary, continuous = (_count(header, key, lines) for key in _COUNTS.values())
     first = len(header)
-    if len(lines.texts) == first:
+    if len(lines) == first:
         raise InputError("there are no rows after the settings", lines.file)
     _fields(lines, first, binary + continuous)  # a misspelt setting shows here, before it upsets the count of rows
-    if (found := len(lines.texts) - first) != rows:
+    if (found := len(lines) - first) != rows:
         raise InputError(
             f"NItems is {rows:,}, and the file has {counted(found, 'row')}", lines.file, header["NItems"][1]
         )
@@ -83,7 +84,7 @@ def _header(lines: Lines) -> dict[str, tuple[str, int]]:
     """The text and the line of each setting, up to the first row."""
     known = _SETTINGS | _COMMAND_SETTINGS | _COUNTS
     header: dict[str, tuple[str, int]] = {}
-    for text, number in zip(lines.texts, lines.numbers, strict=True):
+    for text, number in zip(lines, lines.numbers.tolist(), strict=True):
         key, value = [*re.split(r"[:\s]+", text.strip(), maxsplit=1), ""][:2]
         name, value = ("start", key) if key.lower() in _STARTS and not value else (known.get(key.lower()), value)
         if name is None or name in header or (len(value.split()) > 1 and name != "cluster_file"):
@@ -94,7 +95,7 @@ def _header(lines: Lines) -> dict[str, tuple[str, int]]:
 
 def _count(header: dict[str, tuple[str, int]], name: str, lines: Lines) -> int:
     if name not in header:
-        stopped_at = lines.numbers[min(len(header), len(lines.numbers) - 1)]
+        stopped_at = lines.number(min(len(header), len(lines) - 1))
         raise InputError(f"the settings end here, without {name}", lines.file, stopped_at)
     text, line = header[name]
     if not re.fullmatch(r"[0-9]{1,10}", text):
@@ -103,27 +104,29 @@ def _count(header: dict[str, tuple[str, int]], name: str, lines: Lines) -> int:
 
 
 def _column_names(lines: Lines) -> tuple[list[str], list[str]]:
-    names = {key.strip().lower(): rest.split() for key, _, rest in (text.partition(":") for text in lines.texts[:2])}
-    if set(names) != {"binaryinputs", "continuousinputs"} or len(lines.texts) < 3:
+    names = {
+        key.strip().lower(): rest.split() for key, _, rest in (text.partition(":") for text in lines.take(slice(2)))
+    }
+    if set(names) != {"binaryinputs", "continuousinputs"} or len(lines) < 3:
         cause = "expected the lines 'BinaryInputs: ...' and 'ContinuousInputs: ...', and then the rows"
-        raise InputError(cause, lines.file, lines.numbers[0])
+        raise InputError(cause, lines.file, lines.number(0))
     return names["binaryinputs"], names["continuousinputs"]
 
 
 def _fields(lines: Lines, index: int, columns: int) -> list[str]:
     """A name and its values. Only between tabs can a name hold spaces, or a cell be empty."""
-    text = lines.texts[index]
+    text = lines[index]
     if len(fields := text.split("\t")) != columns + 1 and len(fields := text.split()) != columns + 1:
         found = counted(len(text.split()) - 1, "value")
         cause = f"expected a setting, or a name and {counted(columns, 'value')}; found {text.split()[0]!r} and {found}"
-        raise InputError(cause, lines.file, lines.numbers[index])
+        raise InputError(cause, lines.file, lines.number(index))
     return fields
 
 
 def _tables(lines: Lines, first: int, binary: Sequence[str], continuous: Sequence[str]) -> tuple[Table, Table]:
     columns = [*binary, *continuous]
-    names, values = [], np.empty((len(lines.texts) - first, len(columns)))
-    for row, number in enumerate(lines.numbers[first:]):
+    names, values = [], np.empty((len(lines) - first, len(columns)))
+    for row, number in enumerate(lines.numbers.tolist()[first:]):
         name, *cells = _fields(lines, first + row, len(columns))
         names.append(name)
         try:
@@ -133,7 +136,7 @@ def _tables(lines: Lines, first: int, binary: Sequence[str], continuous: Sequenc
     bits: Floats = values[:, : len(binary)]
     for row, column in np.argwhere((bits != 0) & (bits != 1) & ~np.isnan(bits))[:1]:
         cause = f"a binary value must be 0 or 1, not {bits[row, column]:g}"
-        raise InputError(cause, lines.file, lines.numbers[first + row], binary[column])
+        raise InputError(cause, lines.file, lines.number(first + row), binary[column])
     gaps = int(np.isnan(values).sum())
     notes = (f"{counted(gaps, 'cell')} taken as missing",) if gaps else ()
     return Table(bits, names, binary), Table(values[:, len(binary) :], names, continuous, notes=notes)

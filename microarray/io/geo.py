@@ -7,31 +7,32 @@ import numpy as np
 
 from microarray.core.errors import InputError
 from microarray.core.phrases import listed
-from microarray.io.cells import Lines, guess_grid, split
+from microarray.io.cells import guess_grid, split
 from microarray.io.layout import Layout, check_lengths
+from microarray.io.lines import Lines
 
 _OPENING = re.compile(r'"?(!series_|!sample_|!dataset_|\^(database|dataset|series|platform|sample)\b)', re.IGNORECASE)
 
 
 def is_geo(lines: Lines) -> bool:
     """Whether the file opens with GEO's metadata."""
-    return bool(_OPENING.match(lines.texts[0]))
+    return bool(_OPENING.match(lines[0]))
 
 
-def geo_layout(lines: Lines) -> Layout:
+def geo_layout(lines: Lines, threads: int) -> Layout:
     """The table, with what the metadata says of each sample."""
-    start = next((row for row, line in enumerate(lines.texts) if line.lstrip('"').startswith("ID_REF")), None)
-    metadata = lines.texts[:start]
+    start = next((row for row, line in enumerate(lines) if line.lstrip('"').startswith("ID_REF")), None)
+    metadata = list(lines.take(slice(start)))
     if start is None or any(line.upper().startswith(("^PLATFORM", "^SAMPLE")) for line in metadata):
         cause = "this GEO file has no table of all its samples; use a whole series matrix file, or a GDS"
         raise InputError(cause, lines.file)
-    ends = (row for row in range(start, len(lines.texts)) if lines.texts[row].startswith(("!", '"!')))
-    end = next(ends, None)
+    ends = np.flatnonzero(lines.start_with("!") | lines.start_with('"!')).tolist()
+    end = next((row for row in ends if row > start), None)
     if end is None and start and "_table_begin" in metadata[-1]:
         raise InputError(
-            "the table has no line that marks its end; is the file cut short?", lines.file, lines.numbers[-1]
+            "the table has no line that marks its end; is the file cut short?", lines.file, lines.number(-1)
         )
-    grid = guess_grid(lines.between(start, end))
+    grid = guess_grid(lines.take(slice(start, end)), threads=threads)
     if len(grid.counts) == 1:
         raise InputError(_no_values(metadata), lines.file)
     headings = grid.row(0)[: grid.filled[0]]

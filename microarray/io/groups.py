@@ -17,10 +17,9 @@ def read_groups(source: SourceLike) -> dict[str, str]:
     `clusters.tsv` and most sample sheets will do. A name with an empty group is left out.
     """
     lines = read_lines(as_source(source), None)
-    separator = next(
-        (mark for mark in "\t;," if 2 * sum(mark in line for line in lines.texts) >= len(lines.texts)), " "
-    )
-    rows = {number: split(line, separator) for number, line in zip(lines.numbers, lines.texts, strict=True)}
+    texts = list(lines)
+    separator = next((mark for mark in "\t;," if 2 * sum(mark in line for line in texts) >= len(texts)), " ")
+    rows = {number: split(line, separator) for number, line in zip(lines.numbers.tolist(), texts, strict=True)}
     rows = {number: cells for number, cells in rows.items() if any(cells[1:]) and not cells[0].startswith("#")}
     header = next((number for number, cells in list(rows.items())[:3] if _is_header(cells)), 0)
     name_column, group_column = _columns(rows[header]) if header else (0, 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from microarray.core.arrays import Flags, Indices
+from microarray.core.arrays import Indices
 from microarray.core.errors import InputError
 from microarray.core.phrases import counted, listed
 from microarray.io.cells import EMPTY, TEXT, TEXTS, UNMARKED, VALUES, Grid, ranked
@@ -42,7 +42,7 @@ def find_rows(grid: Grid, has_header: str) -> Rows:
     body = body[~(census.comments & ((census.values == 0) | (grid.counts != census.usual_count)))[body]]
     if not len(body):
         raise grid.error("the table has a header but no rows of values", header or 0)
-    skipped = [grid.lines.texts[row].strip("\t,; ") for row in (*range(top), *range(end, len(grid.counts)))]
+    skipped = [grid.lines[row].strip("\t,; ") for row in (*range(top), *range(end, len(grid.counts)))]
     if texts := [repr(text[:40]) for text in skipped if not text.startswith("#")]:
         notes.append(f"{counted(len(texts), 'line')} above or below the table skipped: {listed(texts, 3)}")
     return Rows(header, annotations, body, notes)
@@ -58,11 +58,11 @@ class _Census:
         texts = grid.count(TEXTS, typical, columns).by_column
         self.columns = np.flatnonzero(grid.count(VALUES, typical, columns).by_column >= np.maximum(1, texts))
         if not len(self.columns):
-            last = grid.lines.texts[-1][:60]
+            last = grid.lines[-1][:60]
             raise InputError(f"found no rows of numbers; the last line is {last!r}", grid.lines.file)
         self.values = grid.count(VALUES, rows, self.columns).by_row
         self.texts = grid.count(TEXTS, rows, self.columns).by_row
-        self.comments: Flags = np.array([line[0] == "#" for line in grid.lines.texts])
+        self.comments = grid.lines.start_with("#")
         self.usual_count = int(np.bincount(grid.counts[typical]).argmax())
         # Details above a table, such as "Rows, 12", hold numbers too, but few.
         enough = min(len(self.columns) // 2 + 1, ranked(self.values[self.values > 0], 0.5))
@@ -143,9 +143,9 @@ def _is_header_of_numbers(grid: Grid, census: _Census) -> bool:
         return True
     if grid.kinds[top, 0] == TEXT and stem(corner) in map(stem, names):
         return False
-    numbers = grid.numbers[top, census.columns]
+    numbers = grid.numbers([top], census.columns)[0]
     like_times = len(numbers) > 2 and bool((np.diff(numbers) > 0).all()) and numbers[0] >= 0
-    like_times |= len(numbers) > 1 and are_whole(numbers) and not are_whole(grid.numbers[below][:, census.columns])
+    like_times |= len(numbers) > 1 and are_whole(numbers) and not are_whole(grid.numbers(below, census.columns))
     like_a_heading = not re.search(r"\d", corner) and all(re.search(r"\d", name) for name in names)
     if like_times != like_a_heading:
         raise grid.error("this line could name the samples, or be a gene's values; say which with --header yes|no", top)
@@ -190,7 +190,7 @@ def _start_of_footer(grid: Grid, census: _Census, start: int) -> int:
     """A footer has no values, and is set off by a blank line or is a short line of prose."""
     valued = np.flatnonzero(census.values)
     for row in range(max(start, int(valued[-1]) + 1), len(grid.counts)):
-        is_prose = grid.counts[row] < census.usual_count and re.search(r"\w \w|^\W", grid.lines.texts[row])
+        is_prose = grid.counts[row] < census.usual_count and re.search(r"\w \w|^\W", grid.lines[row])
         if is_prose or grid.follows_blank(row):
             return row
     return len(grid.counts)

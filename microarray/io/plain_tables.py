@@ -123,9 +123,10 @@ class _Columns:
         if len(self.rows) < _FEWEST_TELLING_ROWS:
             return columns
         rows = self.rows[:: min(len(self.rows) * len(columns) // _SAMPLED_CELLS + 1, len(self.rows) // 500 + 1)]
-        numbers = self.grid.numbers[rows][:, columns]
-        is_whole = self.grid.kinds[rows][:, columns].max(axis=0) <= UNMARKED
-        if (~is_whole).sum() < max(2, is_whole.sum()) or are_whole(numbers):
+        is_whole = self.grid.kinds[rows].max(axis=0)[columns] <= UNMARKED
+        if not is_whole.any() or (~is_whole).sum() < max(2, is_whole.sum()):
+            return columns
+        if are_whole(numbers := self.grid.numbers(rows, columns)):
             return columns
         highest = np.nanmax(numbers[:, ~is_whole])
         stems = Counter(stem(self.headings[column]) for column in columns)
@@ -150,12 +151,13 @@ class _Columns:
 
     def _counts_rows(self, column: int) -> bool:
         """Whether this only numbers the rows, as R, pandas and spreadsheets do."""
-        numbers = self.grid.numbers[self.rows, column]
-        is_unnamed = self.named and simplified(self.headings[column]) in _ROW_COUNTERS
-        return is_unnamed and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+        if not self.named or simplified(self.headings[column]) not in _ROW_COUNTERS or self.texts[column]:
+            return False
+        numbers = self.grid.numbers(self.rows, [column])[:, 0]
+        return numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
 
     def _holds_numeric_ids(self, column: int, others: list[int]) -> bool:
-        heading, numbers = self.headings[column], self.grid.numbers[self.rows, column]
+        heading, numbers = self.headings[column], self.grid.numbers(self.rows, [column])[:, 0]
         if self.named and (not heading or is_id_heading(heading)):
             return True
         is_like_a_sample = self.named and stem(heading) in {stem(self.headings[other]) for other in others}

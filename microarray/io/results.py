@@ -49,11 +49,14 @@ def write_clusters(clustering: Clustering, out: TextIO) -> None:
     def merged(kept: Column, others: object) -> Column:
         if not dropped:
             return kept
-        column = np.empty(len(is_dropped), dtype=object)
-        column[~is_dropped], column[is_dropped] = list(kept), others
+        is_floats = isinstance(kept, np.ndarray) and kept.dtype.kind == "f"
+        column = np.empty(len(is_dropped), dtype=float if is_floats else object)
+        column[~is_dropped], column[is_dropped] = kept, others
         return column
 
-    notes = [clustering.row_notes.get(row, "") for row in range(table.shape[0])]
+    notes = [""] * table.shape[0]
+    for row, note in clustering.row_notes.items():
+        notes[row] = note
     columns = [
         ("id", merged(table.row_names, [row.name for row in dropped])),
         ("cluster", merged(clustering.labels + 1, UNASSIGNED + 1)),
@@ -65,13 +68,13 @@ def write_clusters(clustering: Clustering, out: TextIO) -> None:
         taken = heading in dict(columns)
         texts = [row.annotations[index] if row.annotations else "" for row in dropped]
         columns.append((f"input_{heading}" if taken else heading, merged(column, texts)))
-    write_columns(columns, out)
+    write_columns([heading for heading, _ in columns], [column for _, column in columns], out)
 
 
 def write_centers(clustering: Clustering, out: TextIO) -> None:
     """Each cluster's size and profile."""
-    profiles = zip(clustering.table.column_names, clustering.centers.T, strict=True)
-    write_columns([("cluster", range(1, clustering.k + 1)), ("size", clustering.sizes), *profiles], out)
+    columns: list[Column] = [range(1, clustering.k + 1), clustering.sizes, clustering.centers]
+    write_columns(["cluster", "size", *clustering.table.column_names], columns, out)
 
 
 def write_motifs(motifs: Sequence[Motif], details: Sheet, out: TextIO) -> None:

@@ -1,51 +1,68 @@
 """Writing tab-separated tables."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, TextIO
 
 import numpy as np
 
-from microarray.core.arrays import Column, Sheet
+from microarray.core.arrays import Column, Floats, Sheet
+from microarray.io import _writing
 from microarray.io.cells import quoted
 
 DIGITS = 6
-_LARGE = 10 ** (DIGITS - 2)  # from here on, two decimals take more digits
-_LINES_IN_A_BLOCK = 1000
+_CELLS_IN_A_BLOCK = 2**16
+
+Style = Callable[[Floats], list[str]]
+"""How some rows of numbers are written: a text for each row."""
+
+_ROUNDED: Style = partial(_writing.rows, digits=DIGITS, gap=b"", infinity=b"inf")
 
 
 def write_sheet(sheet: Sheet, out: TextIO) -> None:
     """Write columns under their headings."""
-    write_columns(sheet.items(), out)
+    write_columns(list(sheet), list(sheet.values()), out)
 
 
-def write_columns(columns: Iterable[tuple[str, Column]], out: TextIO) -> None:
-    """Write (heading, column) pairs, whose headings may repeat. NaN and None are empty cells."""
-    headings, contents = zip(*columns, strict=True)
-    out.write("\t".join(map(_cell, headings)) + "\n")
-    for start in range(0, max(map(len, contents)), _LINES_IN_A_BLOCK):
-        block = [_cells(column[start : start + _LINES_IN_A_BLOCK]) for column in contents]
+def write_columns(headings: Sequence[str], columns: Sequence[Column], out: TextIO) -> None:
+    """Headings may repeat, and a matrix stands for all of its columns. NaN and None are empty cells."""
+    write_line(headings, out)
+    write_rows(columns, out)
+
+
+def write_line(texts: Sequence[str], out: TextIO) -> None:
+    """One line of texts."""
+    out.write("\t".join(_cells(texts, _ROUNDED)) + "\n")
+
+
+def write_rows(columns: Sequence[Column], out: TextIO, style: Style = _ROUNDED) -> None:
+    """The lines under the headings."""
+    width = sum(column.shape[1] if isinstance(column, np.ndarray) and column.ndim == 2 else 1 for column in columns)
+    for rows in blocks_of(max(map(len, columns)), width):
+        block = [_cells(column[rows], style) for column in columns]
         out.write("\n".join(map("\t".join, zip(*block, strict=True))) + "\n")
 
 
-def _cells(column: Column) -> Iterable[str]:
-    """Long columns of one kind are formatted in one call."""
-    is_long_floats = len(column) > 20 and isinstance(column, np.ndarray) and column.dtype.kind == "f"
-    if is_long_floats and not (np.abs(column) >= _LARGE).any():
-        return (f"%.{DIGITS}g " * len(column) % tuple(np.add(column, 0).tolist())).replace("nan", "").split(" ")[:-1]
+def blocks_of(rows: int, width: int) -> Iterator[slice]:
+    """As many rows at a time as keeps their text small."""
+    step = _CELLS_IN_A_BLOCK // max(width, 1) + 16
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def _cells(column: Column, style: Style) -> Iterable[str]:
+    """A column of one kind is formatted in one call."""
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+        return style(column.reshape(len(column), -1).astype(np.float64, copy=False))
     values: Iterable[Any] = column.tolist() if isinstance(column, np.ndarray) else column
     kinds = set(map(type, values))
     if kinds == {str} and not any(map("".join(values).__contains__, '\t\n\r"')):
         return values
-    return map(str if kinds == {int} else _number if kinds == {float} else _cell, values)
+    if kinds <= {float, np.float64, type(None)}:
+        return _cells(np.array(values, np.float64), style)
+    return map(str if kinds == {int} else partial(_cell, style), values)
 
 
-def _cell(value: Any) -> str:
+def _cell(style: Style, value: Any) -> str:
     if isinstance(value, float):
-        return _number(value)
+        return style(np.array([[value]]))[0]
     return "" if value is None else quoted(str(value))
-
-
-def _number(value: float) -> str:
-    if _LARGE <= abs(value) < 1e13:
-        return f"{value:.2f}".rstrip("0").removesuffix(".")
-    return f"{value + 0.0:.{DIGITS}g}" if value == value else ""  # adding zero turns -0 into 0

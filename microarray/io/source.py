@@ -1,13 +1,23 @@
 """An input: a file or standard input, compressed or not."""
 
+import hashlib
 import io
 import os
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Any, BinaryIO
 
-from microarray.core.errors import InputError
+import numpy as np
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # ASCII is UTF-8, and naming it too costs two more copies of the file
+from microarray.core.arrays import Codes
+from microarray.core.errors import InputError, LimitError, MicroarrayError
+from microarray.core.limits import memory_limit
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # ASCII is UTF-8, and naming it too costs two more copies of each block
+_BLOCK = 2**18  # bytes; its copies stay in the processor's cache
+_COPIES = 2  # every reader holds the content, and what it makes of it
 
 
 class Source:
@@ -17,47 +27,128 @@ class Source:
         self.path = os.fspath(path)
         self.name = "standard input" if self.path == "-" else self.path
         self.sha256, self._checksum = "", checksum
-
-    def read_bytes(self) -> bytes:
-        """The content, decompressed."""
-        from xopen import xopen
-
-        try:
-            stored = sys.stdin.buffer.read() if self.path == "-" else Path(self.path).read_bytes()
-        except OSError as error:
-            raise InputError(error.strerror or str(error), self.name) from None
-        if self._checksum:
-            import hashlib
-
-            self.sha256 = hashlib.sha256(stored).hexdigest()
-        try:
-            with xopen(io.BytesIO(stored), "rb", threads=0) as stream:
-                content = stream.read()
-            return _unzipped(content) if content.startswith(b"PK\x03\x04") else content
-        except MemoryError:
-            raise
-        except Exception as error:  # each decompressor has exceptions of its own
-            raise InputError(f"the compressed file is damaged or cut short ({error})", self.name) from None
+        self._stored_size = 0
 
     def read_text(self) -> str:
-        """The content as text, with `\\n` for every kind of line end."""
-        return self.decode(self.read_bytes())
+        """The content as text, with `\\n` for every kind of line end, and after the last line."""
+        return str(self.as_utf8(self.blocks()).data, "utf-8")
 
-    def decode(self, content: bytes) -> str:
-        """What `read_bytes` gave, as text."""
+    def as_utf8(self, blocks: Iterable[bytes]) -> Codes:
+        """What `blocks` gave, as the bytes of that text."""
+        text, size, is_blank = np.empty(0, np.uint8), 0, True
+        for block in blocks:
+            piece = self._decoded(block)
+            if (nul := piece.find("\0")) >= 0:
+                line = int(np.count_nonzero(text[:size] == ord("\n"))) + piece.count("\n", 0, nul) + 1
+                raise InputError("a NUL character, so this is not plain text; save it as UTF-8", self.name, line)
+            is_blank = is_blank and not piece.strip()
+            encoded = (piece if piece.endswith("\n") else piece + "\n").encode()
+            if not size:
+                text = np.empty(self._stored_size + 1, np.uint8)
+            if size + len(encoded) > len(text):
+                text.resize(size + max(len(encoded), size // 8), refcheck=False)
+            text.data[size : size + len(encoded)] = encoded
+            size += len(encoded)
+        if is_blank:
+            raise InputError("the file is empty", self.name)
+        text.resize(size, refcheck=False)
+        return text
+
+    def _decoded(self, block: bytes) -> str:
         from charset_normalizer import from_bytes
 
-        # Data is not prose, so no sample of it is judged: the first encoding that fits the whole file wins.
-        match = from_bytes(content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        # Data is not prose, so no sample of it is judged: the first encoding that fits all the bytes wins.
+        match = from_bytes(block, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
         if match is None:
             raise InputError("this is not a text file in UTF-8, UTF-16 or Windows-1252; save it as UTF-8", self.name)
         text = str(match)
-        if (nul := text.find("\0")) >= 0:
-            cause = "a NUL character, so this is not plain text; save it as UTF-8"
-            raise InputError(cause, self.name, text.count("\n", 0, nul) + 1)
-        if not text or text.isspace():
-            raise InputError("the file is empty", self.name)
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+    def blocks(self) -> Iterator[bytes]:
+        """The content, decompressed, in runs of whole lines. Binary content, which has NUL bytes, is one block."""
+        room, size, waiting, is_binary = memory_limit(), 0, io.BytesIO(), False
+        for piece in self._pieces():
+            size += len(piece)
+            self._require_room(max(size, self._stored_size), room)
+            is_binary = is_binary or b"\0" in piece
+            cut = 0 if is_binary else piece.rfind(b"\n") + 1
+            if cut:
+                yield b"".join([waiting.getbuffer(), memoryview(piece)[:cut]])
+                waiting = io.BytesIO()
+            waiting.write(piece[cut:])
+        if rest := waiting.getvalue():
+            yield self._unzipped(rest, room) if rest.startswith(b"PK\x03\x04") else rest
+
+    def _pieces(self) -> Iterator[bytes]:
+        from xopen import xopen
+
+        with self._opened() as file:
+            stored = _Stored(file, checksum=self._checksum)
+            try:
+                with xopen(io.BufferedReader(stored), "rb", threads=0) as stream:
+                    while piece := stream.read(_BLOCK):
+                        yield piece
+            except MemoryError:
+                raise
+            except Exception as error:  # each decompressor has exceptions of its own
+                raise self._damaged(error) from None
+            self.sha256 = stored.sha256()
+
+    def _opened(self) -> AbstractContextManager[BinaryIO]:
+        if self.path == "-":
+            return nullcontext(sys.stdin.buffer)
+        try:
+            self._stored_size = Path(self.path).stat().st_size
+            return Path(self.path).open("rb")
+        except OSError as error:
+            raise InputError(error.strerror or str(error), self.name) from None
+
+    def _unzipped(self, archive: bytes, room: int) -> bytes:
+        """The only file in a zip archive. One with several, as a workbook is, stays whole."""
+        import zipfile
+
+        try:
+            with zipfile.ZipFile(io.BytesIO(archive)) as opened:
+                files = [file for file in opened.filelist if not (file.is_dir() or file.filename[:8] == "__MACOSX")]
+                self._require_room(sum(file.file_size for file in files), room)
+                return opened.read(files[0]) if len(files) == 1 else archive
+        except (MemoryError, MicroarrayError):
+            raise
+        except Exception as error:
+            raise self._damaged(error) from None
+
+    def _damaged(self, error: Exception) -> InputError:
+        return InputError(f"the compressed file is damaged or cut short ({error})", self.name)
+
+    def _require_room(self, size: int, room: int) -> None:
+        if _COPIES * size > room:
+            raise LimitError(
+                f"{self.name} holds at least {size / 1e9:,.1f} GB, reading needs twice that, and there is "
+                f"{room / 1e9:,.1f} GB of memory; try a part of it, or a larger machine"
+            )
+
+
+class _Stored(io.RawIOBase):
+    """A file whose checksum is taken in passing. Its reads are never short, as those of a pipe can be."""
+
+    def __init__(self, file: Any, *, checksum: bool) -> None:
+        self._file, self._digest = file, hashlib.sha256() if checksum else None
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size: int = self._file.readinto(buffer)
+        if self._digest:
+            self._digest.update(buffer[:size])
+        return size
+
+    def sha256(self) -> str:
+        """That of the whole file, with any padding that a decompressor has left unread."""
+        if not self._digest:
+            return ""
+        self._digest.update(self._file.read())
+        return self._digest.hexdigest()
 
 
 class RememberedSource(Source):
@@ -65,19 +156,11 @@ class RememberedSource(Source):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source.path)
-        self.content = source.read_bytes()
+        self._blocks = list(source.blocks())
+        self.opening = b"".join(self._blocks[:1])
 
-    def read_bytes(self) -> bytes:
-        return self.content
-
-
-def _unzipped(archive: bytes) -> bytes:
-    """The only file in a zip archive. One with several, as a workbook is, stays whole."""
-    import zipfile
-
-    with zipfile.ZipFile(io.BytesIO(archive)) as opened:
-        names = [name for name in opened.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
-        return opened.read(names[0]) if len(names) == 1 else archive
+    def blocks(self) -> Iterator[bytes]:
+        return iter(self._blocks)
 
 
 SourceLike = Source | str | os.PathLike[str]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -10,12 +11,15 @@ import numpy as np
 from microarray.core.arrays import Floats
 from microarray.core.errors import ParameterError
 from microarray.core.table import Table, TableLike, as_table
-from microarray.io.cells import quoted, respell
+from microarray.io import _writing
+from microarray.io.cells import respell
 from microarray.io.headings import mark_annotation
 from microarray.io.layout import are_whole
+from microarray.io.sheets import blocks_of, write_line, write_rows
 from microarray.io.target import open_for_text
 
 FORMATS = ("tsv", "gct")
+_EXACT = partial(_writing.rows, digits=0, gap=b"NA", infinity=b"Inf")
 
 
 def write_table(table: TableLike, target: str | os.PathLike[str] | TextIO, format: str | None = None) -> None:
@@ -70,27 +74,15 @@ def _is_plainly_text(texts: Sequence[str]) -> bool:
 def _with_weights(
     annotations: Mapping[str, Sequence[str]], label: str, weights: Floats | None
 ) -> Mapping[str, Sequence[str]]:
-    return (
-        annotations if weights is None else {**annotations, label: [_numbers([weight]) for weight in weights.tolist()]}
-    )
+    return annotations if weights is None else {**annotations, label: _EXACT(weights[:, None])}
 
 
 def _write_cells(
     table: Table, corner: str, beside: Mapping[str, Sequence[str]], above: Mapping[str, Sequence[str]], out: TextIO
 ) -> None:
-    out.write(_texts([corner, *beside, *table.column_names]) + "\n")
-    out.writelines(_texts([label, *[""] * len(beside), *texts]) + "\n" for label, texts in above.items())
+    write_line([corner, *beside, *table.column_names], out)
+    for label, texts in above.items():
+        write_line([label, *[""] * len(beside), *texts], out)
     # Beside fractions, 980 is written 980.0, which proves that the point in 1.125 is a decimal one.
-    ending = "\t" if are_whole(table.values) else ".0\t"
-    for row, *texts in zip(table.values, table.row_names, *beside.values(), strict=True):
-        out.write(f"{_texts(texts)}\t{_numbers(row.tolist(), ending)}\n")
-
-
-def _texts(texts: Sequence[str]) -> str:
-    return "\t".join(map(quoted, texts))
-
-
-def _numbers(numbers: list[float], ending: str = "\t") -> str:
-    return (
-        ("\t".join(map(repr, numbers)) + "\t").replace(".0\t", ending).replace("nan", "NA").replace("inf", "Inf")[:-1]
-    )
+    has_fractions = not all(are_whole(table.values[rows]) for rows in blocks_of(*table.shape))
+    write_rows([table.row_names, *beside.values(), table.values], out, partial(_EXACT, point_zero=has_fractions))

@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
@@ -11,17 +10,19 @@ import numpy as np
 from microarray.core.arrays import Floats
 from microarray.core.errors import InputError
 from microarray.core.method import method
-from microarray.core.parameters import Choice, Flag, Text
+from microarray.core.parameters import Choice, Flag, Text, Threads
 from microarray.core.phrases import counted, listed
 from microarray.core.table import Numbered, Table
 from microarray.io.cells import guess_grid
 from microarray.io.gct import gct_layout, is_gct
 from microarray.io.geo import geo_layout, is_geo
 from microarray.io.layout import Layout, unused_name
+from microarray.io.names import repeated_names
 from microarray.io.plain_tables import plain_layout
 from microarray.io.source import SourceLike, as_source
 from microarray.io.values import take_values
 from microarray.io.workbook import read_lines
+from microarray.native.threads import thread_count
 
 _OTHER_FORMATS = {
     "FASTA": r">\w[^\t]*$",
@@ -55,6 +56,7 @@ def read_table(
     ] = None,
     transpose: Annotated[bool, Flag("The table has a row for each sample, and a column for each gene.")] = False,
     mixed_columns: bool = False,
+    threads: Threads = None,
 ) -> Table:
     """Read a table of genes by samples, compressed or not. `-` is standard input.
 
@@ -64,20 +66,20 @@ def read_table(
     In Python, `mixed_columns` says that the columns are variables of different kinds, as FlexiCo's are. A column
     of numbers is then never taken for annotation because it is unlike the others.
     """
-    lines = read_lines(as_source(source), sheet)
+    lines, threads = read_lines(as_source(source), sheet), thread_count(threads)
     for name, opening in _OTHER_FORMATS.items():
-        if re.match(opening, lines.texts[0]):
+        if re.match(opening, lines[0]):
             raise InputError(f"this looks like {name}, where a table of genes by samples was expected", lines.file)
     if is_gct(lines):
-        layout = gct_layout(lines)
+        layout = gct_layout(lines, threads)
     elif is_geo(lines):
-        layout = geo_layout(lines)
+        layout = geo_layout(lines, threads)
     else:
-        layout = plain_layout(guess_grid(lines), header, id_column, mixed_columns)
+        layout = plain_layout(guess_grid(lines, threads=threads), header, id_column, mixed_columns)
     if id_column is not None:
         layout = _with_ids_from(layout, id_column)
     table = _assemble(layout, decimal)
-    del lines, layout  # the text is as large as the values
+    del lines, layout  # the kinds are an eighth as large as the values
     table = _without_summaries(table.transposed() if transpose else table)
     return dataclasses.replace(table, notes=(*table.notes, *_remarks(table)))
 
@@ -99,17 +101,16 @@ def _with_ids_from(layout: Layout, heading: str) -> Layout:
 
 
 def _assemble(layout: Layout, decimal: str) -> Table:
-    values = take_values(layout, decimal)
     text_columns = sorted(set(range(len(layout.headings))) - set(layout.value_columns))
-    names: Sequence[str] = Numbered(len(values))
+    names: Sequence[str] = Numbered(len(layout.rows))
     annotations: dict[str, list[str]] = {}
-    for column, texts in zip(text_columns, layout.grid.columns(layout.rows.tolist(), text_columns), strict=True):
+    for column, texts in zip(text_columns, layout.grid.columns(layout.rows, text_columns), strict=True):
         if column == layout.id_column:
             names = texts
         elif layout.headings[column] or any(texts):
             annotations[unused_name(layout.headings[column] or f"column {column + 1}", annotations)] = texts
     return Table(
-        values,
+        take_values(layout, decimal),
         names,
         [layout.headings[column] for column in layout.value_columns],
         annotations,
@@ -149,14 +150,13 @@ def _without_summaries(table: Table) -> Table:
 
 def _remarks(table: Table) -> Iterator[str]:
     for noun, names in (("id", table.row_names), ("sample name", table.column_names)):
-        counts = Counter(names if len(set(names)) < len(names) else ())
-        if repeated := [name for name, count in counts.items() if count > 1 and name]:
+        if repeated := repeated_names(names):
             yield f"{counted(len(repeated), noun)} repeated, and every copy kept: {listed(repeated)}"
     if table.shape[1] == 1 and table.row_annotations:
         yield f"only {table.column_names[0]} holds values; to cluster genes, each sample needs a column of its own"
     if table.shape[1] > max(5 * table.shape[0], 500):
         yield "the table has far more samples than genes; if its rows are the samples, add --transpose"
-    if unnamed := list(table.row_names).count(""):
+    if unnamed := table.row_names.count(""):
         yield f"{counted(unnamed, 'row')} without an id"
     if damaged := [match[1] for match in _SPREADSHEET_DAMAGE.finditer("\n" + "\n".join(table.row_names))]:
         cause = "damaged by a spreadsheet (made into dates or numbers), and kept as written"

@@ -8,8 +8,10 @@ from typing import TextIO
 import numpy as np
 
 from microarray.core.tree import Tree, TreeClustering
+from microarray.io import _writing
 from microarray.io.newick import write_newick
 from microarray.io.results import Files
+from microarray.io.sheets import blocks_of, write_rows
 
 _LEAF_PREFIXES = {"genes": "GENE", "samples": "ARRY"}
 _NODE_FILES = {"genes": "tree.gtr", "samples": "tree.atr"}
@@ -32,8 +34,7 @@ def tree_files(result: Tree | TreeClustering) -> Files:
 def write_linkage(tree: Tree, out: TextIO) -> None:
     """SciPy's array, to the last digit. Leaves count the rows that are in the tree, from 0."""
     out.write("left\tright\theight\tsize\n")
-    for left, right, height, size in tree.linkage.tolist():
-        out.write(f"{left:.0f}\t{right:.0f}\t{height!r}\t{size:.0f}\n")
+    write_rows([tree.linkage], out, partial(_writing.rows, digits=0, gap=b"nan", infinity=b"inf"))
 
 
 def write_nodes(tree: Tree, out: TextIO) -> None:
@@ -52,7 +53,7 @@ def write_cdt(tree: Tree, out: TextIO) -> None:
     """The table in leaf order, with genes as rows. Genes and samples that are in no tree come last."""
     gene_tree, sample_tree = (tree, tree.column_tree) if tree.axis == "genes" else (None, tree)
     table = tree.table if gene_tree else tree.table.transposed()
-    rows = gene_tree.row_order.tolist() if gene_tree else range(table.shape[0])
+    rows = gene_tree.row_order.tolist() if gene_tree else list(range(table.shape[0]))
     columns = sample_tree.row_order.tolist() if sample_tree else list(range(table.shape[1]))
     row_weights = np.ones(table.shape[0]) if table.row_weights is None else table.row_weights
     column_weights = np.ones(table.shape[1]) if table.column_weights is None else table.column_weights
@@ -73,16 +74,22 @@ def write_cdt(tree: Tree, out: TextIO) -> None:
         if label not in _RESERVED:
             write_heading(label, (texts[column] for column in columns))
     write_heading("EWEIGHT", (f"{weight:.10g}" for weight in column_weights[columns]))
-    numbers, taken = "\t%.10g" * (1 + len(columns)) + "\n", np.array(columns)
-    for row in rows:
-        cells = numbers % (row_weights[row], *table.values[row].take(taken).tolist())
-        out.write(_line(texts[row] for texts in labels.values()))
-        out.write(cells.replace("nan", "").replace("-inf", "").replace("inf", ""))
+    taken = np.array(columns)
+    for block in blocks_of(len(rows), len(columns)):
+        some = rows[block]
+        values = np.column_stack([row_weights[some], table.values[some].take(taken, axis=1)])
+        numbers = _writing.rows(np.where(np.isinf(values), np.nan, values), 10, b"", b"")
+        cells = [_unbroken([texts[row] for row in some]) for texts in labels.values()]
+        out.write("\n".join(map("\t".join, zip(*cells, numbers, strict=True))) + "\n")
 
 
 def _leaf_ids(axis: str, rows: Iterable[int]) -> list[str]:
     return [f"{_LEAF_PREFIXES[axis]}{row}X" for row in rows]
 
 
-def _line(cells: Iterable[str]) -> str:
-    return "\t".join(_BREAKS.sub(" ", cell) for cell in cells)
+def _line(cells: list[str]) -> str:
+    return "\t".join(_unbroken(cells))
+
+
+def _unbroken(cells: list[str]) -> list[str]:
+    return [_BREAKS.sub(" ", cell) for cell in cells] if _BREAKS.search("".join(cells)) else cells

@@ -7,48 +7,42 @@ from microarray.core.errors import InputError
 from microarray.io.cells import COMMA, COMMA_OR_GROUP, POINT, POINT_OR_GROUP, TEXT, UNMARKED
 from microarray.io.layout import Layout
 
-_CELLS_IN_A_BLOCK = 2**16
-
 
 def take_values(layout: Layout, decimal: str) -> Floats:
-    """The values, which take over the memory of the grid's numbers. `decimal` is auto, point or comma."""
+    """The values, after which the grid's text is gone. `decimal` is auto, point or comma."""
     if bad := _count(layout, TEXT):
         others = f" (and nor are {bad - 1:,} more cells)" if bad > 1 else ""
         raise _fault(layout, TEXT, f"is not a number{others}; correct it, or write NA for a missing value")
-    values = _compacted(layout)
     if decimal == "auto":
-        decimal = _guess_decimal(layout, values)
+        decimal = _guess_decimal(layout)
     foreign, grouped = (COMMA, COMMA_OR_GROUP) if decimal == "point" else (POINT, POINT_OR_GROUP)
     if _count(layout, foreign):
         raise _fault(layout, foreign, f"is not a number in a table with decimal {decimal}s")
+    values = layout.grid.numbers(layout.rows, layout.value_columns, last_use=True)
     if _count(layout, grouped):
         thousands = _cells_of(layout, grouped)
         values[thousands] = np.round(values[thousands] * 1000)
     return values
 
 
-def _compacted(layout: Layout) -> Floats:
-    """Move the values to the front of the grid's array, block by block: none lands on one that is yet to move."""
-    numbers, rows, columns = layout.grid.numbers, layout.rows, np.array(layout.value_columns)
-    values = numbers.reshape(-1)[: len(rows) * len(columns)].reshape(len(rows), len(columns))
-    step = _CELLS_IN_A_BLOCK // len(columns) + 1
-    for start in range(0, len(rows), step):
-        numbers[rows[start : start + step]].take(columns, axis=1, out=values[start : start + step], mode="clip")
-    return values
-
-
-def _guess_decimal(layout: Layout, values: Floats) -> str:
+def _guess_decimal(layout: Layout) -> str:
     """The mark that the cells prove. Whether another one groups thousands is never guessed."""
     points, commas = _count(layout, POINT), _count(layout, COMMA)
     doubtful = [POINT_OR_GROUP if commas > points else COMMA_OR_GROUP]
     is_unproven = not points and not commas and _count(layout, POINT_OR_GROUP)
-    if is_unproven and (values[_cells_of(layout, UNMARKED)] >= 100).any():  # as in 980, 1.120, 2.450
+    if is_unproven and _has_bare_hundreds(layout):  # as in 980, 1.120, 2.450
         doubtful.append(POINT_OR_GROUP)
     for kind in doubtful:
         if _count(layout, kind):
             cause = "could hold a decimal mark or a thousands separator; say which mark is the decimal one"
             raise _fault(layout, kind, f"{cause} with --decimal point or --decimal comma")
     return "comma" if commas > points else "point"
+
+
+def _has_bare_hundreds(layout: Layout) -> bool:
+    bare = _cells_of(layout, UNMARKED)
+    rows = bare.any(axis=1)
+    return bool((layout.grid.numbers(layout.rows[rows], layout.value_columns)[bare[rows]] >= 100).any())
 
 
 def _count(layout: Layout, kind: int) -> int:

@@ -1,10 +1,12 @@
 """Spreadsheet workbooks (.xlsx, .xls, .ods), whose sheets are read as if saved with tabs."""
 
 import io
+from itertools import chain
 
 from microarray.core.errors import InputError
 from microarray.core.phrases import listed
-from microarray.io.cells import UNMARKED, Lines, guess_grid, lines_of, quoted, without_blanks
+from microarray.io.cells import UNMARKED, guess_grid, quoted
+from microarray.io.lines import Lines, lines_from, lines_of
 from microarray.io.source import Source
 
 _SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -12,12 +14,11 @@ _SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 def read_lines(source: Source, sheet: str | None) -> Lines:
     """The lines of a workbook's sheet, or of a text file."""
-    content = source.read_bytes()
-    if content.startswith(_SIGNATURES):
-        return _sheet_lines(content, source.name, sheet)
-    text = source.decode(content)
-    del content  # so that at most two copies of a large file are ever held
-    return lines_of(text, source.name)
+    blocks = source.blocks()
+    first = next(blocks, b"")
+    if first.startswith(_SIGNATURES):
+        return _sheet_lines(first, source.name, sheet)
+    return lines_of(source.as_utf8(chain([first], blocks)), source.name)
 
 
 def _sheet_lines(content: bytes, file: str, sheet: str | None) -> Lines:
@@ -35,7 +36,7 @@ def _sheet_lines(content: bytes, file: str, sheet: str | None) -> Lines:
         ) from None
     texts = {name: ["\t".join(map(_cell, row)) for row in rows] for name, rows in contents.items()}
     sheets = {
-        name: without_blanks(rows, f"{file}, sheet {name}") for name, rows in texts.items() if any(map(str.strip, rows))
+        name: lines_from(rows, f"{file}, sheet {name}") for name, rows in texts.items() if any(map(str.strip, rows))
     }
     if not sheets:
         raise InputError("the workbook is empty" if sheet is None else f"the sheet {sheet} is empty", file)

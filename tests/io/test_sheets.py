@@ -3,8 +3,13 @@ import io
 import numpy as np
 import pytest
 
-from microarray.io.cells import lines_of, split
+from microarray.io.cells import split
+from microarray.io.lines import lines_of
 from microarray.io.sheets import write_sheet
+
+
+def lines(text):
+    return lines_of(np.frombuffer(text.encode(), np.uint8), "")
 
 
 def written(column):
@@ -22,11 +27,11 @@ def test_numbers_keep_six_digits_or_two_decimals(kind):
 def test_texts_are_quoted_only_where_they_would_be_misread():
     plain, awkward = ['5" disc', 'gene "A"', "a,b"], ['"x"', "a\tb", "a\nb", 'the "open', 'shut"']
     assert written(plain).splitlines()[1:] == [f"{row}\t{text}" for row, text in enumerate(plain)]
-    assert [split(line)[1] for line in lines_of(written(awkward), "").texts[1:]] == awkward
+    assert [split(line)[1] for line in lines(written(awkward))][1:] == awkward
 
 
 def test_a_bare_quote_beside_a_cell_of_two_lines():
-    assert [split(line) for line in lines_of('5"\t"a\nb"\n', "").texts] == [['5"', "a\nb"]]
+    assert [split(line) for line in lines('5"\t"a\nb"\n')] == [['5"', "a\nb"]]
 
 
 def test_long_arrays_are_written_as_lists_are():

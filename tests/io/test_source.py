@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from microarray import InputError
+from microarray import InputError, LimitError
 from microarray.io.source import Source, as_source
 
 if sys.version_info >= (3, 14):
@@ -34,10 +34,12 @@ def test_encodings_and_line_ends(tmp_path, encoding, ending):
     assert Source(tmp_path / "file").read_text() == TEXT
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_one_accent_late_in_a_large_file(encoding):
-    text = "1.5\t-2\n" * 2_000_000 + "é"
-    assert Source("large").decode(text.encode(encoding)) == text
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_accents_late_in_a_large_file(tmp_path, encoding, ending):
+    text = "1.5\t-2\n" * 100_000 + "éé\n" * 200_000
+    (tmp_path / "file").write_bytes(text.replace("\n", ending).encode(encoding))
+    assert Source(tmp_path / "file").read_text() == text
 
 
 @pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress, zstd.compress, zipped])
@@ -58,3 +60,17 @@ def test_unreadable_inputs(tmp_path):
             Source(tmp_path / name).read_text()
     with pytest.raises(InputError, match="path of a file"):
         as_source(7)
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, zipped])
+def test_content_that_unpacks_past_the_memory_is_refused(tmp_path, monkeypatch, compress):
+    monkeypatch.setattr("microarray.io.source.memory_limit", lambda: 10**6)
+    (tmp_path / "file").write_bytes(compress(b"1" * 10**7))
+    with pytest.raises(LimitError, match="holds at least"):
+        Source(tmp_path / "file").read_text()
+
+
+def test_a_late_nul_is_placed(tmp_path):
+    (tmp_path / "file").write_bytes(b"1\t2\n" * 200_000 + bytes(100))
+    with pytest.raises(InputError, match="line 200001: a NUL"):
+        Source(tmp_path / "file").read_text()

@@ -134,7 +134,7 @@ class Search:
 
 def _read_input(job: Job) -> FlexicoInput:
     source, binary_file = RememberedSource(job.source(job.options["file_file"])), job.options["binary"]
-    if is_flexico_input(source.content):
+    if is_flexico_input(source.opening):
         if binary_file:
             raise click.UsageError(f"{source.name} is a FlexiCo input file, with its own binary columns; omit --binary")
         return read_flexico(source)

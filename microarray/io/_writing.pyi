@@ -1,0 +1,3 @@
+from microarray.core.arrays import Floats
+
+def rows(values: Floats, digits: int, gap: bytes, infinity: bytes, point_zero: bool = ...) -> list[str]: ...
