@@ -71,9 +71,14 @@ class Sequences:
         return f"<{len(self):,} {self.alphabet.name} sequences>"
 
     @cached_property
+    def lengths(self) -> Indices:
+        """Of the sequences."""
+        return np.fromiter(map(len, self.texts), np.intp, len(self))
+
+    @cached_property
     def offsets(self) -> Indices:
         """Sequence i is `codes[offsets[i] : offsets[i + 1] - 1]`."""
-        return np.cumsum([0, *(len(text) + 1 for text in self.texts)], dtype=np.intp)
+        return np.append(0, np.cumsum(self.lengths + 1))
 
     @cached_property
     def codes(self) -> Codes:
@@ -104,16 +109,22 @@ def as_sequences(data: SequencesLike) -> Sequences:
         return data
     if isinstance(data, str | bytes) or not isinstance(data, Iterable):
         raise InputError("expected a list of sequences; read a file with read_fasta")
-    named = data.items() if hasattr(data, "items") else enumerate(data, 1)  # a pandas Series has items too
-    names, texts = [], []
-    for name, text in named:
-        if not isinstance(text, str):
-            raise InputError(f"sequence {name} is of type {type(text).__name__}, not text; convert it with str()")
-        names.append(str(name))
-        texts.append(text if is_letters(text) else "".join(text.split()))
-        if not is_letters(texts[-1]) and (stray := NOT_A_RESIDUE.search(texts[-1])):
-            raise InputError(f"sequence {name} holds {stray[0]!r}, which is not a letter")
+    if hasattr(data, "items"):  # a pandas Series has them too
+        names, texts = [str(name) for name, _ in data.items()], [text for _, text in data.items()]
+    else:
+        texts = list(data)
+        names = list(map(str, range(1, len(texts) + 1)))
+    if set(map(type, texts)) != {str} or not is_letters("".join(texts)):
+        texts = list(map(_cleaned, names, texts))
     return Sequences(names, texts, guess_alphabet(texts))
+
+
+def _cleaned(name: str, text: object) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"sequence {name} is of type {type(text).__name__}, not text; convert it with str()")
+    if stray := NOT_A_RESIDUE.search(text):
+        raise InputError(f"sequence {name} holds {stray[0]!r}, which is not a letter")
+    return "".join(text.split())
 
 
 def is_letters(text: str) -> bool:

@@ -54,8 +54,8 @@ cdef class Sampler:
     cdef Py_ssize_t draw_one(self, Py_ssize_t sequence) noexcept nogil:
         """A window of the sequence, in proportion to its odds; or -1 if it has none."""
         cdef Py_ssize_t i, first = self.windows.bounds[sequence], stop = self.windows.bounds[sequence + 1]
-        cdef const double* odds = &self.windows.odds[0]
-        cdef double left = uniform(&self.stream) * self.windows.score(first, stop)
+        cdef double* odds = &self.windows.odds[0, 0]
+        cdef double left = uniform(&self.stream) * self.windows.score(first, stop, odds)
         for i in range(stop - first):
             left -= odds[2 * i] + odds[2 * i + 1]
             if left < 0:
@@ -86,11 +86,11 @@ cdef class Sampler:
                 if covered[i]:
                     last = i
                 if i < stop and last - i < self.windows.width:
-                    self.windows.odds[2 * (i - first)] = self.windows.odds[2 * (i - first) + 1] = 0
+                    self.windows.odds[0, 2 * (i - first)] = self.windows.odds[0, 2 * (i - first) + 1] = 0
 
     cdef Py_ssize_t draw_any(self, Py_ssize_t first, Py_ssize_t stop, Py_ssize_t* drawn) noexcept nogil:
         """Walk along the conditioned odds, taking sites by their chances. Returns how many were drawn."""
-        cdef const double* chances = &self.windows.odds[0]
+        cdef const double* chances = &self.windows.odds[0, 0]
         cdef double chance, none_yet = 1, threshold = uniform(&self.stream)
         cdef Py_ssize_t i = 0, count = 0
         while i < stop - first:
@@ -124,10 +124,10 @@ cdef class Sampler:
                     self.place(sites[old], False, &covered[0])
                     old += 1
                 self.predict(&active[0])
-                self.windows.score(first, stop)
+                self.windows.score(first, stop, &self.windows.odds[0, 0])
                 self.exclude(first, stop, &covered[0], covered.shape[0])
                 share = min((self.aligned + prior_sites) / prior_starts, 0.5)
-                self.windows.condition(stop - first, share / (1 - share) / self.windows.strands)
+                self.windows.condition(stop - first, share / (1 - share) / self.windows.strands, 0)
                 new = self.draw_any(first, stop, &out[count])
                 for site in range(count, count + new):
                     self.place(out[site], True, &covered[0])

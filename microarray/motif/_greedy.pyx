@@ -48,17 +48,17 @@ def best_children(Windows windows, const Py_ssize_t[:, ::1] parents, const Py_ss
             load_growth(windows, &counts[0], sites, &factors[0], &matrix[0])
             best = 0
             for sequence in range(windows.sequences):
-                if not used[sequence] and (window := windows.best_in(sequence, &best)) >= 0:
+                if not used[sequence] and (window := windows.best_in(sequence, &best, 0)) >= 0:
                     children_out[parent] = window
             gains_out[parent] = log(best)
     return children, gains
 
 
 def choose_in_turn(Windows windows, Py_ssize_t[::1] sites):
-    """Give each sequence in turn its best window, in place of its site or its -1. Returns how many changed."""
+    """Give each sequence in turn its best window, in place of its site or its -1."""
     cdef double[::1] factors = growth_factors(windows.sequences)
     cdef double[::1] counts = np.zeros(windows.width * windows.letters), matrix = np.empty(len(counts))
-    cdef Py_ssize_t sequence, window, aligned = 0, changed = 0
+    cdef Py_ssize_t sequence, window, aligned = 0
     cdef double best
     with nogil:
         for sequence in range(windows.sequences):
@@ -71,10 +71,8 @@ def choose_in_turn(Windows windows, Py_ssize_t[::1] sites):
                 aligned -= 1
             load_growth(windows, &counts[0], aligned, &factors[0], &matrix[0])
             best = 0
-            window = windows.best_in(sequence, &best)
-            changed += window != sites[sequence]
+            window = windows.best_in(sequence, &best, 0)
             sites[sequence] = window
             if window >= 0:
                 windows.count(window, 1, &counts[0])
                 aligned += 1
-    return changed

@@ -1,6 +1,9 @@
 """Passes over packed sequences, in which a code of `size` or more is not a letter."""
 
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from cython.parallel cimport prange
+from libc.math cimport log
+from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memcpy
 
 cdef extern from * nogil:
     void prefetch "__builtin_prefetch"(const void*)
@@ -10,7 +13,7 @@ cdef enum:
     LOOK_AHEAD = 16
 
 
-def count_words(const uint8_t[::1] codes, int size, int width, int64_t[::1] counts):
+def count_words(const uint8_t[::1] codes, int size, int width, double[::1] counts):
     """Add each window of `width` letters to `counts`, by its value as a number in base `size`."""
     cdef Py_ssize_t i, word = 0, run = 0, leading = counts.shape[0]
     with nogil:
@@ -26,18 +29,16 @@ def count_words(const uint8_t[::1] codes, int size, int width, int64_t[::1] coun
                 counts[word] += 1
 
 
-def look_up_words(const uint8_t[::1] codes, int size, int longest, const double[::1] tables, double[::1] out):
-    """For each letter, the entry of the word of up to `longest` letters that ends there; 0 for a non-letter.
-
-    `tables` holds the entries for all words of one letter, then for those of two, and so on.
-    """
+cdef void look_up_part(
+    const uint8_t* codes, Py_ssize_t start, Py_ssize_t stop, int size, int longest, const double* tables,
+    double blank, double* out
+) noexcept nogil:
     cdef Py_ssize_t i, word = 0, run = 0, first = 0, words = 1
-    with nogil:
-        for i in range(codes.shape[0]):
-            if codes[i] >= size:
-                word, run, words = 0, 0, 1
-                out[i] = 0
-                continue
+    cdef double entry
+    for i in range(max(start - longest, 0), stop):
+        if codes[i] >= size:
+            word, run, words, entry = 0, 0, 1, blank
+        else:
             word = word * size + codes[i]
             run += 1
             if run > longest:
@@ -45,7 +46,48 @@ def look_up_words(const uint8_t[::1] codes, int size, int longest, const double[
             else:
                 first = first + words if run > 1 else 0
                 words *= size
-            out[i] = tables[first + word]
+            entry = tables[first + word]
+        if i >= start:
+            out[i] = entry
+
+
+def look_up_words(const uint8_t[::1] codes, int size, int longest, const double[::1] tables, double blank,
+                  double[::1] out, int threads):
+    """For each letter, the entry of the word of up to `longest` letters that ends there; `blank` for a non-letter.
+
+    `tables` holds the entries for all words of one letter, then for those of two, and so on.
+    """
+    cdef Py_ssize_t part, count = codes.shape[0]
+    for part in prange(threads if count else 0, nogil=True, num_threads=threads):
+        look_up_part(
+            &codes[0], count * part // threads, count * (part + 1) // threads, size, longest, &tables[0], blank, &out[0]
+        )
+
+
+def count_columns(const uint8_t[:, ::1] sites, const double[::1] amounts, double[:, ::1] counts):
+    """Add each site's amount to the count of its letter in each column."""
+    cdef Py_ssize_t site, column
+    with nogil:
+        for site in range(sites.shape[0]):
+            for column in range(sites.shape[1]):
+                if sites[site, column] < counts.shape[1]:
+                    counts[column, sites[site, column]] += amounts[site]
+
+
+def judge_by_others(const uint8_t[:, ::1] sites, const double[::1] amounts, const double[:, ::1] counts,
+                    const double[::1] frequencies, double strength, double total, double[::1] log_odds):
+    """Each site's log odds against the frequencies, by the counts less its own amount, of `total` in all."""
+    cdef Py_ssize_t site, column, letter
+    cdef double odds, others
+    with nogil:
+        for site in range(sites.shape[0]):
+            log_odds[site], odds, others = 0, 1, total - amounts[site] + strength
+            for column in range(sites.shape[1]):
+                if (letter := sites[site, column]) < counts.shape[1]:
+                    odds *= (max(counts[column, letter] - amounts[site], 0) / frequencies[letter] + strength) / others
+                if not 1e-200 < odds < 1e200:
+                    log_odds[site], odds = log_odds[site] + log(odds), 1
+            log_odds[site] += log(odds)
 
 
 def mask_repeats(const uint8_t[::1] codes, int size, int period, int shortest, uint8_t[::1] masked):
@@ -87,30 +129,74 @@ cdef inline uint64_t mixed(uint64_t bits) noexcept nogil:
     return bits ^ (bits >> 29)
 
 
-def fingerprint(const uint8_t[::1] codes, const Py_ssize_t[::1] offsets, int size, uint64_t[::1] out):
+cdef inline uint8_t complement(uint8_t code) noexcept nogil:
+    return 3 - code if code < 4 else code
+
+
+cdef uint64_t fingerprint_of(const uint8_t* text, Py_ssize_t length, int size) noexcept nogil:
+    cdef uint64_t forward = 1, backward = 1
+    cdef Py_ssize_t i
+    for i in range(length):
+        forward = forward * MIXER + text[i]
+        backward = backward * MIXER + complement(text[length - 1 - i])
+    return mixed(min(forward, backward) if size == 4 else forward)
+
+
+def fingerprint(const uint8_t[::1] codes, const Py_ssize_t[::1] offsets, int size, uint64_t[::1] out, int threads):
     """A number for each sequence that depends on its letters alone, and for bases not on the strand."""
-    cdef Py_ssize_t sequence, i, start, last
-    cdef uint64_t forward, backward
-    cdef uint8_t code
+    cdef Py_ssize_t sequence
+    for sequence in prange(out.shape[0], nogil=True, num_threads=threads, schedule="static"):
+        out[sequence] = fingerprint_of(&codes[offsets[sequence]], offsets[sequence + 1] - offsets[sequence] - 1, size)
+
+
+def find_turned(const uint8_t[::1] codes, const Py_ssize_t[::1] offsets, uint8_t[::1] turned):
+    """For each sequence of bases, whether its reverse complement sorts before it."""
+    cdef Py_ssize_t sequence, first, last
     with nogil:
-        for sequence in range(out.shape[0]):
-            start, last = offsets[sequence], offsets[sequence + 1] - 2
-            forward = backward = 1
-            for i in range(last + 1 - start):
-                code = codes[last - i]
-                forward = forward * MIXER + codes[start + i]
-                backward = backward * MIXER + (3 - code if code < 4 else code)
-            out[sequence] = mixed(min(forward, backward) if size == 4 else forward)
+        for sequence in range(turned.shape[0]):
+            first, last = offsets[sequence], offsets[sequence + 1] - 2
+            while first < last and codes[first] == complement(codes[last]):
+                first, last = first + 1, last - 1
+            turned[sequence] = first <= last and complement(codes[last]) < codes[first]
 
 
-cdef void window_keys(const uint8_t* text, Py_ssize_t length, int size, int width, uint64_t* keys) noexcept nogil:
-    """A key for the window that ends at each letter, the same on both strands; 0 where there is none."""
-    cdef uint64_t forward = 0, backward = 0, leading = 1, base = 4 if size == 4 else MIXER
-    cdef Py_ssize_t i, run = 0
+cdef void copy_sequence(const uint8_t* text, Py_ssize_t length, bint turned, uint8_t* out) noexcept nogil:
+    cdef Py_ssize_t i
+    memcpy(out, text, length + 1)
+    for i in range(length if turned else 0):
+        out[i] = complement(text[length - 1 - i])
+
+
+def arrange(const uint8_t[::1] codes, const Py_ssize_t[::1] starts, const uint8_t[::1] turned,
+            const Py_ssize_t[::1] bounds, uint8_t[::1] out, int threads):
+    """Copy the sequence at each start, or its reverse complement, to its place between `bounds`."""
+    cdef Py_ssize_t i
+    for i in prange(starts.shape[0], nogil=True, num_threads=threads, schedule="static"):
+        copy_sequence(&codes[starts[i]], bounds[i + 1] - bounds[i] - 1, turned[i], &out[bounds[i]])
+
+
+def longest_run(const uint8_t[::1] codes, int size, Py_ssize_t enough):
+    """The most letters in a row, or `enough` if there are so many."""
+    cdef Py_ssize_t i, run = 0, longest = 0
+    with nogil:
+        for i in range(codes.shape[0]):
+            run = run + 1 if codes[i] < size else 0
+            longest = max(longest, run)
+            if longest == enough:
+                break
+    return longest
+
+
+cdef Py_ssize_t window_keys(
+    const uint8_t* text, Py_ssize_t length, int size, int width, uint64_t shard, uint64_t shards, uint64_t* keys,
+    Py_ssize_t* ends
+) noexcept nogil:
+    """Write the key, the same on both strands, and the end of each window of a shard. Returns their number."""
+    cdef uint64_t key, forward = 0, backward = 0, leading = 1, base = 4 if size == 4 else MIXER
+    cdef Py_ssize_t i, run = 0, count = 0
     for _ in range(width):
         leading *= base
     for i in range(length):
-        keys[i] = 0
         if text[i] >= size:
             forward = run = 0
             continue
@@ -120,7 +206,10 @@ cdef void window_keys(const uint8_t* text, Py_ssize_t length, int size, int widt
         if run > width:
             forward -= text[i - width] * leading
         if run >= width:
-            keys[i] = mixed(1 + (min(forward, backward) if size == 4 else forward))
+            key = mixed(1 + (min(forward, backward) if size == 4 else forward))
+            keys[count], ends[count] = key, i + 1
+            count += (key & 0xFFFF) * shards >> 16 == shard
+    return count
 
 
 cdef inline uint64_t home(uint64_t key, uint64_t slots) noexcept nogil:
@@ -136,26 +225,32 @@ cdef inline uint64_t* slot_for(uint64_t key, uint64_t* table, uint64_t slots) no
 
 
 def mask_copies(const uint8_t[::1] codes, const Py_ssize_t[::1] offsets, const Py_ssize_t[::1] order, int size,
-                int width, uint64_t[::1] seen, uint64_t[::1] keys, uint8_t[::1] masked):
-    """In `masked`, erase each window that a sequence earlier in `order` holds too.
+                int width, int shard, int shards, uint64_t[::1] seen, uint64_t[::1] keys, Py_ssize_t[::1] ends,
+                uint8_t[::1] masked):
+    """In `masked`, erase each window of one shard that a sequence earlier in `order` holds too.
 
-    `seen` is a hash set with room for every window. `keys` is scratch space, longer by 16 than any sequence.
+    Keys deal the windows evenly into shards, which threads can take side by side. `seen` is a hash set with
+    ample room for a shard. `keys` and `ends` are scratch space, longer by 16 than any sequence.
     """
-    cdef Py_ssize_t turn, i, j, start, length, erased_to
+    cdef Py_ssize_t turn, i, j, start, count, erased_to, free = seen.shape[0] - 1
     cdef uint64_t slots = seen.shape[0]
+    cdef uint64_t* slot
     with nogil:
         for turn in range(order.shape[0]):
-            start = offsets[order[turn]]
-            length = offsets[order[turn] + 1] - start
-            window_keys(&codes[start], length, size, width, &keys[0])
-            erased_to = 0
-            for i in range(length):
+            start, erased_to = offsets[order[turn]], 0
+            count = window_keys(
+                &codes[start], offsets[order[turn] + 1] - start, size, width, shard, shards, &keys[0], &ends[0]
+            )
+            for i in range(min(count, LOOK_AHEAD)):
+                prefetch(&seen[home(keys[i], slots)])
+            for i in range(count):
                 prefetch(&seen[home(keys[i + LOOK_AHEAD], slots)])
-                if keys[i] and slot_for(keys[i], &seen[0], slots)[0]:
-                    for j in range(max(erased_to, i + 1 - width), i + 1):
+                if slot_for(keys[i], &seen[0], slots)[0]:
+                    for j in range(max(erased_to, ends[i] - width), ends[i]):
                         masked[start + j] = size
-                    erased_to = i + 1
-                    keys[i] = 0
-            for i in range(length):
-                if keys[i]:
-                    slot_for(keys[i], &seen[0], slots)[0] = keys[i]
+                    erased_to = ends[i]
+            for i in range(count if turn + 1 < order.shape[0] else 0):
+                slot = slot_for(keys[i], &seen[0], slots)
+                if free and not slot[0]:
+                    slot[0] = keys[i]
+                    free -= 1

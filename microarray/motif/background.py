@@ -9,6 +9,7 @@ from microarray.core.arrays import Codes, Floats
 from microarray.core.errors import LimitError
 from microarray.core.sequences import Alphabet
 from microarray.motif import _letters
+from microarray.native.threads import map_tasks
 
 USUAL_ORDER = 2
 HIGHEST_PROTEIN_ORDER = 2
@@ -43,25 +44,29 @@ class Background:
         """The number of letters."""
         return len(self.frequencies)
 
-    def log_probabilities(self, codes: Codes) -> Floats:
-        """ln P(letter | the letters before it) for each position, and 0 for a non-letter."""
-        logs = np.empty(len(codes))
-        _letters.look_up_words(codes, self.size, self.order + 1, self._log_tables, logs)
-        return logs
+    def probabilities(self, codes: Codes, threads: int = 1) -> Floats:
+        """P(letter | the letters before it) for each position, and 1 for a non-letter."""
+        return self._look_up(codes, self._tables, 1, threads)
 
     def word_log_probabilities(self, words: Codes) -> Floats:
         """ln P(word), for each row of letters."""
         separated = np.pad(words, ((0, 0), (0, 1)), constant_values=self.size)
-        logs: Floats = self.log_probabilities(separated.ravel()).reshape(separated.shape).sum(axis=1)
+        logs: Floats = self._look_up(separated.ravel(), np.log(self._tables), 0, 1).reshape(separated.shape).sum(axis=1)
         return logs
 
+    def _look_up(self, codes: Codes, tables: Floats, blank: float, threads: int) -> Floats:
+        entries = np.empty(len(codes))
+        _letters.look_up_words(codes, self.size, self.order + 1, tables, blank, entries, threads)
+        return entries
+
     @cached_property
-    def _log_tables(self) -> Floats:
-        tables: Floats = np.log(np.concatenate([table.ravel() for table in self.transitions]))
-        return tables
+    def _tables(self) -> Floats:
+        return np.concatenate([table.ravel() for table in self.transitions])
 
 
-def fit_background(codes: Codes, alphabet: Alphabet, order: int | None = None, *, both_strands: bool) -> Background:
+def fit_background(
+    codes: Codes, alphabet: Alphabet, order: int | None = None, *, both_strands: bool, threads: int = 1
+) -> Background:
     """The chain of packed sequences. Without `order`: 2 if there are enough bases, and 0 for protein."""
     size = alphabet.size
     if order is None:
@@ -69,19 +74,24 @@ def fit_background(codes: Codes, alphabet: Alphabet, order: int | None = None, *
     elif not alphabet.is_nucleic and order > HIGHEST_PROTEIN_ORDER:
         raise LimitError(f"a protein background can be of order {HIGHEST_PROTEIN_ORDER} at most, not {order}")
     if both_strands:
-        counts = word_counts(codes, size, order + 1)
+        counts = word_counts(codes, size, order + 1, threads)
         joint = stationary(counts + np.flip(counts).T)
         tables = [joint.reshape(size**known, size, -1).sum(axis=2) for known in range(order + 1)]
     else:
-        tables = [word_counts(codes, size, known + 1).reshape(-1, size) for known in range(order + 1)]
+        tables = [word_counts(codes, size, known + 1, threads).reshape(-1, size) for known in range(order + 1)]
     return Background(tuple(table / table.sum(axis=1, keepdims=True) for table in tables))
 
 
-def word_counts(codes: Codes, size: int, width: int) -> Floats:
+def word_counts(codes: Codes, size: int, width: int, threads: int) -> Floats:
     """With an axis for each position. An unseen letter counts once, and an unseen longer word next to nothing."""
-    counts = np.zeros(size**width, np.int64)
-    _letters.count_words(codes, size, width, counts)
-    floored: Floats = np.maximum(counts, 1.0 if width == 1 else UNSEEN_WORD)
+
+    def count(part: int) -> Floats:
+        counts, first, stop = np.zeros(size**width), len(codes) * part // threads, len(codes) * (part + 1) // threads
+        _letters.count_words(codes[first : stop + width - 1], size, width, counts)
+        return counts
+
+    counts = np.array(map_tasks(count, range(threads), threads))
+    floored: Floats = np.maximum(counts.sum(axis=0), 1.0 if width == 1 else UNSEEN_WORD)
     return floored.reshape((size,) * width)
 
 

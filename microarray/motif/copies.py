@@ -6,23 +6,32 @@ from microarray.core.arrays import Codes, Indices
 from microarray.core.limits import require_memory
 from microarray.core.sequences import Sequences
 from microarray.motif import _letters
+from microarray.native.threads import map_tasks
 
 SHORTEST_COPY = 30
-SLOTS_PER_LETTER = 2
+SLOTS_PER_LETTER, SPARE_SLOTS = 2, 1000
+MOST_SHARDS = 4  # each reads all the letters
 
 
-def content_order(sequences: Sequences) -> Indices:
+def content_order(sequences: Sequences, threads: int) -> Indices:
     """The sequences in an order that their letters decide, whatever their order and strand in the input."""
     fingerprints = np.empty(len(sequences), np.uint64)
-    _letters.fingerprint(sequences.codes, sequences.offsets, sequences.alphabet.size, fingerprints)
+    _letters.fingerprint(sequences.codes, sequences.offsets, sequences.alphabet.size, fingerprints, threads)
     return np.argsort(fingerprints, kind="stable")
 
 
-def mask_copies(sequences: Sequences, order: Indices, masked: Codes) -> None:
+def mask_copies(sequences: Sequences, order: Indices, masked: Codes, threads: int) -> None:
     """Among the sequences in `order`, erase from `masked` every copy of a shared stretch but the first."""
-    lengths = np.diff(sequences.offsets)[order]
-    slots = SLOTS_PER_LETTER * int(lengths.sum()) + 1
-    require_memory(8 * slots, f"Finding copies among {lengths.sum():,} letters", "try fewer or shorter sequences")
-    seen, keys = np.zeros(slots, np.uint64), np.zeros(lengths.max(initial=0) + 16, np.uint64)
-    size = sequences.alphabet.size
-    _letters.mask_copies(sequences.codes, sequences.offsets, order, size, SHORTEST_COPY, seen, keys, masked)
+    if len(order) < 2:
+        return
+    letters, room, shards = len(masked), int(sequences.lengths.max()) + 17, min(threads, MOST_SHARDS)
+    needed = 8 * SLOTS_PER_LETTER * letters + 16 * room * shards
+    require_memory(needed, f"Finding copies among {letters:,} letters", "try fewer or shorter sequences")
+
+    def mask(shard: int) -> None:
+        seen = np.zeros(SLOTS_PER_LETTER * letters // shards + SPARE_SLOTS, np.uint64)
+        scratch = np.zeros(room, np.uint64), np.empty(room, np.intp)
+        codes, offsets, size = sequences.codes, sequences.offsets, sequences.alphabet.size
+        _letters.mask_copies(codes, offsets, order, size, SHORTEST_COPY, shard, shards, seen, *scratch, masked)
+
+    map_tasks(mask, range(shards), shards)

@@ -98,6 +98,10 @@ class ExpectationMaximization(Finder):
     model: Model
     proposed: Sequence[Floats] = ()
 
+    @property
+    def is_searching(self) -> bool:
+        return not self.proposed
+
     def propose(self, trial: Trial) -> list[Fit]:
         text, width = trial.text, trial.width
         if not self.proposed:

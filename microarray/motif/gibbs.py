@@ -11,13 +11,13 @@ from microarray.core.parameters import Seed, Threads
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import SequencesLike
 from microarray.motif.matrix_search.chains import (
+    SWEEPS_PER_ROUND,
     Restarts,
     Sampling,
     best_state,
     draw,
     new_sampler,
     searching_pseudocounts,
-    sweeps_per_round,
 )
 from microarray.motif.matrix_search.discovery import Request, discover
 from microarray.motif.matrix_search.finder import Alignment
@@ -28,7 +28,7 @@ from microarray.motif.matrix_search.one_each import (
     likelihood_ratio,
     likely_part,
     polished,
-    reports_one_each,
+    reported_sites,
     settled,
     shift_ratios,
 )
@@ -65,25 +65,28 @@ def gibbs(
     'GCATCG'
     """
     request = Request(width, motifs, control, background_order, strand, mask_lowercase, threads, progress)
-    return discover(SiteSampler(restarts, seed, reports_one_each(sites, control)), sequences, request)
+    return discover(SiteSampler(restarts, seed, reported_sites(sites, control)), sequences, request)
 
 
 @dataclass(frozen=True)
 class SiteSampler(Sampling):
     """Chains whose state is a site for each sequence."""
 
-    one_each: bool
+    sites: str | None
 
-    def run_chain(self, text: Text, width: int, start: Fit | None, random: np.random.Generator) -> Indices:
-        sites = sample_sites(text, width, start, random)
+    def run_chain(self, text: Text, width: int, start: Fit | None, sweeps: int, random: np.random.Generator) -> Indices:
+        sites = sample_sites(text, width, start, sweeps, random)
         return sites[sites >= 0]
 
     def refine(self, text: Text, fit: Fit) -> Alignment:
-        if not self.one_each:
-            return likely_part(text, fit)
+        if part := likely_part(text, fit, self.sites):
+            return part
         # In a large text, a chain cannot improve on the best windows.
         chains = range(min(REFINED_POSITIONS // text.size, self.restarts))
-        ends = [sample_sites(text, fit.width, fit, stream(self.seed, 0, chain), settle=True) for chain in chains]
+        ends = [
+            sample_sites(text, fit.width, fit, SWEEPS_PER_ROUND, stream(self.seed, 0, chain), settle=True)
+            for chain in chains
+        ]
         ends.append(text.windows(fit.width).best_windows(fit.matrix)[0])
         ends = [polished(text, sites, fit.width) for sites in ends]
         sites = max(ends, key=lambda sites: likelihood_ratio(text, sites, fit.width))
@@ -91,7 +94,7 @@ class SiteSampler(Sampling):
 
 
 def sample_sites(
-    text: Text, width: int, start: Fit | None, random: np.random.Generator, *, settle: bool = False
+    text: Text, width: int, start: Fit | None, sweeps: int, random: np.random.Generator, *, settle: bool = False
 ) -> Indices:
     """The best alignment that one chain passes through; with `settle`, the best next to any that it passes."""
     sampler = new_sampler(text, width, searching_pseudocounts(text, len(text)), random)
@@ -99,7 +102,7 @@ def sample_sites(
     sites = np.full(len(text), -1) if start is None else text.windows(width).best_windows(start.matrix)[0]
 
     def step() -> tuple[Indices, float]:
-        sampler.sweep_one(sites, sweeps_per_round(text))
+        sampler.sweep_one(sites, sweeps)
         ratios = shift_ratios(text, sites, width, width // 2)
         shift = draw(ratios, random)
         sites[:] = shifted(text, sites, width, shift - width // 2)

@@ -1,8 +1,10 @@
 """The Gibbs motif sampler (Neuwald, Liu and Lawrence 1995): any number of sites, and a choice of columns."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -22,7 +24,6 @@ from microarray.motif.matrix_search.chains import (
     draw,
     new_sampler,
     searching_pseudocounts,
-    sweeps_per_round,
 )
 from microarray.motif.matrix_search.discovery import Request, discover
 from microarray.motif.matrix_search.evidence import column_evidence, likeliest_pseudocounts, log_beta
@@ -30,15 +31,16 @@ from microarray.motif.matrix_search.finder import Alignment
 from microarray.motif.matrix_search.fitting import Fit, Model, shifted, site_counts
 from microarray.motif.matrix_search.text import Text
 from microarray.motif.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
-from microarray.motif.windows import MOST_COLUMNS
+from microarray.motif.windows import LONGEST_BLOCK, MOST_COLUMNS
 from microarray.native.random import stream
-from microarray.native.threads import check_interrupt
+from microarray.native.threads import check_interrupt, map_tasks
 
 SETTLING_ITERATIONS = 10
 PRIOR_WEIGHT = 0.8  # of an expected count that was given, against the sites found
 WIDEST_SPAN = 1.5  # times the number of columns
-BLOCKS, SHORTEST_BLOCK, LONGEST_BLOCK = 50, 50, 1000  # starts whose sites are redrawn together
-RESAMPLED_POSITIONS, FEWEST_RESAMPLINGS, MOST_RESAMPLINGS = 1e7, 20, 2000
+BLOCKS, SHORTEST_BLOCK = 50, 50  # starts whose sites are redrawn together
+RESAMPLING_RUNS = 2
+RESAMPLED_POSITIONS, FEWEST_RESAMPLINGS, MOST_RESAMPLINGS = 2e6, 10, 1000  # in each run
 
 Expected = Annotated[
     int | Sequence[int] | None,
@@ -99,7 +101,7 @@ class Chain:
         self.sampler = new_sampler(text, width, searching_pseudocounts(text, expected or len(sites)), random)
         self.active = np.ones(width, bool)
         block = int(np.clip(text.size // BLOCKS, SHORTEST_BLOCK, LONGEST_BLOCK))
-        self.blocks = text.in_pieces(block).bounds
+        self.blocks = np.append(np.arange(0, text.size, block), text.size)
         self.starts = max(int(text.windows(width).room.sum()) // text.strands, 1)
         # The prior of the chance of a site at one start, as sites and starts seen beforehand
         odds = PRIOR_WEIGHT / (1 - PRIOR_WEIGHT)
@@ -164,11 +166,14 @@ class MotifSampler(Sampling):
     def after_motif(self) -> "MotifSampler":
         return dataclasses.replace(self, expected=self.expected[1:] + self.expected[:1])
 
+    def for_sample(self, share: float) -> "MotifSampler":
+        return dataclasses.replace(self, expected=tuple(math.ceil(count * share) for count in self.expected))
+
     def chain(self, text: Text, width: int, sites: Indices, covered: Flags, random: np.random.Generator) -> Chain:
         """A chain for the motif that is now sought."""
         return Chain(text, width, sites, self.expected[0] if self.expected else None, covered, random)
 
-    def run_chain(self, text: Text, width: int, start: Fit | None, random: np.random.Generator) -> Indices:
+    def run_chain(self, text: Text, width: int, start: Fit | None, sweeps: int, random: np.random.Generator) -> Indices:
         if start is None:
             starts = np.flatnonzero(text.windows(width).all_weights)
             sites = 2 * random.choice(starts, min(self.expected[0] if self.expected else len(text), len(starts)))
@@ -177,7 +182,7 @@ class MotifSampler(Sampling):
         chain = self.chain(text, width, sites, np.zeros(text.size, bool), random)
 
         def step() -> tuple[Indices, float]:
-            for _ in range(sweeps_per_round(text)):
+            for _ in range(sweeps):
                 chain.sample_sites()
             log_posterior = chain.sample_columns(self.columns)
             return chain.sites, log_posterior if len(chain.sites) > 1 else -np.inf
@@ -198,21 +203,27 @@ class MotifSampler(Sampling):
 
     def resample(self, text: Text, alignments: list[Alignment]) -> list[Alignment]:
         """Sample some motifs together with their columns fixed, and keep the sites of most sweeps."""
+        runs = map_tasks(partial(self.histories, text, alignments), range(RESAMPLING_RUNS), text.threads)
+        return [
+            with_frequent_sites(each, [sweep[motif] for run in runs for sweep in run])
+            for motif, each in enumerate(alignments)
+        ]
+
+    def histories(self, text: Text, alignments: list[Alignment], run: int) -> list[list[Indices]]:
+        """The sites of each motif after each sweep of one run."""
         covered, finder, chains = np.zeros(text.size, bool), self, []
         for number, alignment in enumerate(alignments):
-            chains.append(
-                finder.chain(text, alignment.fit.width, alignment.sites, covered, stream(self.seed, 0, number))
-            )
+            random = stream(self.seed, 0, number, run)
+            chains.append(finder.chain(text, alignment.fit.width, alignment.sites, covered, random))
             chains[-1].settle_on(alignment.columns)
             finder = finder.after_motif()
-        sweeps = int(np.clip(RESAMPLED_POSITIONS / text.size, FEWEST_RESAMPLINGS, MOST_RESAMPLINGS))
-        histories: list[list[Indices]] = [[] for _ in chains]
-        for _ in range(sweeps):
-            for chain, history in zip(chains, histories, strict=True):
+        history = []
+        for _ in range(int(np.clip(RESAMPLED_POSITIONS / text.size, FEWEST_RESAMPLINGS, MOST_RESAMPLINGS))):
+            for chain in chains:
                 check_interrupt()
                 chain.sample_sites()
-                history.append(chain.sites)
-        return list(map(with_frequent_sites, alignments, histories))
+            history.append([chain.sites for chain in chains])
+        return history
 
 
 def with_frequent_sites(alignment: Alignment, history: list[Indices]) -> Alignment:

@@ -1,6 +1,7 @@
 """Greedy alignment (Hertz and Stormo 1990, 1999): grow many alignments by one best window at a time."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -14,9 +15,9 @@ from microarray.core.sequences import SequencesLike
 from microarray.motif import _greedy
 from microarray.motif.matrix_search.discovery import Request, discover
 from microarray.motif.matrix_search.finder import Alignment, Finder, Trial
-from microarray.motif.matrix_search.fitting import Fit
-from microarray.motif.matrix_search.one_each import Sites, alignment_of, likely_part, polished, reports_one_each
-from microarray.motif.matrix_search.starts import spread_windows
+from microarray.motif.matrix_search.fitting import Fit, start_from_sites
+from microarray.motif.matrix_search.one_each import Sites, alignment_of, likely_part, polished, reported_sites
+from microarray.motif.matrix_search.starts import spread_windows, word_starts
 from microarray.motif.matrix_search.text import Text
 from microarray.motif.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
 from microarray.native.threads import map_tasks
@@ -55,7 +56,7 @@ def greedy(
     3
     """
     request = Request(width, motifs, control, background_order, strand, mask_lowercase, threads, progress)
-    return discover(Greedy(beam, reports_one_each(sites, control)), sequences, request)
+    return discover(Greedy(beam, reported_sites(sites, control)), sequences, request)
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,11 @@ class Greedy(Finder):
     """The beam search. An alignment is a row of sites, beside its log likelihood ratio."""
 
     beam: int
-    one_each: bool
+    sites: str | None
 
     def propose(self, trial: Trial) -> list[Fit]:
-        sample, width = trial.text.sample(SAMPLED_POSITIONS, FEWEST_SAMPLED), trial.width
+        width = trial.width
+        sample = trial.text.sample(SAMPLED_POSITIONS, width, FEWEST_SAMPLED)
         beam = max(int(self.beam * trial.effort**0.5), 1)
         alignments, ratios = first_sites(trial, sample)
         best = []
@@ -78,11 +80,14 @@ class Greedy(Finder):
             alignments, ratios = keep_best(grown, grown_ratios, beam)
         # A motif that few sequences hold leads in the early cycles only.
         leaders = [*best[3::3], *unlike(alignments, width)]
-        return map_tasks(lambda sites: self.model.assess(trial.text, sites, width), leaders, trial.threads)
+        starts = [start_from_sites(trial.text, sites, width) for sites in leaders]
+        # Any narrow word has a perfect alignment in so few cycles; only its count tells it from the others.
+        starts += word_starts(trial.text, [word for word in trial.words if word.leads and word.span == width], width)
+        return map_tasks(partial(self.model.improve, trial.text, iterations=2), starts, trial.threads)
 
     def refine(self, text: Text, fit: Fit) -> Alignment:
-        if not self.one_each:
-            return likely_part(text, fit)
+        if part := likely_part(text, fit, self.sites):
+            return part
         sites = polished(text, text.windows(fit.width).best_windows(fit.matrix)[0], fit.width)
         return alignment_of(text, sites, fit.width)
 
@@ -91,10 +96,10 @@ def first_sites(trial: Trial, sample: Text) -> tuple[Indices, Floats]:
     """One-site alignments: of every window or, if there are too many, of some and of those round enriched words."""
     width = trial.width
     parts = [spread_windows(sample, width, int(trial.effort * FIRST_CYCLE_WINDOWS / sample.size) + 1)]
-    for sites, span in trial.words:
+    for sites, span, _ in trial.words:
         parts.append(2 * (np.sort(sites)[:SITES_PER_WORD] // 2 + (span - width) // 2))
-    sites = np.unique(np.concatenate(parts))
-    sites = sites[(sites >= 0) & (sites < 2 * sample.size)]
+    sites = np.sort(np.concatenate(parts))
+    sites = sites[(sites >= 0) & (sites < 2 * sample.size) & (np.diff(sites, prepend=-1) != 0)]
     weights = sample.windows(width).all_weights[sites // 2]
     return sites[weights > 0, None], np.log(weights[weights > 0])
 

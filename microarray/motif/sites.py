@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from microarray.core.arrays import Codes, Flags, Floats, Indices, Sheet
 from microarray.core.motif import Motif, Motifs, Site
+from microarray.motif import _letters
 from microarray.motif.copies import SHORTEST_COPY
 from microarray.motif.search import Search
 
@@ -74,17 +75,28 @@ def ranked_motifs(search: Search, motifs: Iterable[Motif], sheets: Mapping[str, 
 
 def site_letters(codes: Codes, starts: Indices, reverse: Flags, width: int, size: int) -> Codes:
     """A row for each site, read along the motif."""
-    letters: Codes = codes[starts[:, None] + np.arange(width)]
+    letters: Codes = sliding_window_view(codes, width)[starts]
     flipped = letters[reverse, ::-1]
     letters[reverse] = np.where(flipped < size, 3 - flipped, size)
     return letters
 
 
-def letter_counts(letters: Codes, size: int) -> Floats:
-    """A row for each column of the sites. Non-letters are not counted."""
-    width = letters.shape[1]
-    cells = np.bincount((letters + np.arange(width) * (size + 1)).ravel(), minlength=width * (size + 1))
-    return cells.reshape(width, size + 1)[:, :size].astype(np.float64)
+def letter_counts(letters: Codes, size: int, amounts: Floats | None = None) -> Floats:
+    """A row for each column of the sites, which count once or by their amounts. Non-letters are not counted."""
+    counts = np.zeros((letters.shape[1], size))
+    _letters.count_columns(np.ascontiguousarray(letters), np.ones(len(letters)) if amounts is None else amounts, counts)
+    return counts
+
+
+def held_out_log_odds(letters: Codes, amounts: Floats, frequencies: Floats, strength: float) -> Floats:
+    """Each site's log odds against the letter frequencies, by the matrix of the others. It would vouch for itself.
+
+    The sites count by their amounts, and each column has `strength` pseudocounts in all.
+    """
+    letters, log_odds = np.ascontiguousarray(letters), np.empty(len(letters))
+    counts = letter_counts(letters, len(frequencies), amounts)
+    _letters.judge_by_others(letters, amounts, counts, frequencies, strength, amounts.sum(), log_odds)
+    return log_odds
 
 
 def copies_of_sites(search: Search, starts: Indices, reverse: Flags, width: int) -> tuple[Indices, Flags, Indices]:
@@ -103,15 +115,17 @@ def copies_of_sites(search: Search, starts: Indices, reverse: Flags, width: int)
         return hashes + np.arange(0, margin + 1, step)
 
     windows = np.flatnonzero(is_erased[: 1 - width] | is_erased[width - 1 :])
-    windows = windows[~np.isin(windows, starts)]
+    windows = windows[~np.isin(windows, starts, kind="table")]
     originals = np.tile(np.arange(len(starts)), 1 + search.both_strands)
     turned = np.arange(len(originals)) >= len(starts)
 
     # A copy shares at least half the flank on one side or the other, which rules out nearly all at little cost.
     sides = partial(keys, margin=flank // 2, step=max(flank // 2, 1))
     of_windows, of_sites = sides(windows, np.zeros(len(windows), bool)), sides(starts[originals], turned)
-    shared = np.intersect1d(of_windows, of_sites)
-    windows, may_be_copied = windows[np.isin(of_windows, shared).any(axis=1)], np.isin(of_sites, shared).any(axis=1)
+    windows, may_be_copied = (
+        windows[_is_among(of_windows, of_sites).any(axis=1)],
+        _is_among(of_sites, of_windows).any(axis=1),
+    )
     originals, turned = originals[may_be_copied], turned[may_be_copied]
 
     known, first = np.unique(keys(starts[originals], turned, flank), return_index=True)
@@ -121,6 +135,12 @@ def copies_of_sites(search: Search, starts: Indices, reverse: Flags, width: int)
     rows, once = np.unique(rows, return_index=True)
     matches = first[places[rows, shifts[once]]] // (flank + 1)
     return windows[rows], reverse[originals[matches]] ^ turned[matches], originals[matches]
+
+
+def _is_among(hashes: Indices, others: Indices) -> Flags:
+    known = np.sort(others, axis=None)
+    is_among: Flags = np.searchsorted(known, hashes, "right") > np.searchsorted(known, hashes)
+    return is_among
 
 
 def list_sites(
@@ -134,15 +154,15 @@ def list_sites(
     text = search.alphabet.decode(letters.ravel())
     owners = search.sequence_of(starts)
     firsts = starts - search.offsets[owners] + 1
-    return list(
-        map(
-            Site,
-            [search.sequences.names[owner] for owner in owners.tolist()],
-            firsts.tolist(),
-            (firsts + width - 1).tolist(),
-            np.where(reverse, "-", "+").tolist(),
-            scores.tolist(),
-            [text[at : at + width] for at in range(0, len(text), width)],
-            [None] * len(starts) if posteriors is None else posteriors[order].tolist(),
-        )
+    names = search.sequences.names
+    fields = zip(
+        [names[owner] for owner in owners.tolist()],
+        firsts.tolist(),
+        (firsts + width - 1).tolist(),
+        np.where(reverse, "-", "+").tolist(),
+        scores.tolist(),
+        [text[at : at + width] for at in range(0, len(text), width)],
+        [None] * len(starts) if posteriors is None else posteriors[order].tolist(),
+        strict=True,
     )
+    return list(map(partial(tuple.__new__, Site), fields))  # as `Site._make`, at half the cost

@@ -14,7 +14,7 @@ from microarray.core.parameters import Integer, Span, SpanLike, Threads
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import Alphabet, SequencesLike, as_sequences
 from microarray.motif.overlaps import resemble
-from microarray.motif.search import Search, prepare_search
+from microarray.motif.search import Search, cut_in_pieces, piece_length, piece_note, prepare_search
 from microarray.motif.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
 from microarray.motif.sites import SMALLEST_P_VALUE, build_motif, ranked_motifs
 from microarray.motif.word_search.chances import MarkovNull
@@ -75,18 +75,22 @@ def strings(
         background_order=background_order,
         strand=strand,
         mask_lowercase=mask_lowercase,
+        threads=threads,
     )
-    length = len(search.codes) / len(given)
+    piece = piece_length(given, widths) if control is None else None
+    length = piece or len(search.codes) / len(given)
     families = word_families(given.alphabet, search.both_strands, length, width, mismatches, spacer)
     if search.control is None:
         null: Null = MarkovNull(search.background)
-        counts = count_words(segments_in(search, search.codes), families, threads, progress)
+        counts = count_words(segments_in(search, search.codes, piece), families, threads, progress)
     else:
         null = against_control = control_nulls([search, search.control], families, threads, progress)[0]
         counts = against_control.counts
-    word_search = WordSearch(search, widths, null, log_corrections(families), counts)
+    word_search = WordSearch(search, widths, null, log_corrections(families), counts, piece)
     found, words = word_search.run(motifs, threads=threads, progress=progress)
-    if len(given) < FEWEST_TELLING_SEQUENCES:
+    if piece:
+        search = replace(search, notes=(*search.notes, piece_note(piece)))
+    elif len(given) < FEWEST_TELLING_SEQUENCES:
         advice = "a word counts once in a sequence, so few sequences prove little; em and gibbs-motif count every site"
         search = replace(search, notes=(*search.notes, advice))
     return ranked_motifs(search, found, {"words.tsv": word_sheet(words, given.alphabet)})
@@ -101,20 +105,22 @@ class WordSearch:
     null: Null
     corrections: Mapping[Family, float]
     counts: Mapping[Family, Counts]
+    piece: int | None = None  # the length of the pieces that count as sequences
 
     def run(
         self, wanted: int, *, only_significant: bool = False, threads: int = 1, progress: Progress = silent
     ) -> tuple[list[Motif], list[Word]]:
         """The motifs, each sought after erasing the last; and the best words before any erasing."""
         codes, found = self.search.codes.copy(), list[Motif]()
-        segments = segments_in(self.search, codes)
-        words = first_words = rank_words(segments, self.counts, self.null, self.corrections, LISTED_WORDS)
+        segments = segments_in(self.search, codes, self.piece)
+        words = first_words = rank_words(segments, self.counts, self.null, self.corrections, LISTED_WORDS, threads)
         for _ in range(wanted * TRIES_PER_MOTIF):
             check_interrupt()
             significant = [word for word in words if word.log_p_value < LOG_SIGNIFICANT]
             if not (significant if only_significant else words):
                 break
-            sites, matches = merge_words(self.search, segments, words[0], significant[1:], self.widths)
+            whole = segments_in(self.search, codes) if self.piece else segments
+            sites, matches = merge_words(self.search, whole, words[0], significant[1:], self.widths, threads)
             if len(sites.starts):
                 motif = build_motif(self.search, *sites, words[0].log_p_value, scores={"z": words[0].z})
                 if not any(resemble(motif, earlier) for earlier in found):
@@ -123,15 +129,19 @@ class WordSearch:
             if len(found) == wanted:
                 break
             erase(codes, self.search.alphabet, sites, matches)
-            segments = segments_in(self.search, codes)
+            segments = segments_in(self.search, codes, self.piece)
             counts = count_words(segments, list(self.counts), threads)
-            words = rank_words(segments, counts, self.null, self.corrections, LISTED_WORDS)
+            words = rank_words(segments, counts, self.null, self.corrections, LISTED_WORDS, threads)
         return found, first_words
 
 
-def segments_in(search: Search, codes: Codes) -> Segments:
-    """The runs of letters in the search's codes, or in a copy with sites erased."""
-    return segments_of(codes, search.offsets, search.alphabet.size, search.order)
+def segments_in(search: Search, codes: Codes, piece: int | None = None) -> Segments:
+    """The runs of letters in the search's codes, or in a copy with sites erased; by sequence, or else by piece."""
+    if piece is None:
+        return segments_of(codes, search.offsets, search.alphabet.size, search.order)
+    bounds, cut = cut_in_pieces(search.offsets, piece), codes.copy()
+    cut[bounds[1:] - 1] = search.alphabet.size
+    return segments_of(cut, bounds, search.alphabet.size, np.arange(len(bounds) - 1))
 
 
 def count_words(

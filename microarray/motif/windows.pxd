@@ -40,27 +40,29 @@ cdef double score_windows(
     const double* tables, int width, int letters, const uint8_t* words, const double* weights, Py_ssize_t count,
     double* odds
 ) noexcept nogil
-# The transpose of scoring: adds each window's amount to the entries of `tables` that scoring it would read
-cdef void add_windows(
-    const double* amounts, double scale, Py_ssize_t count, const uint8_t* words, int width, int letters, double* tables
-) noexcept nogil
-# The transpose of `fill_tables`: sets the `width` by `letters` letter counts from the sums of `add_windows`
+# The transpose of `fill_tables`: sets the `width` by `letters` letter counts from the sums of `Windows.add`
 cdef void fold_tables(const double* tables, int width, int letters, double* counts) noexcept nogil
 
 
 @cython.final
 cdef class Windows:
-    # The windows of one width in a `microarray.motif.text.Text`, with the scratch space of one thread
+    # The windows of one width in a `Text`, with scratch space for one caller and the text's threads
     cdef readonly int width, letters, strands
     cdef readonly Py_ssize_t sequences
+    cdef int threads
     cdef const uint8_t[::1] codes, words
     cdef const Py_ssize_t[::1] bounds
-    cdef double[::1] weights, tables, odds, ahead
+    cdef const Py_ssize_t[::1] parts  # part p has the sequences from parts[p] up to parts[p + 1]
+    cdef double[::1] weights, tables
+    cdef double[:, ::1] odds, ahead  # a row for each thread
     cdef Py_ssize_t[::1] usable  # for each sequence, its windows that hold only letters
 
     cdef weigh(self, const double[::1] probabilities)
     cdef void load(self, const double* matrix) noexcept nogil
-    cdef double score(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil
-    cdef Py_ssize_t best_in(self, Py_ssize_t sequence, double* best) noexcept nogil
+    cdef double score(self, Py_ssize_t first, Py_ssize_t stop, double* odds) noexcept nogil
+    cdef void add(
+        self, const double* amounts, double scale, Py_ssize_t first, Py_ssize_t stop, double* tables
+    ) noexcept nogil
+    cdef Py_ssize_t best_in(self, Py_ssize_t sequence, double* best, int thread) noexcept nogil
     cdef void count(self, Py_ssize_t window, double amount, double* counts) noexcept nogil
-    cdef double condition(self, Py_ssize_t count, double prior_odds) noexcept nogil
+    cdef double condition(self, Py_ssize_t count, double prior_odds, int thread) noexcept nogil

@@ -3,16 +3,19 @@
 import numpy as np
 
 cimport cython
+from cython.parallel cimport prange, threadid
 from libc.math cimport log
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 MOST_COLUMNS = 100  # the odds of a wider window could overflow
+LONGEST_BLOCK = 1000  # starts that can be scored at once, or a sequence's if that is more
 
 cdef enum:
     BASES = 4
     WORD = 4  # bases in a packed word
     WORDS = 256
+    APART = 16  # spare numbers that keep two threads' rows off one cache line
     GROUP = 4  # tables that one pass over the windows reads
 
 
@@ -37,18 +40,29 @@ cdef void pack_words(const uint8_t* codes, Py_ssize_t length, int letters, uint8
         words[i] = word
 
 
-cdef void window_weights(
-    const uint8_t* codes, const double* probabilities, Py_ssize_t length, int letters, int width, double* weights
+cdef Py_ssize_t first_weights(
+    const uint8_t* codes, const double* probabilities, Py_ssize_t length, int letters, int width, Py_ssize_t count,
+    double* weights
 ) noexcept nogil:
-    cdef Py_ssize_t i, run = 0
+    """The first `count` of the `window_weights`. Returns how many are not 0."""
+    cdef Py_ssize_t i, run = 0, usable = 0
     cdef double weight = 1
-    for i in range(length - 1, -1, -1):
+    for i in range(min(count + width, length) - 1, -1, -1):
         if codes[i] >= letters:
             run, weight = 0, 1
         else:
             run += 1
             weight *= (probabilities[i + width] if run > width else 1) / probabilities[i]
-        weights[i] = weight if run >= width else 0
+        if i < count:
+            weights[i] = weight if run >= width else 0
+            usable += run >= width
+    return usable
+
+
+cdef void window_weights(
+    const uint8_t* codes, const double* probabilities, Py_ssize_t length, int letters, int width, double* weights
+) noexcept nogil:
+    first_weights(codes, probabilities, length, letters, width, length, weights)
 
 
 cdef inline pair factors(const double* matrix, int width, int letters, int offset, int letter) noexcept nogil:
@@ -136,26 +150,6 @@ cdef inline void add_group(
             tables[table * entries + words[i + table * step]] += amount
 
 
-cdef void add_windows(
-    const double* amounts, double scale, Py_ssize_t count, const uint8_t* words, int width, int letters, double* tables
-) noexcept nogil:
-    cdef int step = word_length(letters), entries = WORDS if letters == BASES else letters
-    cdef int left = table_count(width, letters)
-    cdef pair* group = <pair*> tables
-    while left > 0:
-        if left == 1:
-            add_group(<const pair*> amounts, scale, count, words, step, entries, group, 1)
-        elif left == 2:
-            add_group(<const pair*> amounts, scale, count, words, step, entries, group, 2)
-        elif left == 3:
-            add_group(<const pair*> amounts, scale, count, words, step, entries, group, 3)
-        else:
-            add_group(<const pair*> amounts, scale, count, words, step, entries, group, GROUP)
-        left -= GROUP
-        if left > 0:
-            group, words = group + GROUP * entries, words + GROUP * step
-
-
 cdef void fold_tables(const double* tables, int width, int letters, double* counts) noexcept nogil:
     cdef int offset, word, letter, cell
     cdef const double* table
@@ -192,42 +186,63 @@ cdef class Windows:
             raise ValueError(f"a window cannot have {width} columns")
         self.width, self.letters, self.strands = width, text.letters, text.strands
         self.codes, self.words, self.bounds, self.sequences = text.codes, text.words, text.bounds, len(text)
+        self.threads, self.parts = text.threads, text.parts
         self.tables = np.empty(table_size(width, self.letters))
-        self.odds = np.empty(2 * text.longest)
-        self.ahead = np.empty(text.longest + width)
+        starts = max(text.longest, LONGEST_BLOCK)
+        self.odds = np.empty((self.threads, 2 * starts + APART))
+        self.ahead = np.empty((self.threads, starts + width + APART))
         if like is None:
             self.weigh(text.probabilities)
         else:
             self.weights, self.usable = like.weights, like.usable
 
     cdef weigh(self, const double[::1] probabilities):
-        cdef Py_ssize_t sequence, i, usable, length = self.codes.shape[0]
+        cdef Py_ssize_t sequence, first, length = self.codes.shape[0]
         self.weights, self.usable = np.empty(length), np.empty(self.sequences, dtype=np.intp)
-        with nogil:
-            window_weights(&self.codes[0], &probabilities[0], length, self.letters, self.width, &self.weights[0])
-            for sequence in range(self.sequences):
-                usable = 0
-                for i in range(self.bounds[sequence], self.bounds[sequence + 1]):
-                    usable += self.weights[i] > 0
-                self.usable[sequence] = usable
+        for sequence in prange(self.sequences, nogil=True, num_threads=self.threads, schedule="static"):
+            first = self.bounds[sequence]
+            self.usable[sequence] = first_weights(
+                &self.codes[first], &probabilities[first], length - first, self.letters, self.width,
+                self.bounds[sequence + 1] - first, &self.weights[first],
+            )
 
     cdef void load(self, const double* matrix) noexcept nogil:
         """Score by this matrix from now on."""
         fill_tables(matrix, self.width, self.letters, self.strands == 2, &self.tables[0])
 
-    cdef double score(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
-        """Fill `odds` for these starts, which span no more than a sequence, and return their sum."""
+    cdef double score(self, Py_ssize_t first, Py_ssize_t stop, double* odds) noexcept nogil:
+        """Write the odds of these starts, and return their sum."""
         return score_windows(
-            &self.tables[0], self.width, self.letters, &self.words[first], &self.weights[first], stop - first,
-            &self.odds[0],
+            &self.tables[0], self.width, self.letters, &self.words[first], &self.weights[first], stop - first, odds
         )
 
-    cdef Py_ssize_t best_in(self, Py_ssize_t sequence, double* best) noexcept nogil:
+    cdef void add(
+        self, const double* amounts, double scale, Py_ssize_t first, Py_ssize_t stop, double* tables
+    ) noexcept nogil:
+        """The transpose of `score`: add each window's amount to the entries of `tables` that scoring it would read."""
+        cdef int step = word_length(self.letters), entries = WORDS if self.letters == BASES else self.letters
+        cdef int left = table_count(self.width, self.letters)
+        cdef const uint8_t* words = &self.words[first]
+        cdef pair* group = <pair*> tables
+        while left > 0:
+            if left == 1:
+                add_group(<const pair*> amounts, scale, stop - first, words, step, entries, group, 1)
+            elif left == 2:
+                add_group(<const pair*> amounts, scale, stop - first, words, step, entries, group, 2)
+            elif left == 3:
+                add_group(<const pair*> amounts, scale, stop - first, words, step, entries, group, 3)
+            else:
+                add_group(<const pair*> amounts, scale, stop - first, words, step, entries, group, GROUP)
+            left -= GROUP
+            if left > 0:
+                group, words = group + GROUP * entries, words + GROUP * step
+
+    cdef Py_ssize_t best_in(self, Py_ssize_t sequence, double* best, int thread) noexcept nogil:
         """The window of a sequence that most exceeds the odds in `best`, which it replaces; or -1 if none does."""
         cdef Py_ssize_t i, found = -1, first = self.bounds[sequence], stop = self.bounds[sequence + 1]
-        cdef const double* odds = &self.odds[0]
+        cdef double* odds = &self.odds[thread, 0]
         cdef double most = best[0]
-        if self.score(first, stop) > most:
+        if self.score(first, stop, odds) > most:
             for i in range(stop - first):
                 if odds[2 * i] + odds[2 * i + 1] > most:
                     if odds[2 * i] > most:
@@ -244,12 +259,12 @@ cdef class Windows:
             cell = offset * self.letters + self.codes[window // 2 + offset]
             counts[self.width * self.letters - 1 - cell if window % 2 else cell] += amount
 
-    cdef double condition(self, Py_ssize_t count, double prior_odds) noexcept nogil:
+    cdef double condition(self, Py_ssize_t count, double prior_odds, int thread) noexcept nogil:
         """For any number of sites that do not overlap: replace the odds of each window by the chance that it is a
         site, given that no earlier site covers its start. Returns the log of the summed odds of all arrangements.
         """
-        cdef pair* odds = <pair*> &self.odds[0]
-        cdef double* ahead = &self.ahead[0]  # the summed odds of the arrangements from each start on
+        cdef pair* odds = <pair*> &self.odds[thread, 0]
+        cdef double* ahead = &self.ahead[thread, 0]  # the summed odds of the arrangements from each start on
         cdef double total = 1, log_scale = 0
         cdef pair with_site
         cdef Py_ssize_t i, j, width = self.width
@@ -282,14 +297,14 @@ cdef class Windows:
         means = np.ones((len(matrices), self.sequences))
         cdef double[:, ::1] out = means
         cdef Py_ssize_t matrix, sequence
-        cdef double total
         with nogil:
             for matrix in range(matrices.shape[0]):
                 self.load(&matrices[matrix, 0, 0])
-                for sequence in range(self.sequences):
+                for sequence in prange(self.sequences, num_threads=self.threads, schedule="static"):
                     if self.usable[sequence]:
-                        total = self.score(self.bounds[sequence], self.bounds[sequence + 1])
-                        out[matrix, sequence] = total / (self.usable[sequence] * self.strands)
+                        out[matrix, sequence] = self.score(
+                            self.bounds[sequence], self.bounds[sequence + 1], &self.odds[threadid(), 0]
+                        ) / (self.usable[sequence] * self.strands)
         return means
 
     def best_windows(self, const double[:, ::1] matrix):
@@ -300,27 +315,6 @@ cdef class Windows:
         cdef Py_ssize_t sequence
         with nogil:
             self.load(&matrix[0, 0])
-            for sequence in range(self.sequences):
-                windows_out[sequence] = self.best_in(sequence, &odds_out[sequence])
+            for sequence in prange(self.sequences, num_threads=self.threads, schedule="static"):
+                windows_out[sequence] = self.best_in(sequence, &odds_out[sequence], threadid())
         return windows, odds
-
-    def all_odds(self, const double[:, ::1] matrix):
-        """A row for each start and a column for each strand."""
-        odds = np.empty((len(self.codes), 2))
-        cdef double[:, ::1] out = odds
-        with nogil:
-            self.load(&matrix[0, 0])
-            score_windows(
-                &self.tables[0], self.width, self.letters, &self.words[0], &self.weights[0], out.shape[0], &out[0, 0]
-            )
-        return odds
-
-    def all_counts(self, const double[:, ::1] amounts):
-        """The letter counts of all windows, each by its amount; the transpose of `all_odds`."""
-        counts = np.empty((self.width, self.letters))
-        cdef double[:, ::1] out = counts
-        self.tables[:] = 0
-        with nogil:
-            add_windows(&amounts[0, 0], 1, amounts.shape[0], &self.words[0], self.width, self.letters, &self.tables[0])
-            fold_tables(&self.tables[0], self.width, self.letters, &out[0, 0])
-        return counts

@@ -11,6 +11,7 @@ from microarray.motif.search import prepare_search
 
 FINDERS = ["greedy", "em_motif", "gibbs", "gibbs_motif"]
 WORD = "TGACCGTAGC"
+BEST_CRP_RATIO = 202.989  # nats, at width 22 and order 0; longer searches find no better alignment
 
 
 def turned(text):
@@ -35,6 +36,23 @@ def planted(sites, length=100, seed=0, alphabet="ACGT"):
 def text_of(sequences, width, **settings):
     search = prepare_search(sequences, width, **settings)
     return lay_out(search).text(search.codes, search.background)
+
+
+def every_window(text, width):
+    """The start, the strand and the letters of each."""
+    for start in range(text.size - width + 1):
+        codes = text.codes[start : start + width]
+        if codes.max() < text.letters:
+            for strand in range(text.strands):
+                yield start, strand, 3 - codes[::-1] if strand else codes
+
+
+def plain_odds(text, matrix):
+    """A row for each start and a column for each strand."""
+    odds, width = np.zeros((text.size, 2)), len(matrix)
+    for start, strand, codes in every_window(text, width):
+        odds[start, strand] = (matrix[np.arange(width), codes] / text.probabilities[start : start + width]).prod()
+    return odds
 
 
 def holds(motif, pattern):

@@ -28,7 +28,8 @@ def test_protein_has_order_zero():
     assert fitted([PROTEIN.letters * 1000]).order == 0
 
 
-def test_log_probabilities_match_the_definition():
+@pytest.mark.parametrize("threads", [1, 7])
+def test_probabilities_match_the_definition(threads):
     texts = random_dna(1, 20, 300, gc=0.3)
     background, expected = fitted(texts, order=2), []
     for codes in (DNA.encode(text.encode()) for text in texts):
@@ -36,7 +37,7 @@ def test_log_probabilities_match_the_definition():
             context = codes[max(position - 2, 0) : position]
             expected.append(background.transitions[len(context)][int("0" + "".join(map(str, context)), 4), letter])
         expected.append(1)
-    assert background.log_probabilities(as_sequences(texts).codes) == pytest.approx(np.log(expected))
+    assert background.probabilities(as_sequences(texts).codes, threads) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("order", [0, 1, 2, 3])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import microarray as ma
-from tests.motif.finding import WORD, crp_sites, finds_lipocalin_blocks, holds, letters, planted, turned
+from tests.motif.finding import BEST_CRP_RATIO, WORD, crp_sites, finds_lipocalin_blocks, holds, letters, planted, turned
 
 WEAKER = "CATGGACT"
 
@@ -13,7 +13,7 @@ WEAKER = "CATGGACT"
 def test_crp_with_one_site_each(data):
     assert crp_sites(data, ma.em_motif, sites="one")[1] >= 17
     motif = crp_sites(data, ma.em_motif, sites="one", background_order=0)[0]
-    assert round(motif.scores["log_likelihood_ratio"]) >= 203
+    assert motif.scores["log_likelihood_ratio"] >= BEST_CRP_RATIO
 
 
 def test_crp_with_any_number(data):

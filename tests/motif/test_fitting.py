@@ -8,7 +8,7 @@ from scipy.special import gammaln, logsumexp
 from microarray.motif._gibbs import Sampler
 from microarray.motif.matrix_search.evidence import column_priors
 from microarray.motif.matrix_search.fitting import Fit, Model, site_counts
-from tests.motif.finding import text_of
+from tests.motif.finding import plain_odds, text_of
 
 WIDTH = 3
 MATRIX = np.array([[0.7, 0.1, 0.1, 0.1], [0.1, 0.6, 0.2, 0.1], [0.05, 0.05, 0.8, 0.1]])
@@ -39,7 +39,7 @@ def arrangements(text, model):
 def test_the_expectation_step_sums_over_every_placing_of_sites(text, model):
     state = Model(model).expectation(text, Fit(MATRIX, 1))
     state.start()
-    odds, total, counts = text.windows(WIDTH).all_odds(MATRIX).ravel(), 0, 0
+    odds, total, counts = plain_odds(text, MATRIX).ravel(), 0, 0
     for sites, prior, empty in arrangements(text, model):
         weight = prior * state.share ** len(sites) * (1 - state.share) ** empty * odds[sites].prod()
         total, counts = total + weight, counts + weight * site_counts(text, sites, WIDTH)[0]

@@ -1,5 +1,5 @@
 import microarray as ma
-from tests.motif.finding import crp_sites, finds_lipocalin_blocks
+from tests.motif.finding import BEST_CRP_RATIO, crp_sites, finds_lipocalin_blocks
 
 
 def test_crp_sites_for_nine_seeds_in_ten(data):
@@ -8,7 +8,7 @@ def test_crp_sites_for_nine_seeds_in_ten(data):
 
 def test_crp_likelihood_ratio_for_nine_seeds_in_ten(data):
     motifs = (crp_sites(data, ma.gibbs, background_order=0, seed=seed)[0] for seed in range(10))
-    assert sum(round(motif.scores["log_likelihood_ratio"]) >= 203 for motif in motifs) >= 9
+    assert sum(motif.scores["log_likelihood_ratio"] >= BEST_CRP_RATIO for motif in motifs) >= 9
 
 
 def test_lipocalin_blocks(data):

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from microarray.motif.matrix_search.fitting import Fit, Model
 from microarray.motif.windows import Windows
-from tests.motif.finding import letters, text_of
+from tests.motif.finding import every_window, letters, plain_odds, text_of
 
 RESIDUES = "ACDEFGHIKLMNPQRSTVWY"
 
@@ -13,27 +14,17 @@ def example(alphabet, width, strand):
     return text_of(texts, width, strand=strand, background_order=1), random.dirichlet([1] * len(alphabet), width)
 
 
-def every_window(text, width):
-    for start in range(text.size - width + 1):
-        codes = text.codes[start : start + width]
-        if codes.max() < text.letters:
-            for strand in range(text.strands):
-                yield start, strand, 3 - codes[::-1] if strand else codes
-
-
 @pytest.mark.parametrize("width", [2, 4, 7, 13, 16, 17, 50, 100])
 @pytest.mark.parametrize(("alphabet", "strand"), [("ACGT", "both"), ("ACGT", "given"), (RESIDUES, "given")])
 def test_odds_and_counts_are_those_of_a_plain_loop(alphabet, strand, width):
     text, matrix = example(alphabet, width, strand)
-    odds, counts = np.zeros((text.size, 2)), np.zeros_like(matrix)
-    amounts = np.zeros((text.size, 2))
+    odds, counts, windows = plain_odds(text, matrix), np.zeros_like(matrix), text.windows(width)
+    totals = np.add.reduceat(odds.sum(axis=1), text.bounds[:-1])
     for start, side, codes in every_window(text, width):
-        odds[start, side] = (matrix[np.arange(width), codes] / text.probabilities[start : start + width]).prod()
-        amounts[start, side] = start + side
-        counts[np.arange(width), codes] += start + side
-    windows = text.windows(width)
-    np.testing.assert_allclose(windows.all_odds(matrix), odds, rtol=1e-9)
-    np.testing.assert_allclose(windows.all_counts(amounts), counts)
+        counts[np.arange(width), codes] += odds[start, side] / totals[text.sequence_of(2 * start)]
+    state = Model("one").expectation(text, Fit(matrix, 2))
+    state.start()
+    np.testing.assert_allclose(state.counts, counts, atol=1e-12)
 
     by_sequence = np.split(odds.ravel(), 2 * text.bounds[1:-1])
     best = [2 * first + row.argmax() if row.any() else -1 for first, row in zip(text.bounds, by_sequence, strict=False)]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from libc.math cimport INFINITY, exp, lgamma, log
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint16_t
 
 from microarray.motif.windows cimport Windows, fill_tables, score_windows, table_size
 
@@ -20,7 +20,7 @@ def tally(text, const Py_ssize_t[::1] sites, const double[::1] amounts, int widt
     cdef int letters = text.letters, columns = width + 2 * margin, column, letter
     counts, backgrounds = np.zeros((columns, letters)), np.zeros(columns)
     cdef double[:, ::1] counts_out = counts
-    cdef double[::1] backgrounds_out = backgrounds
+    cdef double[::1] backgrounds_out = backgrounds, products = np.ones(columns)
     cdef Py_ssize_t site, start, first, stop, i
     with nogil:
         for site in range(sites.shape[0]):
@@ -34,8 +34,29 @@ def tally(text, const Py_ssize_t[::1] sites, const double[::1] amounts, int widt
                 if sites[site] % 2:
                     column, letter = columns - 1 - column, letters - 1 - letter
                 counts_out[column, letter] += amounts[site]
-                backgrounds_out[column] += amounts[site] * log(probabilities[i])
-    return counts, backgrounds
+                if amounts[site] != 1:
+                    backgrounds_out[column] += amounts[site] * log(probabilities[i])
+                    continue
+                products[column] *= probabilities[i]  # which spares most of the logarithms
+                if products[column] < 1e-200:
+                    backgrounds_out[column] += log(products[column])
+                    products[column] = 1
+    return counts, backgrounds + np.log(products)
+
+
+def tally_words(const uint16_t[::1] halves, const double[::1] weights, Py_ssize_t step, Py_ssize_t place):
+    """For each word of two halves `step` apart, its count and its summed weights. A half's value is below `place`."""
+    totals = np.zeros((place * place, 2))
+    cdef double[:, ::1] out = totals
+    cdef Py_ssize_t i, word
+    cdef double weight
+    with nogil:
+        for i in range(halves.shape[0] - step):
+            if (weight := weights[i] * weights[i + step]) > 0:
+                word = halves[i] * place + halves[i + step]
+                out[word, 0] += 1
+                out[word, 1] += weight
+    return totals[:, 0], totals[:, 1]
 
 
 def log_marginals(const double[:, ::1] counts, const double[:, ::1] components):
@@ -90,6 +111,25 @@ def likeliest_alignment(
         for site in range(kept, sites.shape[0]):
             windows.count(sites[site], -1, &out[0, 0])
     return counts
+
+
+def without_overlaps(const Py_ssize_t[::1] starts, const Py_ssize_t[::1] ranking, int width):
+    """For each of some rising starts, whether it is taken: those in `ranking` are in turn, unless they overlap."""
+    is_taken = np.zeros(len(starts), dtype=bool)
+    cdef uint8_t[::1] taken = is_taken, blocked = np.zeros(len(starts), dtype=bool)
+    cdef Py_ssize_t turn, site, other
+    with nogil:
+        for turn in range(ranking.shape[0]):
+            site = other = ranking[turn]
+            if blocked[site]:
+                continue
+            taken[site] = True
+            while other > 0 and starts[site] - starts[other - 1] < width:
+                other -= 1
+            while other < starts.shape[0] and starts[other] - starts[site] < width:
+                blocked[other] = True
+                other += 1
+    return is_taken
 
 
 def best_products(

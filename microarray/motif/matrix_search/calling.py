@@ -5,19 +5,23 @@ from collections.abc import Callable
 import numpy as np
 
 from microarray.core.arrays import Flags, Floats, Indices
+from microarray.motif.matrix_search import _alignment
 from microarray.motif.matrix_search.evidence import likeliest_pseudocounts
 from microarray.motif.matrix_search.fitting import Fit
 from microarray.motif.matrix_search.text import Text
-from microarray.motif.sites import site_letters
+from microarray.motif.sites import held_out_log_odds, letter_counts
 
 LIKELY = 0.5
+NEARLY = 0.7
 WORTH_JUDGING = 0.1
 JUDGING_ROUNDS = 10
+JUDGED_SITES = 20_000  # over all the rounds: among many, a site hardly moves the matrix
 
 
 def is_likely(chances: Floats, least: float = LIKELY) -> Flags:
-    """Which chances are high enough. The best two always are, so that there is a motif to show."""
-    return chances >= float(np.sort(chances)[-2:].min(initial=least))
+    """Which chances are high enough. If not even two are, those near the best, so that there is a motif to show."""
+    second = float(np.sort(chances)[-2:].min(initial=least))
+    return chances >= (least if second >= least else NEARLY * second)
 
 
 def at_most_one_each(text: Text, fit: Fit) -> tuple[Indices, Floats]:
@@ -64,13 +68,11 @@ def judged(
     """
     if not len(sites):
         return sites, chances
-    letters = site_letters(text.codes, sites // 2, sites % 2 == 1, width, text.letters)
-    cells, weights = letters + np.arange(width) * text.letters, text.windows(width).all_weights[sites // 2]
-    for _ in range(JUDGING_ROUNDS):
-        counts = np.bincount(cells.ravel(), np.repeat(amounts, width), width * text.letters).astype(float)
-        prior = likeliest_pseudocounts(counts.reshape(width, -1), text.frequencies)
-        others = counts[cells] - amounts[:, None] + prior[letters]
-        odds = (others / (amounts.sum() - amounts[:, None] + prior.sum())).prod(axis=1) * weights
+    letters = text.letters_of(sites, width)
+    weights = text.windows(width).all_weights[sites // 2] * text.frequencies[letters].prod(axis=1)
+    for _ in range(min(JUDGING_ROUNDS, JUDGED_SITES // len(sites) + 1)):
+        prior = likeliest_pseudocounts(letter_counts(letters, text.letters, amounts), text.frequencies)
+        odds = np.exp(held_out_log_odds(letters, amounts, text.frequencies, prior.sum())) * weights
         amounts, chances = weigh(odds, chances.sum())
     return sites[is_likely(chances)], chances[is_likely(chances)]
 
@@ -85,10 +87,5 @@ def likely_sites(windows: Indices, chances: Floats, width: int, least: float = L
     ends = np.searchsorted(starts, starts + reach, "right")
     totals = running[ends] - running[np.searchsorted(starts, starts - reach)]
     candidates = np.flatnonzero(is_likely(totals, least))
-    is_blocked, chosen = np.zeros(starts.max(initial=0) + 1, bool), []
-    for index in candidates[np.argsort(-chances[candidates], kind="stable")].tolist():
-        if not is_blocked[start := starts[index]]:
-            is_blocked[max(start - width + 1, 0) : start + width] = True
-            chosen.append(index)
-    chosen.sort()
+    chosen = _alignment.without_overlaps(starts, candidates[np.argsort(-chances[candidates], kind="stable")], width)
     return windows[chosen], np.minimum(totals[chosen], 1)

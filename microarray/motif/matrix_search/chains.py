@@ -12,7 +12,7 @@ from microarray.core.arrays import Floats, Indices
 from microarray.core.parameters import Integer
 from microarray.motif._gibbs import Sampler
 from microarray.motif.matrix_search.finder import Finder, Trial
-from microarray.motif.matrix_search.fitting import FEWEST_SITES, POSITIONS_PER_CALL, Fit
+from microarray.motif.matrix_search.fitting import Fit
 from microarray.motif.matrix_search.starts import promising_starts
 from microarray.motif.matrix_search.text import Text
 from microarray.native.random import stream
@@ -21,7 +21,7 @@ from microarray.native.threads import check_interrupt, map_tasks
 State = TypeVar("State")
 Restarts = Annotated[int, Integer("Chains to run at each width that is tried.", 1, 100_000)]
 
-SWEEPS_PER_ROUND = 5  # between shifts
+SWEEPS_PER_ROUND, BRISK_SWEEPS = 5, 2  # between shifts
 MOST_ROUNDS = 100
 PATIENCE = 4  # rounds without a better state
 WORTHWHILE = 0.05  # nats for each sequence; a smaller gain is noise, and does not renew the patience
@@ -36,7 +36,7 @@ class Sampling(Finder):
     seed: int
 
     @abstractmethod
-    def run_chain(self, text: Text, width: int, start: Fit | None, random: np.random.Generator) -> Indices:
+    def run_chain(self, text: Text, width: int, start: Fit | None, sweeps: int, random: np.random.Generator) -> Indices:
         """The best sites that a chain meets, from a motif or from random sites."""
 
     def propose(self, trial: Trial) -> list[Fit]:
@@ -44,13 +44,15 @@ class Sampling(Finder):
         effort = trial.effort * SCREENED_WINDOWS
         starts = promising_starts(text, trial.words, width, self.model, effort, trial.threads)
         starts = starts[: (self.restarts + 1) // 2]
+        sweeps = BRISK_SWEEPS if trial.is_brisk else SWEEPS_PER_ROUND
 
         def restart(chain: int) -> Fit:
             start = starts[chain] if chain < len(starts) else None
-            return self.model.assess(text, self.run_chain(text, width, start, stream(self.seed, width, chain)), width)
+            sites = self.run_chain(text, width, start, sweeps, stream(self.seed, width, chain))
+            return self.model.assess(text, sites, width)
 
         fits = map_tasks(restart, range(self.restarts), trial.threads)
-        return [fit for fit in fits if fit.sites >= FEWEST_SITES] or starts  # a chain may lose all its sites
+        return [*fits, starts[0]]  # chains may lose a faint motif, or all their sites
 
 
 def searching_pseudocounts(text: Text, sites: int) -> Floats:
@@ -61,11 +63,6 @@ def searching_pseudocounts(text: Text, sites: int) -> Floats:
 def new_sampler(text: Text, width: int, pseudocounts: Floats, random: np.random.Generator) -> Sampler:
     """The compiled site step of one chain."""
     return Sampler(text.windows(width), pseudocounts, int(random.integers(2**63)))
-
-
-def sweeps_per_round(text: Text) -> int:
-    """Fewer in a huge text, so that Ctrl-C is heard."""
-    return max(min(SWEEPS_PER_ROUND, POSITIONS_PER_CALL // text.size), 1)
 
 
 def best_state(text: Text, step: Callable[[], tuple[State, float]]) -> State:

@@ -17,24 +17,23 @@ from microarray.core.phrases import counted
 from microarray.core.progress import Progress
 from microarray.core.sequences import Alphabet, SequencesLike, as_sequences
 from microarray.motif.background import LETTERS_PER_PARAMETER, Background, fit_background
-from microarray.motif.matrix_search.finder import Alignment, Finder, Trial
+from microarray.motif.matrix_search.finder import Alignment, Finder
 from microarray.motif.matrix_search.fitting import Fit, Model, best_first
 from microarray.motif.matrix_search.pattern_test import PatternTest
-from microarray.motif.matrix_search.starts import enriched_words
+from microarray.motif.matrix_search.scouting import Scouted, scout, trials_for
+from microarray.motif.matrix_search.splitting import sites_of_another_kind
 from microarray.motif.matrix_search.text import Text, lay_out
-from microarray.motif.search import Search, prepare_search
+from microarray.motif.search import PIECE, Search, piece_length, piece_note, prepare_search, threads_for
 from microarray.motif.sites import ranked_motifs
 from microarray.motif.windows import MOST_COLUMNS
 from microarray.native.threads import map_tasks, thread_count
 
 BASE_WIDTHS, RESIDUE_WIDTHS = range(6, 25), range(6, 31)
-TRIAL_RATIO = 1.65  # between the widths at which searches start
-LARGE = 100_000  # positions, past which words find most motifs, and fewer searches will do
-LARGE_TRIAL_RATIO = 2.0
 SAMPLED_POSITIONS = 500_000  # a larger input is searched in a sample, and only the best motifs are fitted to all of it
 FEWEST_FOR_THREADS = 10_000  # positions; below this, tasks are too brief to gain
-PIECE = 1000
 FINALISTS, FINALISTS_WITH_CONTROL, CANDIDATES_WITH_CONTROL = 3, 2, 8
+STRONG, CONTENDING = 50, 0.3  # beside a motif of so many nats, one needs this share of them to be a finalist
+REFITTING_ITERATIONS = 4
 REFRAMED_BONUS = 8  # nats; a motif keeps its trial width only if the other tells it from the control far worse
 BYTES_PER_POSITION = 30
 LEAST_CHAIN_GAIN = 45  # nats; a chain that explains less mostly learns the motif, and too little to pass for one
@@ -94,22 +93,19 @@ class Discovery:
             background_order=request.background_order,
             strand=request.strand,
             mask_lowercase=request.mask_lowercase,
+            threads=self.threads,
         )
         self.layout, self.background = lay_out(self.search), search_background(self.search, request.background_order)
         self.control = None if request.control is None else PatternTest(self.search)
-        self.notes: list[str] = []
+        # Where any number of sites may share a sequence, its ends mean little.
+        self.piece = PIECE if model.sites == "any" else piece_length(sequences, self.widths)
+        self.notes = [piece_note(self.piece)] if self.piece and model.sites != "any" else []
         self.text = self.text_of(self.search.codes)
 
     def text_of(self, codes: Codes) -> Text:
-        """The text to search. Where any number of sites may share a sequence, its ends mean little."""
-        text = self.layout.text(codes, self.background)
-        if self.model.sites == "any":
-            return text.in_pieces(PIECE)
-        if np.count_nonzero(np.diff(text.bounds) > self.widths[0]) == 1:
-            piece = min(PIECE, max(text.longest // 8, 2 * self.widths[-1]))
-            self.notes = [f"there is only one sequence, so each piece of up to {piece:,} letters counts as one"]
-            return text.in_pieces(piece)
-        return text
+        """The text to search."""
+        text = self.layout.text(codes, self.background, threads_for(self.search.sequences, self.threads))
+        return text.in_pieces(self.piece) if self.piece else text
 
     def find(self, finder: Finder) -> list[Tested]:
         """The motifs, each sought after erasing the last. Against a control, until one is not significant."""
@@ -126,6 +122,8 @@ class Discovery:
             alignment = finder.refine(text, self.best_fit(finder, text, report))
             if not len(alignment.sites):
                 break
+            if (apart := self.without_other_kind(finder, text, codes, alignment)) is not None:
+                text, alignment = apart, finder.refine(apart, self.best_fit(finder, apart, lambda _: None))
             found.append(Tested(alignment, self.log_p_value(text, alignment.fit)))
             report(0)
             if self.control is not None and found[-1].log_p_value >= math.log(SIGNIFICANT):
@@ -133,6 +131,15 @@ class Discovery:
             self.erase(codes, alignment)
             finder = finder.after_motif()
         return found
+
+    def without_other_kind(self, finder: Finder, text: Text, codes: Codes, alignment: Alignment) -> Text | None:
+        """If an alignment merges two motifs, the text to search again, in which the rarer is hidden."""
+        if self.model.sites != "any" or not finder.is_searching:
+            return None
+        if not len(others := sites_of_another_kind(text, alignment.sites, alignment.fit.width)):
+            return None
+        self.erase(hidden := codes.copy(), Alignment(alignment.fit, others))
+        return self.look_at(hidden)
 
     def test_again(self, alignments: list[Alignment]) -> list[Tested]:
         """Measure motifs whose sites have changed since they were found, each after erasing the last."""
@@ -154,27 +161,42 @@ class Discovery:
 
     def best_fit(self, finder: Finder, text: Text, report: Callable[[float], None]) -> Fit:
         """The best motif of a text, at its best width."""
-        sample = text.sample(SAMPLED_POSITIONS)
-        if sample.longest_run < self.widths[0]:
-            sample = text
+        # Searches run side by side, so each pass over the sample has one thread.
+        sample = text.sample(SAMPLED_POSITIONS, self.widths[0])
+        sample = dataclasses.replace(sample, threads=1) if sample.threads > 1 else sample
         widths = [width for width in self.widths if width <= sample.longest_run]
-        fits, trials = [], trials_for(sample, widths, self.threads)
+        scouted = Scouted(sample, [], 1, sample)
+        if finder.is_searching:
+            scouted = scout(sample, widths, self.model, self.worth, self.threads)
+        fits, trials = [], trials_for(scouted, widths, self.threads)
         for done, trial in enumerate(trials, 1):
-            fits += finder.propose(trial)
+            fits += finder.for_sample(trial.text.size / text.size).propose(trial)
             report(done / (len(trials) + 1))
-        reframe = partial(finder.reframe, sample, widths=widths)
+        best = self.best_reframed(finder, fits, scouted.sample, scouted.larger, widths)
+        return best if scouted.larger.size == text.size else best.scaled(text.size / scouted.larger.size)
+
+    def worth(self, fit: Fit, sample: Text) -> float:
+        """The evidence for a motif in a sample; less, if the control has the motif too."""
         if self.control is None:
-            best = best_first(map_tasks(reframe, self.distinct(sample, fits, FINALISTS), self.threads))[0]
+            return fit.evidence
+        return min(fit.evidence, self.control.promise(fit) * sample.size / self.text.size)
+
+    def best_reframed(self, finder: Finder, fits: list[Fit], searched: Text, text: Text, widths: Sequence[int]) -> Fit:
+        """The best of the motifs found in a sample, once fitted to the text and given their best widths."""
+        if self.control is None:
+            fits = self.distinct(searched, fits, FINALISTS)
+            if (best := fits[0].evidence) > STRONG:
+                fits = [fit for fit in fits if fit.evidence > CONTENDING * best]
         else:
             promise = cache(self.control.promise)
-            fits = sorted(self.distinct(sample, fits, CANDIDATES_WITH_CONTROL), key=promise)[-FINALISTS_WITH_CONTROL:]
-            reframed = map_tasks(reframe, fits, self.threads)
-            best = max(reframed + fits, key=lambda fit: promise(fit) + REFRAMED_BONUS * (fit in reframed))
-        return (
-            best
-            if sample is text
-            else dataclasses.replace(best, sites=best.sites * text.size / sample.size, evidence=-np.inf)
-        )
+            fits = sorted(self.distinct(searched, fits, CANDIDATES_WITH_CONTROL), key=promise)[-FINALISTS_WITH_CONTROL:]
+        if searched is not text:
+            starts = [fit.scaled(text.size / searched.size) for fit in fits]
+            fits = map_tasks(partial(finder.refit, text, iterations=REFITTING_ITERATIONS), starts, self.threads)
+        reframed = map_tasks(partial(finder.reframe, text, widths=widths), fits, self.threads)
+        if self.control is None:
+            return best_first(reframed)[0]
+        return max(reframed + fits, key=lambda fit: promise(fit) + REFRAMED_BONUS * (fit in reframed))
 
     def distinct(self, text: Text, fits: list[Fit], count: int) -> list[Fit]:
         """The best few motifs, leaving out those whose sites lie mostly in a better one's."""
@@ -211,23 +233,6 @@ def widths_for(width: SpanLike, alphabet: Alphabet) -> tuple[int, ...]:
     if widths[-1] > MOST_COLUMNS:
         raise LimitError(f"a matrix can be {MOST_COLUMNS} wide at most, not {widths[-1]}; try several narrower motifs")
     return widths
-
-
-def trial_widths(widths: Sequence[int], ratio: float) -> list[int]:
-    """A few of the widths, evenly spread on a logarithmic scale."""
-    count = max(round(math.log(widths[-1] / widths[0], ratio)), 1)
-    aims = widths[0] * (widths[-1] / widths[0]) ** ((np.arange(count) + 0.5) / count)
-    return sorted({widths[np.abs(np.subtract(widths, aim)).argmin()] for aim in aims})
-
-
-def trials_for(text: Text, widths: Sequence[int], threads: int) -> list[Trial]:
-    """The searches to make. In a large text, each word starts only the narrowest that it fits."""
-    words, is_large = enriched_words(text, widths[-1]), text.size > LARGE
-    tried = trial_widths(widths, LARGE_TRIAL_RATIO if is_large else TRIAL_RATIO)
-    return [
-        Trial(text, width, [word for word in words if not is_large or word.span > narrower], 1 / len(tried), threads)
-        for narrower, width in zip([0, *tried], tried, strict=False)
-    ]
 
 
 def search_background(search: Search, order: int | None) -> Background:

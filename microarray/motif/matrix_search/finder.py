@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from microarray.core.arrays import Floats, Indices
 from microarray.core.motif import Motif
 from microarray.motif.matrix_search.fitting import Fit, Model, log_likelihood_ratios, site_counts
-from microarray.motif.matrix_search.starts import Word
 from microarray.motif.matrix_search.text import Layout, Text
+from microarray.motif.matrix_search.words import Word
 from microarray.motif.sites import build_motif
 
 
@@ -21,6 +21,7 @@ class Trial:
     width: int
     words: list[Word]  # enriched in the text
     effort: float  # this search's share of the whole, at most 1
+    is_brisk: bool  # the text is large or the motif strong, so that the words lead to it
     threads: int
 
 
@@ -68,9 +69,22 @@ class Finder(ABC):
 
     model = Model()  # under which its motifs are compared
 
+    @property
+    def is_searching(self) -> bool:
+        """False if the finder only refines what it was given."""
+        return True
+
+    def for_sample(self, share: float) -> "Finder":
+        """The finder for a sample that is this share of the text."""
+        return self
+
     @abstractmethod
     def propose(self, trial: Trial) -> list[Fit]:
         """The motifs that the method finds at one width."""
+
+    def refit(self, text: Text, fit: Fit, iterations: int) -> Fit:
+        """A motif from a sample, fitted to a larger text."""
+        return self.model.improve(text, fit, iterations)
 
     def reframe(self, text: Text, fit: Fit, widths: Sequence[int]) -> Fit:
         """A motif at its best width."""

@@ -1,7 +1,9 @@
 """Fitting a matrix by EM, and measuring its evidence. All four matrix finders compare their candidates this way."""
 
+import dataclasses
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from microarray.native.threads import check_interrupt
 
 MODELS = ("one", "zero-or-one", "any")  # sites in a sequence
 PSEUDOCOUNT = 0.1  # for a column, and for each letter of the alphabet
-TOLERANCE = 2e-7  # nats for each position
+SETTLED = 2e-7  # nats for each position, gained in an iteration
 POSITIONS_PER_CALL = 30_000_000  # a tenth of a second, after which Ctrl-C is heard
 FEWEST_SITES = 1.5
 FAINT = 0.01  # a posterior not worth listing
@@ -45,6 +47,10 @@ class Fit:
         """The number of columns."""
         return len(self.matrix)
 
+    def scaled(self, factor: float) -> Self:
+        """As a start in a text that is so many times as large."""
+        return dataclasses.replace(self, sites=self.sites * factor, evidence=-np.inf)
+
 
 @dataclass(frozen=True)
 class Model:
@@ -64,7 +70,7 @@ class Model:
         step = max(POSITIONS_PER_CALL // text.size, 1)
         for done in range(0, iterations, step):
             check_interrupt()
-            if state.iterate(pseudocounts, self.palindrome, min(step, iterations - done), TOLERANCE * text.size):
+            if state.iterate(pseudocounts, self.palindrome, min(step, iterations - done), SETTLED * text.size):
                 break
         cost = matrix_cost(state.counts, state.matrix, text.frequencies, palindrome=self.palindrome)
         if self.sites != "one":
@@ -98,7 +104,7 @@ class Model:
         needed = np.log(len(widths) / SIGNIFICANT)
         for _ in range(WIDTH_ROUNDS):
             trials = (self.improve(text, start, WIDTH_ITERATIONS) for start in self.reframings(text, fit, widths))
-            toll = column_toll(fit)
+            toll = column_toll(text, fit)
             best = max([fit, *trials], key=lambda trial: (trial.evidence > needed, trial.evidence - toll * trial.width))
             if best is fit:
                 break
@@ -124,13 +130,13 @@ class Model:
             return []
         firsts, spans = np.transpose(frames)
         gains = totals[firsts + spans] - totals[firsts]
-        chosen = sorted({frames[np.argmax(gains - (toll + column_toll(fit)) * spans)] for toll in FURTHER_TOLLS})
+        chosen = sorted({frames[np.argmax(gains - (toll + column_toll(text, fit)) * spans)] for toll in FURTHER_TOLLS})
         return [Fit(smoothed(text, counts[first : first + width]), fit.sites) for first, width in chosen]
 
 
-def column_toll(fit: Fit) -> float:
+def column_toll(text: Text, fit: Fit) -> float:
     """The evidence that a column must bring. Among many sites, even a mere bias of composition brings some."""
-    return COLUMN_TOLL + SITE_TOLL * fit.sites
+    return COLUMN_TOLL + (SITE_TOLL + text.misfit) * fit.sites
 
 
 def sharpened(text: Text, fit: Fit) -> Fit:

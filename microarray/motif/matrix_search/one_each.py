@@ -9,21 +9,35 @@ from microarray.core.parameters import Choice
 from microarray.motif import _greedy
 from microarray.motif.matrix_search.calling import at_most_one_each
 from microarray.motif.matrix_search.finder import Alignment
-from microarray.motif.matrix_search.fitting import MODELS, Fit, Model, log_likelihood_ratios, shifted, site_counts
+from microarray.motif.matrix_search.fitting import (
+    MODELS,
+    Fit,
+    Model,
+    log_likelihood_ratios,
+    shifted,
+    site_counts,
+    start_from_sites,
+)
 from microarray.motif.matrix_search.text import Text
 from microarray.native.threads import check_interrupt
 
 MOST_PASSES = 10
+MOST_IN_TURN = 5000  # sequences; among more, one site hardly moves the matrix, and all can choose at once
+RARE = 0.25  # of the sequences
+CLEAR_EVIDENCE = 10  # nats
 
 Sites = Annotated[
     str | None,
-    Choice("Sites to report in each sequence; by default one, or against a control zero or one.", MODELS[:2]),
+    Choice(
+        "Sites to report in each sequence; by default one, but zero or one for a rare motif or against a control.",
+        MODELS[:2],
+    ),
 ]
 
 
-def reports_one_each(sites: str | None, control: object) -> bool:
+def reported_sites(sites: str | None, control: object) -> str | None:
     """What the `sites` setting means. A set that needs a control, such as a cluster, seldom has a site in each."""
-    return control is None if sites is None else sites == "one"
+    return "zero-or-one" if sites is None and control is not None else sites
 
 
 def alignment_of(text: Text, sites: Indices, width: int) -> Alignment:
@@ -31,10 +45,15 @@ def alignment_of(text: Text, sites: Indices, width: int) -> Alignment:
     return Alignment(Model().assess(text, sites[sites >= 0], width), sites[sites >= 0])
 
 
-def likely_part(text: Text, fit: Fit) -> Alignment:
-    """A motif's sites in only those sequences that likely have one."""
+def likely_part(text: Text, fit: Fit, sites: str | None) -> Alignment | None:
+    """A motif's sites in only those sequences that likely have one; or None, if each sequence is to have a site.
+
+    Left to choose, that is so unless false sites would drown a clear motif.
+    """
+    if sites == "one" or (sites is None and fit.sites >= RARE * len(text)):
+        return None
     fit = Model().improve(text, fit, 2)
-    return Alignment(fit, *at_most_one_each(text, fit))
+    return Alignment(fit, *at_most_one_each(text, fit)) if sites or fit.evidence > CLEAR_EVIDENCE else None
 
 
 def shift_ratios(text: Text, sites: Indices, width: int, reach: int) -> Floats:
@@ -50,10 +69,15 @@ def likelihood_ratio(text: Text, sites: Indices, width: int) -> float:
 
 def settled(text: Text, sites: Indices, width: int) -> Indices:
     """The alignment once no sequence has a window that would raise its likelihood ratio."""
-    sites = sites.copy()
+    windows = text.windows(width)
     for _ in range(MOST_PASSES):
         check_interrupt()
-        if _greedy.choose_in_turn(text.windows(width), sites) <= len(sites) // 200:
+        before, sites = sites, sites.copy()
+        if len(sites) <= MOST_IN_TURN:
+            _greedy.choose_in_turn(windows, sites)
+        else:
+            sites = windows.best_windows(start_from_sites(text, sites[sites >= 0], width).matrix)[0]
+        if np.count_nonzero(sites != before) <= len(sites) // 200:
             break
     return sites
 

@@ -1,8 +1,6 @@
 """Where to start a search: from enriched words, and from single windows. Weak starts are dropped early."""
 
-from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +8,9 @@ from microarray.core.arrays import Floats, Indices
 from microarray.motif.matrix_search.evidence import column_priors
 from microarray.motif.matrix_search.fitting import Fit, Model, best_first, site_counts, smoothed
 from microarray.motif.matrix_search.text import Text
+from microarray.motif.matrix_search.words import Word
 from microarray.native.threads import map_tasks
 
-# Words are two halves of some letters each, with a gap between. Each family gives its own best words.
-BASE_FAMILIES = ([(2, 0), (3, 0)], [(4, 0)], [(3, gap) for gap in range(1, 13)])
-RESIDUE_FAMILIES = ([(2, 0)], [(1, gap) for gap in range(6)])
-WORDS_PER_FAMILY = 6
-WORDS_EXAMINED = 40
 BLUR = 0.2
 
 BASE_SHARPNESS = 0.45  # the share of a window's own letter in its matrix; the rest is background
@@ -29,92 +23,10 @@ KEPT_SHARE = 0.3
 FEWEST_KEPT = 4
 
 
-class Word(NamedTuple):
-    """The occurrences of a word, which spans so many letters."""
-
-    sites: Indices
-    span: int
-
-
-def enriched_words(text: Text, widest: int) -> list[Word]:
-    """The words that most exceed their expected counts, without mere shifts and variants of better ones."""
-    words = []
-    for family in BASE_FAMILIES if text.letters == 4 else RESIDUE_FAMILIES:
-        shapes = [(half, gap) for half, gap in family if 2 * half + gap <= min(widest, text.size - 1)]
-        is_explained, chosen = np.zeros(text.size, bool), 0
-        for word in _ranked_words(text, shapes):
-            starts = word.sites // 2
-            if is_explained[starts + word.span // 2].mean() < 0.3:
-                is_explained[starts[:, None] + np.arange(word.span)] = True
-                words.append(word)
-                if (chosen := chosen + 1) == WORDS_PER_FAMILY:
-                    break
-    return words
-
-
-def _ranked_words(text: Text, shapes: list[tuple[int, int]]) -> Iterator[Word]:
-    halves = {half: _halves(text, half) for half in {half for half, _ in shapes}}
-    ranking = []
-    for half, gap in shapes:
-        scores = _enrichment(text, *_joined(text, *halves[half], half, gap), 2 * half)
-        best = np.flatnonzero(scores >= max(np.partition(scores, -WORDS_EXAMINED)[-WORDS_EXAMINED], 1e-9))
-        ranking += [(-scores[number], half, gap, number) for number in best.tolist()]
-    for _, half, gap, number in sorted(ranking)[:WORDS_EXAMINED]:
-        numbers, weights = halves[half]
-        forms = [number, int(_reverse_complements(np.array(number), 2 * half))][: text.strands]
-        sites = []
-        for strand, form in enumerate(dict.fromkeys(forms)):
-            left, right = divmod(form, text.letters**half)
-            starts = np.flatnonzero((numbers[: -half - gap] == left) & (numbers[half + gap :] == right))
-            sites.append(2 * starts[weights[starts] * weights[starts + half + gap] > 0] + strand)
-        yield Word(np.concatenate(sites), 2 * half + gap)
-
-
-def _halves(text: Text, half: int) -> tuple[np.typing.NDArray[np.uint16], Floats]:
-    """The number of the letters from each start on, and 1 over their background probability (0 if masked)."""
-    numbers = np.zeros(text.size, np.uint16)
-    for offset in range(half):
-        numbers *= text.letters
-        numbers[: text.size - offset] += text.words[offset : text.size] >> (6 if text.letters == 4 else 0)
-    return numbers, text.windows(half).all_weights
-
-
-def _joined(
-    text: Text, numbers: np.typing.NDArray[np.uint16], weights: Floats, half: int, gap: int
-) -> tuple[Indices, Floats]:
-    """The same for whole words."""
-    step = half + gap
-    return numbers[:-step].astype(np.intp) * text.letters**half + numbers[step:], weights[:-step] * weights[step:]
-
-
-def _enrichment(text: Text, numbers: Indices, weights: Floats, length: int) -> Floats:
-    """The Poisson log likelihood ratio of each word's count; 0 for a rare word, and for one of two complements."""
-    is_usable = weights > 0
-    counts = np.bincount(numbers, is_usable, text.letters**length)
-    ratios = np.bincount(numbers, weights, text.letters**length) / max(int(is_usable.sum()), 1)
-    seen = np.flatnonzero(counts)
-    if text.strands == 2:
-        others = _reverse_complements(seen, length)
-        seen, others = np.minimum(seen, others), np.maximum(seen, others)
-        found, ratios = counts[seen] + counts[others] * (seen != others), (ratios[seen] + ratios[others]) / 2
-    else:
-        found, ratios = counts[seen], ratios[seen]
-    scores = np.zeros(len(counts))
-    scores[seen] = np.where((ratios > 1) & (found > 1), found * (np.log(ratios) - 1 + 1 / ratios), 0)
-    return scores
-
-
-def _reverse_complements(numbers: Indices, length: int) -> Indices:
-    turned = np.zeros_like(numbers)
-    for offset in range(length):
-        turned = turned << 2 | ~numbers >> 2 * offset & 3
-    return turned
-
-
 def word_starts(text: Text, words: list[Word], width: int) -> list[Fit]:
     """For each word that fits, the matrix of its occurrences and their flanks."""
     starts = []
-    for sites, span in words:
+    for sites, span, _ in words:
         if span <= width:
             counts = site_counts(text, sites, span, (width - span + 1) // 2)[0][:width]
             starts.append(Fit(blurred(text, smoothed(text, counts)), min(len(sites), len(text)) / 2))

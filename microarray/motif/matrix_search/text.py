@@ -13,13 +13,16 @@ from functools import cached_property
 import numpy as np
 
 from microarray.core.arrays import Codes, Flags, Floats, Indices
+from microarray.motif import _letters
 from microarray.motif.background import Background
-from microarray.motif.search import Search
-from microarray.motif.windows import Windows, words_of
+from microarray.motif.search import Search, cut_in_pieces
+from microarray.motif.sites import site_letters
+from microarray.motif.windows import MOST_COLUMNS, Windows, words_of
 
 FEWEST_SAMPLED = 50  # sequences
 REMEMBERED_WIDTHS = 4
-_COMPLEMENTS = bytes([3, 2, 1, 0]) + bytes(range(4, 256))
+MISFIT_POSITIONS = 50_000
+POSITIONS_PER_PART = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,7 @@ class Text:
     probabilities: Floats  # of each letter after those before it, under the background
     frequencies: Floats  # of the letters, in the background
     strands: int
+    threads: int = 1  # for one pass over it
     _weighed: dict[int, Windows] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -53,8 +57,13 @@ class Text:
 
     @cached_property
     def longest_run(self) -> int:
-        """The most letters in a row."""
-        return int(np.diff(np.flatnonzero(self.codes >= self.letters), prepend=-1, append=self.size).max()) - 1
+        """The most letters in a row, up to the greatest width."""
+        return _letters.longest_run(self.codes, self.letters, MOST_COLUMNS)
+
+    @cached_property
+    def parts(self) -> Indices:
+        """Threads take whole parts. Part p has the sequences from `parts[p]` up to `parts[p + 1]`."""
+        return np.append(np.searchsorted(self.bounds, np.arange(0, self.size, POSITIONS_PER_PART)), len(self))
 
     @cached_property
     def runs(self) -> Indices:
@@ -63,6 +72,12 @@ class Text:
         breaks = np.where(self.codes >= self.letters, positions, self.size)
         runs: Indices = np.minimum.accumulate(breaks[::-1])[::-1] - positions
         return runs
+
+    @cached_property
+    def misfit(self) -> float:
+        """The nats for each letter by which the background does worse than letter frequencies. A control's may."""
+        codes, probabilities = self.codes[:MISFIT_POSITIONS], self.probabilities[:MISFIT_POSITIONS]
+        return max(float(np.log(np.append(self.frequencies, 1)[codes] / probabilities).mean()), 0)
 
     @cached_property
     def words(self) -> Codes:
@@ -81,24 +96,24 @@ class Text:
         """The sequence in which each site starts."""
         return np.searchsorted(self.bounds, sites // 2, side="right") - 1
 
-    def sample(self, positions: int, fewest: int = FEWEST_SAMPLED) -> "Text":
-        """The first sequences, with about so many positions in all. Sites keep their numbers."""
+    def letters_of(self, sites: Indices, width: int) -> Codes:
+        """A row for each site, read along the motif."""
+        return site_letters(self.codes, sites // 2, sites % 2 == 1, width, self.letters)
+
+    def sample(self, positions: int, width: int, fewest: int = FEWEST_SAMPLED) -> "Text":
+        """The first sequences, with about so many positions in all and room for the width. Sites keep their numbers."""
         count = max(int(np.searchsorted(self.bounds, positions)), fewest)
         if count >= len(self):
             return self
         stop = self.bounds[count]
-        return Text(
+        sample = Text(
             self.codes[:stop], self.bounds[: count + 1], self.probabilities[:stop], self.frequencies, self.strands
         )
+        return sample if sample.longest_run >= min(width, self.longest_run) else self
 
     def in_pieces(self, most: int) -> "Text":
         """With each longer sequence counted as several of at most so many starts. Windows may cross the cuts."""
-        lengths = np.diff(self.bounds)
-        pieces = -(-lengths // most)
-        owners = np.repeat(np.arange(len(self)), pieces)
-        ranks = np.arange(len(owners)) - (np.cumsum(pieces) - pieces)[owners]
-        starts = self.bounds[owners] + lengths[owners] * ranks // pieces[owners]
-        return dataclasses.replace(self, bounds=np.append(starts, self.size))
+        return dataclasses.replace(self, bounds=cut_in_pieces(self.bounds, most))
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,14 +124,12 @@ class Layout:
     bounds: Indices
     turned: Flags  # for each sequence of the text: it is the reverse complement of the one given
 
-    def text(self, codes: Codes, background: Background) -> Text:
+    def text(self, codes: Codes, background: Background, threads: int = 1) -> Text:
         """The text of `codes`, which are laid out as the search's are."""
-        separator = bytes([self.search.alphabet.size])
-        parts = _sequences_in_order(self.search, codes)
-        oriented = (_turn(part) if turned else part for part, turned in zip(parts, self.turned.tolist(), strict=True))
-        arranged = np.frombuffer(separator.join([*oriented, b""]), np.uint8)
-        logs = background.log_probabilities(arranged)
-        return Text(arranged, self.bounds, np.exp(logs, out=logs), background.frequencies, 1 + self.search.both_strands)
+        search, arranged = self.search, np.empty_like(codes)
+        _letters.arrange(codes, search.offsets[search.order], self.turned, self.bounds, arranged, threads)
+        probabilities = background.probabilities(arranged, threads)
+        return Text(arranged, self.bounds, probabilities, background.frequencies, 1 + search.both_strands, threads)
 
     def as_given(self, sites: Indices, width: int | Indices) -> tuple[Indices, Flags]:
         """The leftmost position of each site in the search's codes, and whether it is on the reverse strand."""
@@ -128,15 +141,7 @@ class Layout:
 
 def lay_out(search: Search) -> Layout:
     """Sequences go in the order of their content, each on the strand that sorts first."""
-    parts = _sequences_in_order(search, search.sequences.codes)
-    turned = np.array([search.both_strands and _turn(part) < part for part in parts])
-    return Layout(search, np.cumsum([0, *(len(part) + 1 for part in parts)], dtype=np.intp), turned)
-
-
-def _sequences_in_order(search: Search, codes: Codes) -> list[bytes]:
-    packed, offsets = codes.tobytes(), search.offsets.tolist()
-    return [packed[offsets[i] : offsets[i + 1] - 1] for i in search.order.tolist()]
-
-
-def _turn(sequence: bytes) -> bytes:
-    return sequence[::-1].translate(_COMPLEMENTS)
+    turned = np.zeros(len(search.sequences), bool)
+    if search.both_strands:
+        _letters.find_turned(search.sequences.codes, search.offsets, turned)
+    return Layout(search, np.append(0, np.cumsum(search.sequences.lengths[search.order] + 1)), turned[search.order])

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from microarray.core.arrays import Codes, Indices
+from microarray.core.arrays import Flags, Indices
 from microarray.motif.word_search.words import Counts, Family
 
 def count_holders(
@@ -21,6 +21,6 @@ def find_values(
     rights: NDArray[np.uint16],
     place: int,
     span: int,
-    wanted: Codes,
+    wanted: Flags,
     found: Indices,
 ) -> int: ...

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from microarray.core.arrays import Codes, Indices
 from microarray.core.progress import Progress, silent
+from microarray.motif.spelling import short_words
 from microarray.motif.word_search import _words
 from microarray.motif.word_search.words import Counts, Family
 from microarray.native.threads import check_interrupt, map_tasks
@@ -46,10 +47,8 @@ class Segments:
 
     def find(self, family: Family, values: Indices) -> tuple[Indices, Indices]:
         """The start and value of each window that has one of these values."""
-        wanted = np.zeros(family.size**family.letters, np.uint8)
-        wanted[values] = True
         found = np.empty((len(self.codes), 2), np.intp)
-        count = _words.find_values(self.table, *self._halves(family), family.span, wanted, found)
+        count = _words.find_values(self.table, *self._halves(family), family.span, family.marks(values), found)
         return found[:count, 0], found[:count, 1]
 
     def _count(self, family: Family, rows: Indices) -> Counts:
@@ -71,11 +70,7 @@ class Segments:
 
     def _short_words(self, size: int, letters: int) -> Values:
         if letters not in self._values:
-            values = self.codes.astype(np.uint16)
-            for column in range(1, letters):
-                values *= size
-                values[:-column] += self.codes[column:]
-            self._values[letters] = values
+            self._values[letters] = short_words(self.codes, size, letters)
         return self._values[letters]
 
 

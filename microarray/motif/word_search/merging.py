@@ -12,9 +12,10 @@ from microarray.core.arrays import Codes, Flags, Floats, Indices
 from microarray.motif.background import Background
 from microarray.motif.overlaps import Overlap, overlap
 from microarray.motif.search import Search
-from microarray.motif.sites import HASH_BASE, letter_counts, site_letters
+from microarray.motif.sites import HASH_BASE, held_out_log_odds, letter_counts, site_letters
 from microarray.motif.word_search.counting import Segments
 from microarray.motif.word_search.words import Family, Word
+from microarray.native.threads import map_tasks
 
 MOST_MERGED = 30
 PSEUDOCOUNT = 0.25  # in all, for a column
@@ -57,10 +58,10 @@ class Pool(NamedTuple):
 
 
 def merge_words(
-    search: Search, segments: Segments, seed: Word, others: Sequence[Word], widths: Sequence[int]
+    search: Search, segments: Segments, seed: Word, others: Sequence[Word], widths: Sequence[int], threads: int
 ) -> tuple[Alignment, Alignment]:
     """The sites of the motif around a seed word, at one of the widths; and every match of the seed."""
-    pool = possible_sites(search, segments, seed, others, max(REACH, widths[0] - seed.family.span))
+    pool = possible_sites(search, segments, seed, others, max(REACH, widths[0] - seed.family.span), threads)
     is_match = pool.agreement >= seed.family.letters - seed.family.mismatches
     is_exact = pool.agreement == seed.family.letters
     seed_columns = pool.reach + np.flatnonzero(seed.pattern < search.alphabet.size)
@@ -82,14 +83,14 @@ def merge_words(
     return sites.mostly_forward(), pool.cores.take(is_match)
 
 
-def possible_sites(search: Search, segments: Segments, seed: Word, others: Sequence[Word], reach: int) -> Pool:
+def possible_sites(
+    search: Search, segments: Segments, seed: Word, others: Sequence[Word], reach: int, threads: int
+) -> Pool:
     """The matches of the seed, and of the best of the other words that overlap it."""
     pattern, size = seed.pattern, search.alphabet.size
     overlaps = ((word, overlap(pattern, word.pattern, size, search.both_strands)) for word in others)
     merged = itertools.islice(((word, place) for word, place in overlaps if place), MOST_MERGED)
-    found = occurrences(segments, seed, [(seed, Overlap(0, False)), *merged])
-    keys = np.unique(2 * found.starts + found.reverse)
-    cores = Alignment(keys // 2, keys % 2 == 1, found.width)
+    cores = occurrences(segments, seed, [(seed, Overlap(0, False)), *merged], threads)
     letters, is_real = _contexts(search, cores.widened(reach, reach))
     core = letters[:, reach:-reach]
     agreement = ((core == pattern) & (pattern < size)).sum(axis=1) * (core < size).all(axis=1)
@@ -97,22 +98,27 @@ def possible_sites(search: Search, segments: Segments, seed: Word, others: Seque
     return Pool(cores, reach, letters, is_real, agreement, lots)
 
 
-def occurrences(segments: Segments, seed: Word, words: Sequence[tuple[Word, Overlap]]) -> Alignment:
-    """Where the seed would lie, for each match of some words that overlap it."""
+def occurrences(segments: Segments, seed: Word, words: Sequence[tuple[Word, Overlap]], threads: int) -> Alignment:
+    """Where the seed would lie, for each match of some words that overlap it; in order, and each place once."""
     by_family: dict[Family, list[tuple[Word, Overlap]]] = defaultdict(list)
     for word, place in words:
         by_family[word.family].append((word, place))
-    starts, strands = [np.empty(0, np.intp)], [np.empty(0, bool)]
-    for family, members in by_family.items():
+
+    def of_family(family: Family) -> list[Indices]:
+        """Twice each start, plus 1 on the reverse strand."""
+        members, found = by_family[family], []
         matches = family.matches(np.array([word.value for word, _ in members]))
         positions, values = segments.find(family, matches.ravel())
         for (_, place), by_strand in zip(members, matches, strict=True):
             for turned, wanted in enumerate(by_strand):
                 reverse = bool(turned) != place.reverse
                 shift = seed.family.span - family.span - place.shift if reverse else place.shift
-                starts.append(positions[np.isin(values, wanted, kind="table")] - shift)
-                strands.append(np.full(len(starts[-1]), reverse))
-    return Alignment(np.concatenate(starts), np.concatenate(strands), seed.family.span)
+                found.append(2 * (positions[family.marks(wanted)[values]] - shift) + reverse)
+        return found
+
+    keys = np.sort(np.concatenate([part for parts in map_tasks(of_family, by_family, threads) for part in parts]))
+    keys = keys[np.diff(keys, prepend=keys[:1] - 1) > 0]
+    return Alignment(keys // 2, keys % 2 == 1, seed.family.span)
 
 
 def _contexts(search: Search, sites: Alignment) -> tuple[Codes, Flags]:
@@ -180,18 +186,13 @@ def site_odds(
     background: Background, letters: Codes, telling: Flags, chosen: Flags, windows: int, smoothings: Sequence[float]
 ) -> Floats:
     """ln(odds that each row is a site), after a step of EM for each smoothing, starting from the chosen rows."""
-    size, frequencies = background.size, background.frequencies
+    frequencies = background.frequencies
     # The matrix takes no credit for what the chain explains, such as runs of A.
     chain_bonus = background.word_log_probabilities(letters) - np.append(np.log(frequencies), 0)[letters].sum(axis=1)
-    letters = letters[:, telling]
-    cells, expected = letters + np.arange(letters.shape[1]) * (size + 1), np.append(frequencies, 1)[letters]
-    weights = chosen.astype(np.float64)
+    letters, weights = letters[:, telling], chosen.astype(np.float64)
     for smoothing in smoothings:
-        # Each row is judged by the others, or it would vouch for itself.
-        alike = np.bincount(cells.ravel(), np.repeat(weights, cells.shape[1])).take(cells) - weights[:, None]
-        others, prior = weights.sum() - weights[:, None], PSEUDOCOUNT + smoothing * weights.sum()
-        ratios = np.where(letters < size, (alike / expected + prior) / (others + prior), 1)
+        log_ratios = held_out_log_odds(letters, weights, frequencies, PSEUDOCOUNT + smoothing * weights.sum())
         site_share = max(weights.sum(), chosen.sum()) / windows
-        odds: Floats = np.log(ratios).sum(axis=1) - chain_bonus + math.log(site_share)
+        odds: Floats = log_ratios - chain_bonus + math.log(site_share)
         weights = np.exp(-np.logaddexp(0, -odds))
     return odds

@@ -10,6 +10,7 @@ from microarray.core.arrays import Floats, Indices, Singles
 from microarray.motif.significance import Verdicts
 from microarray.motif.word_search.counting import Segments
 from microarray.motif.word_search.words import Counts, Family, Word
+from microarray.native.threads import map_tasks
 
 
 class Candidates(NamedTuple):
@@ -44,10 +45,15 @@ def log_corrections(families: Sequence[Family], searches: int = 1) -> dict[Famil
 
 
 def rank_words(
-    segments: Segments, counts: Mapping[Family, Counts], null: Null, corrections: Mapping[Family, float], most: int
+    segments: Segments,
+    counts: Mapping[Family, Counts],
+    null: Null,
+    corrections: Mapping[Family, float],
+    most: int,
+    threads: int,
 ) -> list[Word]:
     """About the `most` most significant words, best first."""
-    shortlist = shortlisted(segments, counts, null, corrections, most)
+    shortlist = shortlisted(segments, counts, null, corrections, most, threads)
     if not shortlist:
         return []
     verdicts = null.test(segments, shortlist)
@@ -62,16 +68,24 @@ def rank_words(
 
 
 def shortlisted(
-    segments: Segments, counts: Mapping[Family, Counts], null: Null, corrections: Mapping[Family, float], most: int
+    segments: Segments,
+    counts: Mapping[Family, Counts],
+    null: Null,
+    corrections: Mapping[Family, float],
+    most: int,
+    threads: int,
 ) -> list[Candidates]:
     """The words with the best rough scores, over all families."""
-    best: dict[Family, tuple[Indices, Singles]] = {}
-    for family, observed in counts.items():
+
+    def best_of(family: Family) -> tuple[Indices, Singles]:
+        observed = counts[family]
         chances = null.rough_chances(segments, family, observed).astype(np.float32)
         scores = surprise(observed, segments.sequence_count, chances) - np.float32(corrections[family])
         words = _highest(scores, most)
         words = words[observed[words] > 0]
-        best[family] = words, scores[words]
+        return words, scores[words]
+
+    best = dict(zip(counts, map_tasks(best_of, counts, threads), strict=True))
     every_score = np.concatenate([scores for _, scores in best.values()])
     least = every_score[_highest(every_score, most)].min(initial=np.inf)
     chosen = {family: words[scores >= least] for family, (words, scores) in best.items()}

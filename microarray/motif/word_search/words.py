@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from microarray.core.arrays import Codes, Indices
+from microarray.core.arrays import Codes, Flags, Indices
+from microarray.motif.spelling import other_strands
 
 Counts = NDArray[np.int32]
 
@@ -54,10 +55,16 @@ class Family:
         half = self.letters // 2
         return np.concatenate([letters[:half], np.full(self.spacer, self.size, np.uint8), letters[half:]])
 
+    def marks(self, values: Indices) -> Flags:
+        """For every value, whether it is one of these."""
+        is_marked = np.zeros(self.size**self.letters, bool)
+        is_marked[values] = True
+        return is_marked
+
     def matches(self, values: Indices) -> Indices:
         """By word and strand, the values of the windows that match. Some may come twice."""
         forward = neighbours(values, self.size, self.letters) if self.mismatches else values[:, None]
-        strands = [forward, reverse_complements(forward, self.letters)] if self.both_strands else [forward]
+        strands = [forward, other_strands(self.letters)[forward]] if self.both_strands else [forward]
         return np.stack(strands, axis=1)
 
 
@@ -89,12 +96,6 @@ def neighbours(values: Indices, size: int, letters: int) -> Indices:
     return np.column_stack([values, values[:, None] + changes.reshape(len(values), letters * (size - 1))])
 
 
-def reverse_complements(values: Indices, letters: int) -> Indices:
-    """Of words of bases."""
-    turned: Indices = (3 - spell(values, 4, letters))[..., ::-1] @ _places(4, letters)
-    return turned
-
-
 def _places(size: int, letters: int) -> Indices:
     return size ** np.arange(letters - 1, -1, -1)
 
@@ -114,7 +115,7 @@ def _vocabulary(size: int, letters: int, both_strands: bool) -> Vocabulary:
     is_tested[simple_repeats(size, letters)] = False
     turned = every
     if both_strands:  # the strand with more A and G speaks for both
-        turned = np.flip(every.reshape((4,) * letters)).T.ravel()
+        turned = other_strands(letters)
         excess = 2 * _letter_sums([1, 0, 1, 0], letters).astype(np.int8) - letters
         is_tested &= (excess > 0) | ((excess == 0) & (every <= turned))
     values = every[is_tested]

@@ -1,0 +1,149 @@
+"""The expectation step for two blocks with a variable gap. A site's odds are one block's times the other's."""
+
+import numpy as np
+
+cimport cython
+from libc.math cimport log
+from libc.string cimport memset
+
+from microarray.motif.windows cimport Windows, fold_tables, pair, pair_of, pair_sum, table_size
+
+cdef enum:  # the rows of the scratch space, which have a pair of strands for each start in a sequence
+    LEFT, RIGHT, NEAR, FAR, FAR_AMOUNTS, ROWS
+
+
+@cython.final
+cdef class Placings:
+    """Every start, strand and gap of two blocks in a text.
+
+    The *near* block of a site is the one at its start: the left block on the forward strand, and the right one on the
+    reverse. The *far* block's odds are kept at the start that the site would have without a gap, plus the gap.
+    """
+
+    cdef readonly object rooms  # for each sequence, its starts and strands that have room for a site
+    cdef Windows left, right
+    cdef const Py_ssize_t[::1] runs, gaps
+    cdef const double[::1] gap_chances
+    cdef double[:, ::1] scratch
+    cdef Py_ssize_t width
+
+    def __init__(self, text, int left_width, int right_width, gaps):
+        """`gaps` must rise."""
+        self.left, self.right = text.windows(left_width), text.windows(right_width)
+        self.width = left_width + right_width
+        self.runs, self.gaps = text.runs, np.array(gaps, dtype=np.intp)
+        self.rooms = text.windows(self.width + gaps[0]).room
+        self.scratch = np.empty((ROWS, 2 * (text.longest + self.width + max(gaps))))
+
+    cdef load(self, blocks):
+        cdef const double[:, ::1] left = blocks.left, right = blocks.right
+        self.left.load(&left[0, 0])
+        self.right.load(&right[0, 0])
+        self.gap_chances = blocks.gap_chances
+
+    cdef inline pair* row(self, int name) noexcept nogil:
+        return <pair*> &self.scratch[name, 0]
+
+    cdef inline Py_ssize_t fitting_gaps(self, Py_ssize_t start) noexcept nogil:
+        """How many of the gaps give a site from this start that holds only letters."""
+        cdef Py_ssize_t count = self.gaps.shape[0]
+        while count and self.width + self.gaps[count - 1] > self.runs[start]:
+            count -= 1
+        return count
+
+    cdef Py_ssize_t score(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+        """Fill NEAR and FAR for sites at these starts. Returns the number of windows that they reach over."""
+        cdef Py_ssize_t i, span = self.width + self.gaps[self.gaps.shape[0] - 1]
+        cdef Py_ssize_t reach = count + min(max(self.runs[first + count - 1] - 1, 0), span)
+        cdef double* lefts = &self.scratch[LEFT, 0]
+        cdef double* rights = &self.scratch[RIGHT, 0]
+        self.left.score(first, first + reach, lefts)
+        self.right.score(first, first + reach, rights)
+        for i in range(count):
+            self.row(NEAR)[i] = pair_of(lefts[2 * i], rights[2 * i + 1])
+        for i in range(reach - self.width + 1):
+            self.row(FAR)[i] = pair_of(rights[2 * (i + self.left.width)], lefts[2 * (i + self.right.width) + 1])
+        return reach
+
+    cdef double spread(self, Py_ssize_t first, Py_ssize_t count, Py_ssize_t reach, double* by_gap) noexcept nogil:
+        """Sum the odds of all sites: by window of each block in LEFT and RIGHT, by gap, and in all."""
+        cdef pair* near = self.row(NEAR)
+        cdef pair* far = self.row(FAR)
+        cdef pair* far_amounts = self.row(FAR_AMOUNTS)
+        cdef double* lefts = &self.scratch[LEFT, 0]
+        cdef double* rights = &self.scratch[RIGHT, 0]
+        cdef const Py_ssize_t* gaps = &self.gaps[0]
+        cdef const double* chances = &self.gap_chances[0]
+        cdef pair odds, own, block, total = pair_of(0, 0)
+        cdef Py_ssize_t i, gap
+        memset(far_amounts, 0, reach * sizeof(pair))
+        memset(lefts, 0, reach * sizeof(pair))
+        memset(rights, 0, reach * sizeof(pair))
+        for i in range(count):
+            own, block = pair_of(0, 0), near[i]
+            for gap in range(self.fitting_gaps(first + i)):
+                odds = block * far[i + gaps[gap]] * chances[gap]
+                own += odds
+                far_amounts[i + gaps[gap]] += odds
+                (<pair*> by_gap)[gap] += odds
+            near[i] = own
+            total += own
+        for i in range(count):
+            lefts[2 * i], rights[2 * i + 1] = self.scratch[NEAR, 2 * i], self.scratch[NEAR, 2 * i + 1]
+        for i in range(reach - self.width + 1):
+            rights[2 * (i + self.left.width)] = self.scratch[FAR_AMOUNTS, 2 * i]
+            lefts[2 * (i + self.right.width) + 1] = self.scratch[FAR_AMOUNTS, 2 * i + 1]
+        return pair_sum(total)
+
+    def expect(self, blocks, double share):
+        """The log likelihood ratio; the expected letters of both blocks, and gaps; each sequence's chance of a site."""
+        cdef int letters = self.left.letters, split = self.left.width
+        counts, gap_counts = np.empty((self.width, letters)), np.zeros(len(self.gaps))
+        chances = np.zeros(len(self.rooms))
+        cdef double[:, ::1] counts_out = counts
+        cdef double[::1] gaps_out = gap_counts, chances_out = chances, by_gap = np.empty(2 * len(self.gaps))
+        cdef double[::1] left_words = np.zeros(table_size(split, letters))
+        cdef double[::1] right_words = np.zeros(table_size(self.right.width, letters))
+        cdef const Py_ssize_t[::1] rooms = self.rooms
+        cdef Py_ssize_t sequence, first, count, reach, gap
+        cdef double total, likelihood, scale, log_likelihood = 0
+        self.load(blocks)
+        with nogil:
+            for sequence in range(rooms.shape[0]):
+                if not rooms[sequence]:
+                    continue
+                first = self.left.bounds[sequence]
+                count = self.left.bounds[sequence + 1] - first
+                reach = self.score(first, count)
+                by_gap[:] = 0
+                total = self.spread(first, count, reach, &by_gap[0])
+                likelihood = 1 - share + share * total / rooms[sequence] + 1e-300
+                scale = share / rooms[sequence] / likelihood
+                log_likelihood += log(likelihood)
+                chances_out[sequence] = scale * total
+                for gap in range(gaps_out.shape[0]):
+                    gaps_out[gap] += scale * (by_gap[2 * gap] + by_gap[2 * gap + 1])
+                self.left.add(&self.scratch[LEFT, 0], scale, first, first + reach, &left_words[0])
+                self.right.add(&self.scratch[RIGHT, 0], scale, first, first + reach, &right_words[0])
+            fold_tables(&left_words[0], split, letters, &counts_out[0, 0])
+            fold_tables(&right_words[0], self.right.width, letters, &counts_out[split, 0])
+        return log_likelihood, counts, gap_counts, chances
+
+    def best(self, blocks):
+        """The best site of each sequence, and its gap; 0 for a sequence without room."""
+        found = np.zeros((2, len(self.rooms)), dtype=np.intp)
+        cdef Py_ssize_t[:, ::1] out = found
+        cdef Py_ssize_t sequence, first, count, i, gap
+        cdef double odds, most
+        self.load(blocks)
+        with nogil:
+            for sequence in range(out.shape[1]):
+                first, most = self.left.bounds[sequence], 0
+                count = self.left.bounds[sequence + 1] - first
+                self.score(first, count)
+                for i in range(2 * count):
+                    for gap in range(self.fitting_gaps(first + i // 2)):
+                        odds = self.scratch[NEAR, i] * self.scratch[FAR, i + 2 * self.gaps[gap]] * self.gap_chances[gap]
+                        if odds > most:
+                            most, out[0, sequence], out[1, sequence] = odds, 2 * first + i, self.gaps[gap]
+        return found[0], found[1]
