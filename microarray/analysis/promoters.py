@@ -13,11 +13,11 @@ from microarray.core.parameters import Flag, Integer
 from microarray.core.phrases import counted, listed
 from microarray.core.sequences import DNA, Sequences
 from microarray.io.annotation import Gene, read_genes
-from microarray.io.genome import Genome, open_genome
+from microarray.io.genome import Chromosome, bare_name, read_chromosomes
 from microarray.io.names import repeated_names
 from microarray.io.source import SourceLike
 
-_COMPLEMENT = str.maketrans("ACGTURYKMBVDHacgturykmbvdh", "TGCAAYRMKVBHDtgcaayrmkvbhd")
+_COMPLEMENT = bytes.maketrans(b"ACGTURYKMBVDHacgturykmbvdh", b"TGCAAYRMKVBHDtgcaayrmkvbhd")
 
 
 @method()
@@ -37,26 +37,30 @@ def promoters(
     In Python, `genome` and `annotation` are paths.
     """
     genes = read_genes(annotation)
+    cutter = _Cutter(genes, length, downstream, _Neighbors(genes if stop_at_neighbor else []))
+    for chromosome in read_chromosomes(genome):
+        cutter.cut(chromosome)
+    homes = cutter.homes()
     names, texts, descriptions = [], [], []
     skipped = defaultdict(list)
-    with open_genome(genome) as chromosomes:
-        homes = _chromosomes_of(genes, chromosomes)
-        longest = min(length + downstream, max(chromosomes.lengths.values()))
-        require_memory(len(genes) * longest, f"holding {counted(len(genes), 'promoter')}", "try a shorter length")
-        neighbors = _Neighbors(genes if stop_at_neighbor else [])
-        for gene in genes:
-            if (home := homes.get(gene.chromosome)) is None:
-                skipped["the genome lacks its chromosome"].append(gene.name)
-            elif gene.strand not in "+-":
-                skipped["no strand"].append(gene.name)
-            elif region := _region(gene, chromosomes.lengths[home], neighbors.room(gene, length), downstream):
-                text = chromosomes.read(home, region.start, region.stop)
-                names.append(gene.name)
-                texts.append(text if gene.strand == "+" else text.translate(_COMPLEMENT)[::-1])
-                place = f"locus={home}:{region.start + 1}-{region.stop}({gene.strand})"
-                descriptions.append(f"gene={gene.symbol} {place}" if gene.symbol not in ("", gene.name) else place)
-            else:
-                skipped["no room upstream"].append(gene.name)
+    for number, gene in enumerate(genes):
+        if (home := homes.get(gene.chromosome)) is None:
+            skipped["the genome lacks its chromosome"].append(gene.name)
+        elif gene.start >= cutter.lengths[home]:
+            raise InputError(
+                f"gene {gene.name} starts at {gene.start + 1:,} on {gene.chromosome}, which has "
+                f"{cutter.lengths[home]:,} bases; the genome and the annotation must be of the same assembly"
+            )
+        elif gene.strand not in "+-":
+            skipped["no strand"].append(gene.name)
+        elif cut := cutter.cuts[home].get(number):
+            start, end, text = cut
+            names.append(gene.name)
+            texts.append(text)
+            place = f"locus={home}:{start + 1}-{end}({gene.strand})"
+            descriptions.append(f"gene={gene.symbol} {place}" if gene.symbol not in ("", gene.name) else place)
+        else:
+            skipped["no room upstream"].append(gene.name)
     notes = [f"{counted(len(some), 'gene')} skipped ({cause}): {listed(some)}" for cause, some in skipped.items()]
     if not names:
         raise InputError(f"no gene has a promoter; {'; '.join(notes)}")
@@ -67,28 +71,53 @@ def promoters(
     return Sequences(names, texts, DNA, descriptions, tuple(notes))
 
 
-def _chromosomes_of(genes: Sequence[Gene], genome: Genome) -> dict[str, str]:
-    """The genome's name for each chromosome that it shares with the annotation."""
-    annotated = dict.fromkeys(gene.chromosome for gene in genes)
-    homes = {name: home for name in annotated if (home := genome.find(name))}
-    if not homes:
-        raise InputError(
-            f"the annotation has chromosomes such as {listed(annotated, 2)}, and the genome "
-            f"{listed(genome.lengths, 2)}; take both files from the same source"
-        )
-    for gene in genes:
-        if gene.chromosome in homes and gene.start >= (size := genome.lengths[homes[gene.chromosome]]):
+class _Cutter:
+    """Cuts from each chromosome, as it passes, the promoters of all the genes whose chromosome it may be."""
+
+    def __init__(self, genes: Sequence[Gene], length: int, downstream: int, neighbors: "_Neighbors") -> None:
+        self._genes, self._length, self._downstream, self._neighbors = genes, length, downstream, neighbors
+        self._annotated = dict.fromkeys(gene.chromosome for gene in genes)
+        self._numbers = defaultdict(list)  # of the genes, by the bare name of their chromosome
+        for number, gene in enumerate(genes):
+            self._numbers[bare_name(gene.chromosome)].append(number)
+        self._namesakes: dict[str, list[str]] = defaultdict(list)
+        self._held = 0
+        self.lengths: dict[str, int] = {}
+        self.cuts: dict[str, dict[int, tuple[int, int, str]]] = defaultdict(dict)  # start, end and text
+
+    def cut(self, chromosome: Chromosome) -> None:
+        name, letters = chromosome.name, chromosome.letters
+        self.lengths[name] = size = len(letters)
+        for bare in chromosome.bare_names & self._numbers.keys():
+            self._namesakes[bare].append(name)
+            self._held += len(self._numbers[bare]) * min(self._length + self._downstream, size)
+            require_memory(self._held, f"holding {counted(len(self._genes), 'promoter')}", "try a shorter length")
+            for number in self._numbers[bare]:
+                gene = self._genes[number]
+                start, end = self._region(gene, size)
+                if start < end:
+                    text = letters[start:end]
+                    text = text if gene.strand == "+" else text.translate(_COMPLEMENT)[::-1]
+                    self.cuts[name][number] = start, end, text.decode("ascii", "replace").replace("\ufffd", "?")
+
+    def _region(self, gene: Gene, size: int) -> tuple[int, int]:
+        upstream = self._neighbors.room(gene, self._length)
+        if gene.strand == "+":
+            return max(gene.start - upstream, 0), min(gene.start + self._downstream, size)
+        return max(gene.end - self._downstream, 0), min(gene.end + upstream, size)
+
+    def homes(self) -> dict[str, str]:
+        """The genome's name for each chromosome that it shares with the annotation."""
+        homes = {}
+        for name in self._annotated:
+            if len(candidates := [name] if name in self.lengths else self._namesakes[bare_name(name)]) == 1:
+                homes[name] = candidates[0]
+        if not homes:
             raise InputError(
-                f"gene {gene.name} starts at {gene.start + 1:,} on {gene.chromosome}, which has {size:,} bases; "
-                "the genome and the annotation must be of the same assembly"
+                f"the annotation has chromosomes such as {listed(self._annotated, 2)}, and the genome "
+                f"{listed(self.lengths, 2)}; take both files from the same source"
             )
-    return homes
-
-
-def _region(gene: Gene, chromosome_length: int, upstream: int, downstream: int) -> range:
-    if gene.strand == "+":
-        return range(max(gene.start - upstream, 0), min(gene.start + downstream, chromosome_length))
-    return range(max(gene.end - downstream, 0), min(gene.end + upstream, chromosome_length))
+        return homes
 
 
 class _Neighbors:
@@ -104,6 +133,8 @@ class _Neighbors:
 
     def room(self, gene: Gene, wanted: int) -> int:
         """The bases upstream of a gene that no gene covers, up to `wanted`."""
+        if not self._starts:
+            return wanted
         key, start = (gene.chromosome, gene.strand), gene.start if gene.strand == "+" else -gene.end
         earlier = bisect_left(self._starts.get(key, ()), start)
         return max(0, min(wanted, start - self._reach[key][earlier - 1])) if earlier else wanted

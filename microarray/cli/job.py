@@ -69,7 +69,7 @@ class Job:
         """An input, whose checksum will go in `run.json`."""
         if path == "-" and any(source.path == "-" for source in self.sources):
             raise click.UsageError("only one input can come from standard input")
-        self.sources.append(Source(path))
+        self.sources.append(Source(path, checksum=self.folder is not None))
         return self.sources[-1]
 
     def value_of(self, option: str, setting: Setting) -> Any:

@@ -7,10 +7,17 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from microarray.core.errors import InputError
+from microarray.io import _annotation
+from microarray.io.lines import Lines, every_line
 from microarray.io.source import SourceLike, as_source
 
-_GTF_GENE = re.compile(r'\bgene_id +"*([^";]*)')
-_ATTRIBUTE = re.compile(r'([A-Za-z_]\w*)(?:=([^;]*)| +"+([^"]*)"| +([^\s;]+))')
+_GTF_GENE = re.compile(r'gene_id(?<!\wgene_id) +"*([^";]*)')
+_ATTRIBUTES = {  # the key comes first, since a pattern that opens with plain text is sought much faster
+    key: re.compile(
+        rf'{key}(?:(?<![^;]{key})|(?<=; {key})|(?<=;  {key})|(?<=" {key}))(?:=([^;]*)| +"+([^"]*)"| +([^\s;]+))'
+    )
+    for key in ("ID", "Name", "gene", "gene_id", "gene_name", "locus_tag")
+}
 _ID_PREFIX = re.compile(r"^(?:gene|transcript|rna|cds)[-:]")  # as Ensembl and NCBI write ids
 _TRANSCRIBED = ("RNA", "transcript", "CDS")
 
@@ -45,14 +52,15 @@ def read_genes(source: SourceLike) -> list[Gene]:
     stated: dict[tuple[str, str, str], Gene] = {}
     implied: dict[tuple[str, str, str], Gene] = {}
     order: dict[tuple[str, str, str], None] = {}
-    for feature in _features(source.read_text(), source.name):
+    lines = every_line(source.as_utf8(source.blocks()), source.name)
+    for feature in _features(lines.take(_annotation.telling(lines.text, lines.spans))):
         is_gene = feature.kind.endswith("gene")
         if identifier := _identifier(feature, is_gene):
             key = (identifier, feature.chromosome, feature.strand)
             genes = stated if is_gene else implied
             if gene := genes.get(key):
                 gene.start, gene.end = min(gene.start, feature.start), max(gene.end, feature.end)
-            else:
+            elif key not in stated:
                 genes[key], order[key] = _gene(feature, identifier), None
     if not order:
         raise InputError("found no gene: GFF3 needs gene lines with an ID, and GTF needs gene_id", source.name)
@@ -61,9 +69,9 @@ def read_genes(source: SourceLike) -> list[Gene]:
     return [genes[key] for key in order if key in stated or genes[key].name not in names]
 
 
-def _features(text: str, file: str) -> Iterator[_Feature]:
-    for number, match in enumerate(re.finditer(r"^.*", text, re.MULTILINE), 1):
-        line = match[0].strip()
+def _features(lines: Lines) -> Iterator[_Feature]:
+    file = lines.file
+    for number, line in zip(lines.numbers.tolist(), map(str.strip, lines), strict=True):
         if line.startswith(("##FASTA", ">")):
             return
         if not line or line.startswith(("#", '"#', "track ", "browser ")):
@@ -88,21 +96,19 @@ def _identifier(feature: _Feature, is_gene: bool) -> str:
     if match := _GTF_GENE.search(feature.attributes):
         return match[1].strip()
     if is_gene or (feature.kind.endswith(_TRANSCRIBED) and "Parent=" not in feature.attributes):
-        return _first(_attributes(feature), "ID", "gene_id", "locus_tag", "Name")
+        return _first(feature.attributes, "ID", "gene_id", "locus_tag", "Name")
     return ""
 
 
 def _gene(feature: _Feature, identifier: str) -> Gene:
-    attributes = _attributes(feature)
-    name = _first(attributes, "gene_id", "locus_tag") or _ID_PREFIX.sub("", identifier)
-    symbol = _first(attributes, "gene_name", "gene", "Name")
+    name = _first(feature.attributes, "gene_id", "locus_tag") or _ID_PREFIX.sub("", identifier)
+    symbol = _first(feature.attributes, "gene_name", "gene", "Name")
     return Gene(name, symbol, feature.chromosome, feature.start, feature.end, feature.strand)
 
 
-def _attributes(feature: _Feature) -> dict[str, str]:
-    return {key: "".join(spellings) for key, *spellings in _ATTRIBUTE.findall(feature.attributes)}
-
-
-def _first(attributes: dict[str, str], *keys: str) -> str:
+def _first(attributes: str, *keys: str) -> str:
     """The first of these that has a value, as one word, since it may go into a FASTA header."""
-    return "_".join(unquote(next(filter(None, map(attributes.get, keys)), "")).split())
+    for key in keys:
+        if (match := _ATTRIBUTES[key].search(attributes)) and (value := match[match.lastindex or 0]):
+            return "_".join(unquote(value).split())
+    return ""

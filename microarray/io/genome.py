@@ -1,105 +1,141 @@
-"""Reading stretches of a genome that may be too large for memory."""
+"""Reading a genome a chromosome at a time, since it may be too large for memory."""
 
-import hashlib
+import mmap
 import re
-import shutil
-import sys
-import tempfile
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import NamedTuple
 
 from microarray.core.errors import InputError
+from microarray.core.limits import require_memory
 from microarray.io.source import Source, SourceLike, as_source
 
 _NAMED_IN_HEADER = re.compile(r"\bchromosome[= ](\w+)(?:\]|, (?:complete|GRC\S+ Primary)|$)|\b(mito)chondrion\b")
+_INDEX_LINE = re.compile(rb"^(\S+)\t(\d+)\t(\d+)\t(\d+)\t(\d+)", re.MULTILINE)
+_LINE_END = re.compile(rb"[\r\n]")
+_LONGEST_HEADER = 2**20
 
 
-class Genome:
-    """Chromosomes by name, read on demand."""
+@dataclass(frozen=True)
+class _IndexedLetters:
+    """Those of one chromosome, in a file whose lines are of equal length."""
 
-    def __init__(self, fasta: Any) -> None:
-        self._fasta = fasta
-        self.lengths: dict[str, int] = {name: len(fasta[name]) for name in fasta.faidx.index}
-        self._aliases: dict[str, set[str]] = defaultdict(set)
+    file: mmap.mmap
+    length: int
+    offset: int
+    line_letters: int
+    line_bytes: int
 
-    def find(self, name: str) -> str | None:
-        """The genome's name for a chromosome, where "chrI", "I" and a header that says "chromosome I" are alike."""
-        if name in self.lengths:
-            return name
-        for own in () if self._aliases else self.lengths:
-            stated = _NAMED_IN_HEADER.search(self._fasta[own].long_name)
-            for alias in [own, *filter(None, stated.groups() if stated else ())]:
-                self._aliases[_bare(alias)].add(own)
-        candidates = self._aliases.get(_bare(name), set())
-        return min(candidates) if len(candidates) == 1 else None
+    def __len__(self) -> int:
+        return self.length
 
-    def read(self, chromosome: str, start: int, end: int) -> str:
-        """The letters from `start` (from 0) up to `end`."""
-        return str(self._fasta[chromosome][start:end])
+    def __getitem__(self, stretch: slice) -> bytes:
+        return _without_spaces(self.file[self.place_of(stretch.start) : self.place_of(stretch.stop)])
+
+    def place_of(self, letter: int) -> int:
+        lines, rest = divmod(letter, self.line_letters or 1)
+        return self.offset + lines * self.line_bytes + rest
 
 
-def _bare(name: str) -> str:
+class Chromosome(NamedTuple):
+    """`letters` can be measured and sliced."""
+
+    header: str
+    letters: bytearray | _IndexedLetters
+
+    @property
+    def name(self) -> str:
+        return "".join(self.header.split()[:1])
+
+    @property
+    def bare_names(self) -> set[str]:
+        """Its own, and that of a header which says "chromosome I"."""
+        stated = _NAMED_IN_HEADER.search(self.header)
+        return set(map(bare_name, [self.name, *filter(None, stated.groups() if stated else ())]))
+
+
+def bare_name(name: str) -> str:
+    """What the names of one chromosome, such as "chrI" and "I", have in common."""
     bare = name.lower().removeprefix("chr")
     return "m" if bare in ("mt", "mito") else bare
 
 
-@contextmanager
-def open_genome(source: SourceLike) -> Iterator[Genome]:
-    """A genome that has an up-to-date index is read in place, and any other from a temporary copy."""
-    import pyfaidx
+def read_chromosomes(source: SourceLike) -> Iterator[Chromosome]:
+    """A genome that has an up-to-date index is read in place, and any other from start to end."""
+    source, names = as_source(source), set()
+    for chromosome in _by_index(source) or _in_turn(source):
+        if chromosome.name in names:
+            raise InputError(f"not a genome in FASTA: two sequences are named {chromosome.name}", source.name)
+        names.add(chromosome.name)
+        yield chromosome
 
-    source = as_source(source)
-    with tempfile.TemporaryDirectory(prefix="microarray-") as folder:
-        plain, index = Path(folder, "genome.fa"), Path(source.path + ".fai")
-        path = _stored(source, Path(folder, "piped"))
-        with path.open("rb") as stored:
-            is_plain = stored.peek(1).startswith(b">")
-            source.sha256 = hashlib.file_digest(stored, "sha256").hexdigest()
-            if is_plain and index.is_file() and index.stat().st_mtime >= path.stat().st_mtime:
-                plain.symlink_to(path.resolve())
-                shutil.copyfile(index, f"{plain}.fai")
+
+def _by_index(source: Source) -> list[Chromosome]:
+    """None, unless a .fai file fits the genome."""
+    path, index = Path(source.path), Path(source.path + ".fai")
+    if not (path.is_file() and index.is_file() and index.stat().st_mtime >= path.stat().st_mtime):
+        return []
+    with path.open("rb") as stored:
+        if stored.read(1) != b">":
+            return []
+        file = mmap.mmap(stored.fileno(), 0, access=mmap.ACCESS_READ)
+    chromosomes = []
+    for name, *numbers in _INDEX_LINE.findall(index.read_bytes()):
+        letters = _IndexedLetters(file, *map(int, numbers))
+        if letters.place_of(max(len(letters) - 1, 0)) > len(file):
+            return []
+        header = file[file.rfind(b"\n>", 0, letters.offset) + 2 : letters.offset]
+        if header.split()[:1] != [name] or header.find(b"\n") != len(header) - 1:
+            return []
+        chromosomes.append(Chromosome(_as_text(header), letters))
+    source.take_checksum()
+    return chromosomes
+
+
+def _in_turn(source: Source) -> Iterator[Chromosome]:
+    header, letters = None, bytearray()
+    for part in _parts(source):
+        if part.startswith(b">"):
+            if header is not None:
+                yield Chromosome(header, letters)
+            header, letters = _as_text(part[1:]), bytearray()
+        elif not part.startswith(b";"):
+            letters += _without_spaces(part)
+            if header is None and letters.removeprefix("\ufeff".encode()):
+                break
+            require_memory(len(letters), f"one chromosome of {source.name}", "index it with samtools faidx")
+    if header is None:
+        raise InputError("not a genome in FASTA: it must start with a line such as >chrI", source.name)
+    yield Chromosome(header, letters)
+
+
+def _parts(source: Source) -> Iterator[bytes]:
+    """Whole header and comment lines, and the stretches between them."""
+    unfinished = b""
+    for piece in source.pieces():
+        piece, unfinished, start = unfinished + piece, b"", 0
+        while start < len(piece):
+            if piece[start] not in b">;":
+                end = _next(piece, b";", start, _next(piece, b">", start, len(piece)))
+            elif line_end := _LINE_END.search(piece, start):
+                end = line_end.start()
             else:
-                stored.seek(0)
-                _copy_tidily(stored, plain, source.name)
-        try:
-            fasta = pyfaidx.Fasta(plain, as_raw=True)
-        except (pyfaidx.FastaIndexingError, ValueError) as error:
-            raise InputError(f"not a genome in FASTA: {str(error).replace(f' {plain}', '')}", source.name) from None
-        with fasta:
-            yield Genome(fasta)
+                unfinished = piece[start : start + _LONGEST_HEADER]
+                break
+            yield piece[start:end]
+            start = end
+    yield unfinished
 
 
-def _stored(source: Source, spare: Path) -> Path:
-    """A file that can be read twice, as a pipe cannot."""
-    path = Path(source.path)
-    if source.path != "-" and path.is_file():
-        return path
-    try:
-        with spare.open("wb") as out, nullcontext(sys.stdin.buffer) if source.path == "-" else path.open("rb") as pipe:
-            shutil.copyfileobj(pipe, out)
-    except OSError as error:
-        raise InputError(error.strerror or str(error), source.name) from None
-    return spare
+def _next(piece: bytes, mark: bytes, start: int, end: int) -> int:
+    return found if (found := piece.find(mark, start, end)) >= 0 else end
 
 
-def _copy_tidily(stored: BinaryIO, plain: Path, file: str) -> None:
-    """Unpack, with each chromosome on one line: an index would take stray spaces and line ends for bases."""
-    from xopen import xopen
+def _without_spaces(text: bytes) -> bytes:
+    """Several times as fast as `translate`."""
+    return text.replace(b"\n", b"").replace(b"\r", b"").replace(b" ", b"").replace(b"\t", b"")
 
-    line_end = ""
-    try:
-        with (
-            xopen(stored, "rt", threads=0, encoding="utf-8-sig", errors="replace") as lines,
-            plain.open("w", encoding="ascii", errors="replace") as out,
-        ):
-            for line in lines:
-                if line.startswith(">"):
-                    out.write(f"{line_end}{line.rstrip()}\n")
-                    line_end = "\n"
-                elif not line.startswith(";"):
-                    out.write("".join(line.split()))
-    except Exception as error:  # each decompressor has exceptions of its own
-        raise InputError(f"cannot unpack the genome into {plain.parent.parent}: {error}", file) from None
+
+def _as_text(header: bytes) -> str:
+    return header.decode(errors="replace").strip()

@@ -33,7 +33,8 @@ class Lines:
         return str(self.text.data[start:end], "utf-8")
 
     def __iter__(self) -> Iterator[str]:
-        return map(self.__getitem__, range(len(self)))
+        text = self.text.data
+        return (str(text[start:end], "utf-8") for start, end in zip(*self.spans.T.tolist(), strict=True))
 
     def number(self, row: int) -> int:
         """Where a line stands in the file."""
@@ -55,10 +56,15 @@ class Lines:
         self.text.resize(self.spans[row, 0], refcheck=False)
 
 
+def every_line(text: Codes, file: str) -> Lines:
+    """As they stand."""
+    spans = _lines.find(text)
+    return Lines(text, spans, np.arange(1, len(spans) + 1), file)
+
+
 def lines_of(text: Codes, file: str) -> Lines:
     """Those that are not blank. Rows of bare separators count as blank, and a quoted cell may hold line breaks."""
-    spans = _lines.find(text)
-    lines = Lines(text, spans, np.arange(1, len(spans) + 1), file)
+    lines = every_line(text, file)
     _join_quoted_breaks(lines)
     return _without_blanks(lines)
 

@@ -67,7 +67,7 @@ class Source:
     def blocks(self) -> Iterator[bytes]:
         """The content, decompressed, in runs of whole lines. Binary content, which has NUL bytes, is one block."""
         room, size, waiting, is_binary = memory_limit(), 0, io.BytesIO(), False
-        for piece in self._pieces():
+        for piece in self.pieces():
             size += len(piece)
             self._require_room(max(size, self._stored_size), room)
             is_binary = is_binary or b"\0" in piece
@@ -79,7 +79,8 @@ class Source:
         if rest := waiting.getvalue():
             yield self._unzipped(rest, room) if rest.startswith(b"PK\x03\x04") else rest
 
-    def _pieces(self) -> Iterator[bytes]:
+    def pieces(self) -> Iterator[bytes]:
+        """The content, decompressed, and cut anywhere."""
         from xopen import xopen
 
         with self._opened() as file:
@@ -93,6 +94,11 @@ class Source:
             except Exception as error:  # each decompressor has exceptions of its own
                 raise self._damaged(error) from None
             self.sha256 = stored.sha256()
+
+    def take_checksum(self) -> None:
+        """For a file that is read by other means."""
+        with self._opened() as file:
+            self.sha256 = _Stored(file, checksum=self._checksum).sha256()
 
     def _opened(self) -> AbstractContextManager[BinaryIO]:
         if self.path == "-":
@@ -147,7 +153,8 @@ class _Stored(io.RawIOBase):
         """That of the whole file, with any padding that a decompressor has left unread."""
         if not self._digest:
             return ""
-        self._digest.update(self._file.read())
+        while piece := self._file.read(_BLOCK):
+            self._digest.update(piece)
         return self._digest.hexdigest()
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import microarray as ma
+from microarray.io.annotation import read_genes
 
 GENOME = ">chrI\nAACCGGTTAC\nGTRacgtAAA\nCCCGGGTTTN\n>chrM\nACGT\n"
 
@@ -109,6 +110,7 @@ def test_chromosomes_are_found_by_what_their_headers_say(cut):
         (GENOME, GENOME, "found no gene"),
         (LAYOUTS["SGD"], LAYOUTS["Ensembl GTF"], "not a genome"),
         (LAYOUTS["SGD"], "", "not a genome"),
+        (LAYOUTS["SGD"], GENOME + GENOME, "two sequences are named chrI"),
     ],
 )
 def test_bad_input_is_explained(cut, annotation, genome, message):
@@ -138,3 +140,28 @@ def test_promoters_equal_those_of_bedtools(cut, tmp_path):
     pipeline = "bedtools flank -i genes -g sizes -l 500 -r 0 -s | bedtools getfasta -s -tab -fi genome.fa -bed -"
     theirs = subprocess.run(pipeline, shell=True, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     assert found.texts == [line.split("\t")[1] for line in theirs.splitlines()]
+
+
+@pytest.mark.parametrize("block", [1, 2, 7])
+def test_headers_and_comments_may_fall_across_blocks(cut, monkeypatch, block):
+    monkeypatch.setattr("microarray.io.source._BLOCK", block)
+    genome = "; made\r\n>other a>b;c\nTTTT\n" + GENOME.replace("\nGTR", "\n;note\nGTR") + ">last"
+    assert cut(LAYOUTS["SGD"], genome, length=5).texts == ["AAC", "acgtY"]
+
+
+@pytest.mark.parametrize("index", ["chrI\t30\t9\t10\t11\n", "chrI\t300\t6\t10\t11\n", "chr1\t30\t6\t10\t11\n", "?"])
+def test_an_index_that_does_not_fit_is_not_used(cut, tmp_path, index):
+    expected = cut(LAYOUTS["SGD"]).texts
+    (tmp_path / "genome.fa.fai").write_text(index)
+    assert ma.promoters(tmp_path / "genome.fa", tmp_path / "genes").texts == expected
+
+
+def test_a_gene_without_a_line_spans_its_parts_in_any_order(tmp_path):
+    random = np.random.default_rng(0)
+    genes = random.integers(0, 20, 60).repeat(5)
+    parts = np.sort(random.integers(1, 10**6, (300, 2)))
+    features = [("exon", *part, "+", f'gene_id "g{gene}"; x "y";') for gene, part in zip(genes, parts, strict=True)]
+    (tmp_path / "genes").write_text(lines(*features))
+    assert [(gene.name, gene.start + 1, gene.end) for gene in read_genes(tmp_path / "genes")] == [
+        (f"g{gene}", parts[genes == gene].min(), parts[genes == gene].max()) for gene in dict.fromkeys(genes)
+    ]

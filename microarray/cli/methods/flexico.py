@@ -43,10 +43,10 @@ SECONDS_BETWEEN_CHECKPOINTS = 2
 
 
 def cluster(**options: Any) -> None:
-    job = Job(options | {"output": None})  # the folder must wait for the file, which may ask to resume
+    job = Job(options | {"force": True})  # refusing a full folder must wait for the file, which may ask to resume
     data = _read_input(job)
     resuming = data.resume if options["resume"] is None else options["resume"]
-    output = None if options["output"] in (None, "-") else Path(options["output"])
+    output = job.folder.path if job.folder else None
     if output is None and (resuming or options["watch"] or options["figures"]):
         raise click.UsageError(
             "resuming (--resume, or Nrun: 1), --watch and --figures need the folder of results, -o DIR"

@@ -1,0 +1,3 @@
+from microarray.core.arrays import Codes, Flags, Indices
+
+def telling(text: Codes, spans: Indices) -> Flags: ...
