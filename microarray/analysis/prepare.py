@@ -5,6 +5,7 @@ from typing import Annotated
 
 from microarray.analysis import prepare_merge, prepare_scale, prepare_select
 from microarray.analysis.prepare_impute import imputed
+from microarray.analysis.prepare_quantiles import quantile_normalized
 from microarray.core.errors import InputError
 from microarray.core.method import method
 from microarray.core.parameters import Choice, Data, Flag, Integer, Number, Several, Threads
@@ -57,14 +58,14 @@ def prepare(
     array([[ 7.,  9.],
            [12.,  0.]])
     """
-    table = as_table(table)
+    table, threads = as_table(table), thread_count(threads)
     if 0 in table.shape:
         raise InputError("the table is empty")
     if columns is not None:
         table = prepare_select.with_chosen_columns(table, columns)
     table = prepare_scale.transformed(prepare_scale.without_gap_codes(table.without_infinities()), transform)
     if quantile_normalize:
-        table = prepare_scale.quantile_normalized(table)
+        table = quantile_normalized(table, threads)
     if replicates is not None:
         table = prepare_merge.with_replicates_averaged(table, replicates)
     if merge_ids:
@@ -78,5 +79,5 @@ def prepare(
     if most_variable is not None:
         table = prepare_select.with_most_variable_rows(table, most_variable)
     if impute is not None:
-        table = imputed(table, impute, thread_count(threads), progress)
-    return table if center == "none" else prepare_scale.centered(table, center)
+        table = imputed(table, impute, threads, progress)
+    return table if center == "none" else prepare_scale.centered(table, center, threads)

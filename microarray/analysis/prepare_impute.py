@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from microarray.analysis import _prepare
 from microarray.core.arrays import Floats, Indices
 from microarray.core.errors import LimitError
 from microarray.core.limits import require_memory
@@ -11,8 +12,7 @@ from microarray.core.table import Table
 from microarray.native.threads import map_tasks, one_blas_thread
 
 MOST_COMPARISONS = 2e12  # genes with gaps, times genes, times samples
-_CELLS_IN_A_BLOCK = 2**20
-_NO_DISTANCE = 1e-6  # of the table's spread; keeps the weight of an identical gene finite
+_CELLS_IN_A_BLOCK = 2**21
 
 
 def imputed(table: Table, neighbors: int, threads: int, progress: Progress) -> Table:
@@ -26,7 +26,7 @@ def imputed(table: Table, neighbors: int, threads: int, progress: Progress) -> T
     values = table.values.copy()
     if len(rows):
         search = _Neighbors(table.values, neighbors)
-        step = max(16, _CELLS_IN_A_BLOCK // table.shape[0])
+        step = max(32, _CELLS_IN_A_BLOCK // table.shape[0])
         blocks = [rows[start : start + step] for start in range(0, len(rows), step)]
         with one_blas_thread():
             values[rows] = np.concatenate(
@@ -41,7 +41,7 @@ class _Neighbors:
     """Distance is the root mean square difference over shared samples, which must be half of the gene's own."""
 
     def __init__(self, values: Floats, count: int) -> None:
-        self.values, self.count = values, count
+        self.values, self.count = values, min(count, len(values))
         self.observed = ~np.isnan(values)
         shifted = np.where(self.observed, values - np.nanmean(values), 0)
         shifted /= np.abs(shifted).max() or 1
@@ -50,33 +50,8 @@ class _Neighbors:
 
     def filled(self, rows: Indices) -> Floats:
         """Some rows, with their gaps filled."""
-        filled, squares = self.values[rows], self._squared_distances(rows)
-        # A short list of candidates serves nearly every gap.
-        for row, distances in zip(filled, squares, strict=True):
-            candidates = 3 * self.count
-            while not self._fill(row, distances, min(candidates, len(distances))):
-                candidates *= 8
-        return filled
-
-    def _squared_distances(self, rows: Indices) -> Floats:
         observed, shifted, squared = np.hsplit(self.terms[rows], 3)
-        squares: Floats = np.hstack([squared, -2 * shifted, observed]) @ self.terms.T
-        shared = self.present[rows] @ self.present.T
-        squares /= np.maximum(shared, 1)
-        squares[shared < self.present[rows].sum(axis=1, keepdims=True) / 2] = np.inf
-        return squares
-
-    def _fill(self, row: Floats, squares: Floats, candidates: int) -> bool:
-        """Fill the gaps that the nearest `candidates` settle, and say whether that was all."""
-        reach = np.partition(squares, candidates - 1)[candidates - 1]
-        nearest = np.flatnonzero(squares <= min(reach, np.finfo(float).max))
-        nearest = nearest[np.argsort(squares[nearest], kind="stable")]
-        gaps = np.flatnonzero(np.isnan(row))
-        offers = self.values[nearest[:, None], gaps]
-        usable = ~np.isnan(offers)
-        usable &= usable.cumsum(axis=0) <= self.count
-        is_last = candidates == len(squares) or reach == np.inf
-        settled = usable.sum(axis=0) >= (1 if is_last else self.count)
-        weights = usable[:, settled] / np.sqrt(np.maximum(squares[nearest, None], _NO_DISTANCE**2))
-        row[gaps[settled]] = (weights * np.nan_to_num(offers[:, settled])).sum(axis=0) / weights.sum(axis=0)
-        return bool(is_last or settled.all())
+        sums = np.hstack([squared, -2 * shifted, observed]) @ self.terms.T
+        filled: Floats = self.values[rows]
+        _prepare.fill_gaps(self.values, sums, self.present[rows] @ self.present.T, self.count, filled)
+        return filled

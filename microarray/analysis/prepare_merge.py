@@ -2,13 +2,15 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
-from microarray.core.arrays import Floats
+from microarray.core.arrays import Floats, Indices
 from microarray.core.errors import InputError, ParameterError
 from microarray.core.phrases import counted, listed
 from microarray.core.table import Table
+from microarray.native.rows import cluster_means
 
 
 def with_replicates_averaged(table: Table, replicates: Mapping[str, str]) -> Table:
@@ -26,51 +28,49 @@ def with_replicates_averaged(table: Table, replicates: Mapping[str, str]) -> Tab
         notes += (f"{counted(len(unknown), 'replicate')} not in the table: {listed(unknown)}",)
     if alone := [name for name in names if name not in groups]:
         notes += (f"{counted(len(alone), 'sample')} in no group of replicates, and kept alone: {listed(alone)}",)
-    members = _members(groups.get(name, column) for column, name in enumerate(names))
+    labels, firsts = _grouped(groups.get(name, column) for column, name in enumerate(names))
     merged = replace(
         table,
-        values=_means(table.values.T, members).T,
-        column_names=[groups.get(names[first], names[first]) for first, *_ in members],
-        column_annotations=_joined(table.column_annotations, members),
-        column_weights=None if table.column_weights is None else _means(table.column_weights, members),
+        values=_means(table.values.T, labels).T,
+        column_names=[groups.get(names[first], names[first]) for first in firsts.tolist()],
+        column_annotations=_joined(table.column_annotations, labels),
+        column_weights=None if table.column_weights is None else _means(table.column_weights[:, None], labels),
         notes=notes,
     )
-    sizes = listed((f"{name} ({len(places)})" for name, places in zip(merged.column_names, members, strict=True)), 12)
-    return merged.after(f"averaged the replicates of {counted(len(members), 'group')}: {sizes}")
+    sizes = listed(map("{} ({})".format, merged.column_names, np.bincount(labels)), 12)
+    return merged.after(f"averaged the replicates of {counted(len(firsts), 'group')}: {sizes}")
 
 
 def with_ids_merged(table: Table) -> Table:
     """One row for each id, where its first was. Rows without an id stay apart."""
-    members = _members(name or row for row, name in enumerate(table.row_names))
-    later = [row for _, *rows in members for row in rows]
+    labels, firsts = _grouped(name or row for row, name in enumerate(table.row_names))
+    later = np.delete(np.arange(len(labels)), firsts)
     merged = replace(
-        table.without_rows(dict.fromkeys(later, "merged into the first row of this id")),
-        values=_means(table.values, members),
-        row_annotations=_joined(table.row_annotations, members),
-        row_weights=None if table.row_weights is None else _means(table.row_weights, members),
+        table.without_rows(dict.fromkeys(later.tolist(), "merged into the first row of this id")),
+        values=_means(table.values, labels),
+        row_annotations=_joined(table.row_annotations, labels),
+        row_weights=None if table.row_weights is None else _means(table.row_weights[:, None], labels),
     )
-    return merged.after(f"averaged repeated ids: {counted(table.shape[0], 'row')} became {len(members):,}")
+    return merged.after(f"averaged repeated ids: {counted(table.shape[0], 'row')} became {len(firsts):,}")
 
 
-def _members(keys: Iterable[Hashable]) -> list[list[int]]:
-    places: dict[Hashable, list[int]] = {}
-    for place, key in enumerate(keys):
-        places.setdefault(key, []).append(place)
-    return list(places.values())
+def _grouped(keys: Iterable[Hashable]) -> tuple[Indices, Indices]:
+    """A label for each key, in order of appearance; and where each label first appears."""
+    first_places: dict[Hashable, int] = {}
+    places = np.fromiter(map(first_places.setdefault, keys, count()), np.intp)
+    is_first = places == np.arange(len(places))
+    return (is_first.cumsum() - 1)[places], np.flatnonzero(is_first)
 
 
-def _means(values: Floats, members: list[list[int]]) -> Floats:
-    """Over the first axis, of the cells that were observed."""
-    grouped = values[[place for places in members for place in places]]
-    starts = np.cumsum([0, *map(len, members[:-1])])
-    observed = ~np.isnan(grouped)
-    with np.errstate(invalid="ignore"):
-        return np.add.reduceat(np.where(observed, grouped, 0), starts) / np.add.reduceat(observed, starts, dtype=float)
+def _means(rows: Floats, labels: Indices) -> Floats:
+    return cluster_means(np.ascontiguousarray(rows), labels, int(labels.max()) + 1, 1)
 
 
-def _joined(annotations: Mapping[str, Sequence[str]], members: list[list[int]]) -> dict[str, list[str]]:
+def _joined(annotations: Mapping[str, Sequence[str]], labels: Indices) -> dict[str, list[str]]:
     """Texts that differ are all kept, with GEO's separator between them."""
-    return {
-        heading: [" /// ".join(dict.fromkeys(filter(None, (texts[place] for place in places)))) for places in members]
-        for heading, texts in annotations.items()
-    }
+    joined = {}
+    for heading, texts in annotations.items():
+        joined[heading] = merged = [""] * (int(labels.max()) + 1)
+        for label, text in dict.fromkeys(zip(labels.tolist(), texts, strict=True)):
+            merged[label] += f" /// {text}" if text and merged[label] else text
+    return joined

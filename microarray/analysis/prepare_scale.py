@@ -8,6 +8,7 @@ from microarray.core.arrays import Floats
 from microarray.core.errors import InputError
 from microarray.core.phrases import counted, listed
 from microarray.core.table import Table
+from microarray.native.rows import summarize_rows
 
 UNLOGGED_ABOVE = 100  # for the 99th percentile
 FLOOR = 1
@@ -18,8 +19,9 @@ _FEWEST_FOR_RATIOS = 100  # genes with reads in every sample
 
 
 def is_unlogged(values: Floats) -> bool:
-    """Whether the 99th percentile is too high for logarithms."""
-    return bool((values > UNLOGGED_ABOVE).any() and np.nanpercentile(values, 99) > UNLOGGED_ABOVE)
+    """Whether the 99th percentile is too high for logarithms. A count mostly settles it."""
+    high = np.count_nonzero(values > UNLOGGED_ABOVE)
+    return bool(high > values.size / 50 + 1 or (high and np.nanpercentile(values, 99) > UNLOGGED_ABOVE))
 
 
 def are_counts(values: Floats) -> bool:
@@ -79,7 +81,9 @@ def _log_of_counts(table: Table) -> Table:
     if empty := [table.column_names[column] for column in np.flatnonzero(np.isnan(sizes)).tolist()]:
         notes += (f"{counted(len(empty), 'sample')} without reads taken as missing: {listed(empty)}",)
     step = f"scaled the counts for library size ({how}), and took log2(count + 1)"
-    return replace(table.after(step, np.log2(table.values / sizes + 1)), holds_counts=False, notes=notes)
+    values = table.values / sizes
+    values += 1
+    return replace(table.after(step, np.log2(values, out=values)), holds_counts=False, notes=notes)
 
 
 def library_sizes(counts: Floats) -> tuple[Floats, str]:
@@ -92,34 +96,22 @@ def library_sizes(counts: Floats) -> tuple[Floats, str]:
     everywhere = (counts > 0)[:, has_reads].all(axis=1)
     if has_reads.any() and everywhere.sum() >= _FEWEST_FOR_RATIOS:
         logs = np.log(counts[everywhere][:, has_reads])
-        log_sizes, how = np.median(logs - logs.mean(axis=1, keepdims=True), axis=0), "median of ratios"
+        log_sizes, how = row_medians((logs - logs.mean(axis=1, keepdims=True)).T), "median of ratios"
     else:
         log_sizes, how = np.log(totals[has_reads]), "total counts"
     sizes[has_reads] = np.exp(log_sizes - log_sizes.sum() / max(1, len(log_sizes)))
     return sizes, how
 
 
-def quantile_normalized(table: Table) -> Table:
-    """Give each sample the mean distribution (Bolstad et al. 2003). Ties share their mean rank; gaps stay."""
-    samples = table.values.T.copy()
-    observed = np.count_nonzero(~np.isnan(samples), axis=1)
-    used, orders = np.flatnonzero(observed), np.argsort(samples, axis=1)
-    levels, target = np.linspace(0, 1, table.shape[0]), np.zeros(table.shape[0])
-    for column in used:
-        ascending = samples[column, orders[column, : observed[column]]]
-        target += np.interp(levels, np.linspace(0, 1, len(ascending)), ascending) / len(used)
-    for column in used:
-        order = orders[column, : observed[column]]
-        ascending = samples[column, order]
-        twice_ranks = ascending.searchsorted(ascending, "left") + ascending.searchsorted(ascending, "right") - 1
-        shares = twice_ranks / (2 * len(order) - 2) if len(order) > 1 else 0.5
-        samples[column, order] = np.interp(shares, levels, target)
-    return table.after("quantile-normalised the samples", samples.T)
-
-
-def centered(table: Table, statistic: str) -> Table:
+def centered(table: Table, statistic: str, threads: int) -> Table:
     """Subtract each gene's mean or median."""
-    values = table.values.copy()
-    rows = ~np.isnan(values).all(axis=1)
-    values[rows] -= (np.nanmean if statistic == "mean" else np.nanmedian)(values[rows], axis=1, keepdims=True)
-    return table.after(f"centred each gene on its {statistic}", values)
+    middles = summarize_rows(table.values, threads).means if statistic == "mean" else row_medians(table.values)
+    return table.after(f"centred each gene on its {statistic}", table.values - middles[:, None])
+
+
+def row_medians(values: Floats) -> Floats:
+    """Of the cells that were observed. NumPy's `nanmedian` takes several times as long."""
+    ascending, rows = np.sort(values, axis=1), np.arange(len(values))
+    observed = np.count_nonzero(values == values, axis=1)
+    medians: Floats = (ascending[rows, (observed - 1) // 2] + ascending[rows, observed // 2]) / 2
+    return medians

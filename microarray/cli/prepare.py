@@ -25,7 +25,10 @@ def describe_table(table: Table) -> list[str]:
     size = f"{counted(table.shape[0], 'gene')} by {counted(table.shape[1], 'sample')}"
     lines = [f"{size}; {counted(gaps, 'cell')} missing ({gaps / table.values.size:.1%})"]
     if observed.size:
-        lines.append(f"Values: {observed.min():.4g} to {observed.max():.4g}, median {np.median(observed):.4g}")
+        middle = observed.size // 2
+        observed.partition(middle)
+        median = (observed[middle] + observed[: (observed.size + 1) // 2].max()) / 2
+        lines.append(f"Values: {observed.min():.4g} to {observed.max():.4g}, median {median:.4g}")
     lists = {
         "Genes": table.row_names,
         "Samples": table.column_names,

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import repeat
+from operator import itemgetter
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -113,13 +115,18 @@ class Table:
 
     def describe_cells(self, chosen: Flags) -> str:
         """The first few of some cells, by row and column."""
-        return listed(f"{self.row_names[row]} in {self.column_names[column]}" for row, column in np.argwhere(chosen))
+        places = np.flatnonzero(chosen)
+        rows, columns = np.divmod(places[:5], self.shape[1])
+        shown = listed(
+            f"{self.row_names[row]} in {self.column_names[column]}" for row, column in zip(rows, columns, strict=True)
+        )
+        return shown if len(places) <= 5 else f"{shown} and {len(places) - 5:,} more"
 
     def without_infinities(self) -> "Table":
         """The table with gaps for its infinite cells, and a note that names them. Huge values are refused."""
-        wild = (self.values >= LARGEST_VALUE) | (self.values <= -LARGEST_VALUE)
-        if not wild.any():
+        if not ((self.values >= LARGEST_VALUE).any() or (self.values <= -LARGEST_VALUE).any()):
             return self
+        wild = np.abs(self.values) >= LARGEST_VALUE
         if (huge := wild & np.isfinite(self.values)).any():
             raise InputError(
                 f"values must lie within ±{LARGEST_VALUE:g}; rescale or blank these: {self.describe_cells(huge)}"
@@ -132,19 +139,19 @@ class Table:
         if not reasons:
             return self
         positions = np.delete(np.arange(self.shape[0] + len(self.dropped)), [row.position for row in self.dropped])
-        annotations = self.row_annotations.values()
-        dropped = [
-            DroppedRow(int(positions[row]), self.row_names[row], reason, tuple(texts[row] for texts in annotations))
-            for row, reason in reasons.items()
-        ]
-        kept = [row for row in range(self.shape[0]) if row not in reasons]
+        rows = list(reasons)
+        annotations = [_picked(texts, rows) for texts in self.row_annotations.values()]
+        beside = zip(*annotations, strict=True) if annotations else repeat(())
+        fields = zip(positions[rows].tolist(), _picked(self.row_names, rows), reasons.values(), beside, strict=False)
+        dropped = map(tuple.__new__, repeat(DroppedRow), fields)  # several times as fast as its constructor
+        kept = np.delete(np.arange(self.shape[0]), rows).tolist()
         return replace(
             self,
             values=self.values[kept],
             row_names=_picked(self.row_names, kept),
             row_annotations={heading: _picked(texts, kept) for heading, texts in self.row_annotations.items()},
             row_weights=None if self.row_weights is None else self.row_weights[kept],
-            dropped=tuple(sorted([*self.dropped, *dropped])),
+            dropped=tuple(sorted([*self.dropped, *dropped], key=itemgetter(0))),
         )
 
     def with_columns(self, columns: Sequence[int]) -> "Table":

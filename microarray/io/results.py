@@ -42,7 +42,7 @@ def motif_files(motifs: Sequence[Motif], details: Sheet | None = None) -> Files:
 def write_clusters(clustering: Clustering, out: TextIO) -> None:
     """A line for every row of the input, in input order, the dropped ones too."""
     table = clustering.table
-    dropped = sorted(table.dropped)
+    dropped = table.dropped
     is_dropped = np.zeros(table.shape[0] + len(dropped), dtype=bool)
     is_dropped[[row.position for row in dropped]] = True
 

@@ -199,3 +199,12 @@ def test_a_code_for_gaps_is_no_value():
 def test_small_unlogged_values_are_left_with_a_warning():
     assert "--transform log2" in prepare([[0.5, 3], [70.2, 1]]).notes[0]
     assert not prepare([[0.5, 3], [16.2, 1]]).notes
+
+
+def test_quantiles_with_gaps_and_ties_match_the_definition(monkeypatch):
+    monkeypatch.setattr("microarray.analysis.prepare_quantiles._CELLS_IN_A_BLOCK", 200)
+    frame = pd.DataFrame(gappy(90, 7, 0.3).round(1))
+    frame[2] = NAN
+    levels = np.linspace(0, 1, 90)
+    expected = np.interp((frame.rank() - 1) / (frame.count() - 1), levels, frame.quantile(levels).mean(axis=1))
+    np.testing.assert_allclose(prepare(frame, quantile_normalize=True), expected, atol=1e-12)

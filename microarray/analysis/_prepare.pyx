@@ -1,0 +1,111 @@
+"""The loops of imputation and of quantile normalisation."""
+
+from libc.math cimport INFINITY, sqrt
+
+import numpy as np
+
+cdef double NO_DISTANCE = 1e-6  # of the table's spread; keeps the weight of an identical gene finite
+
+
+cdef struct Neighbor:
+    double square  # of its distance
+    Py_ssize_t gene
+
+
+cdef inline bint is_farther(Neighbor one, Neighbor other) noexcept nogil:
+    return one.square > other.square or (one.square == other.square and one.gene > other.gene)
+
+
+cdef inline void replace_farthest(Neighbor* heap, Py_ssize_t size, Neighbor new) noexcept nogil:
+    cdef Py_ssize_t place = 0, child = 1
+    while child < size:
+        child += child + 1 < size and is_farther(heap[child + 1], heap[child])
+        if not is_farther(heap[child], new):
+            break
+        heap[place], place, child = heap[child], child, 2 * child + 1
+    heap[place] = new
+
+
+cdef double mean_of(const Neighbor* nearest, Py_ssize_t count, const double* cells, Py_ssize_t step) noexcept nogil:
+    """Weighted by inverse distance; NaN if there is no neighbour."""
+    cdef double weight, weights = 0, total = 0
+    cdef Py_ssize_t index
+    for index in range(count):
+        if nearest[index].square < INFINITY:
+            weight = 1 / sqrt(max(nearest[index].square, NO_DISTANCE * NO_DISTANCE))
+            weights, total = weights + weight, total + weight * cells[nearest[index].gene * step]
+    return total / weights
+
+
+def fill_gaps(
+    const double[:, ::1] values,
+    const double[:, ::1] sums,
+    const float[:, ::1] shared,
+    Py_ssize_t count,
+    double[:, ::1] rows,
+):
+    """Fill some rows from their nearest in `values`, given the `sums` of squared differences over `shared` samples."""
+    cdef Py_ssize_t row, gene, column, gap, gap_count, width = values.shape[1]
+    cdef Py_ssize_t[::1] gaps = np.empty(width, np.intp)
+    cdef unsigned char[::1] room = np.empty(width * count * sizeof(Neighbor), np.uint8)
+    cdef Neighbor* heaps = <Neighbor*> &room[0]  # one for each gap, with the farthest first
+    cdef Neighbor new
+    cdef double reach
+    with nogil:
+        for row in range(rows.shape[0]):
+            gap_count, reach = 0, INFINITY
+            for column in range(width):
+                gaps[gap_count] = column
+                gap_count += rows[row, column] != rows[row, column]
+            for gap in range(gap_count * count):
+                heaps[gap].square, heaps[gap].gene = INFINITY, 0
+            for gene in range(values.shape[0]):
+                if not sums[row, gene] < reach * shared[row, gene] or 2 * shared[row, gene] < width - gap_count:
+                    continue
+                new.square, new.gene, reach = sums[row, gene] / shared[row, gene], gene, -INFINITY
+                for gap in range(gap_count):
+                    if new.square < heaps[gap * count].square and values[gene, gaps[gap]] == values[gene, gaps[gap]]:
+                        replace_farthest(&heaps[gap * count], count, new)
+                    reach = max(reach, heaps[gap * count].square)
+            for gap in range(gap_count):
+                rows[row, gaps[gap]] = mean_of(&heaps[gap * count], count, &values[0, gaps[gap]], width)
+
+
+cdef inline double interpolated(const double* ascending, Py_ssize_t size, double place) noexcept nogil:
+    cdef Py_ssize_t below = min(<Py_ssize_t> place, size - 1)
+    return ascending[below] + (place - below) * (ascending[min(below + 1, size - 1)] - ascending[below])
+
+
+def add_quantiles(const double[:, ::1] ascending, const Py_ssize_t[::1] observed, double[::1] total):
+    """Add up the first `observed` values of each sample, stretched to the whole length."""
+    cdef Py_ssize_t sample, level, last = max(total.shape[0] - 1, 1)
+    with nogil:
+        for sample in range(ascending.shape[0]):
+            for level in range(total.shape[0] if observed[sample] else 0):
+                total[level] += interpolated(
+                    &ascending[sample, 0], observed[sample], <double> level * (observed[sample] - 1) / last
+                )
+
+
+def assign_quantiles(
+    const double[:, ::1] ascending,
+    const Py_ssize_t[:, ::1] orders,
+    const Py_ssize_t[::1] observed,
+    const double[::1] target,
+    double[:, ::1] out,
+):
+    """Give the first `observed` of each sample's order the target's value at their rank, or their ties' mean rank."""
+    cdef Py_ssize_t sample, first, end, rank, size, last = target.shape[0] - 1
+    cdef double value
+    with nogil:
+        for sample in range(ascending.shape[0]):
+            first, size = 0, observed[sample]
+            while first < size:
+                end = first + 1
+                while end < size and ascending[sample, end] == ascending[sample, first]:
+                    end += 1
+                value = <double> (first + end - 1) * last / (2 * size - 2) if size > 1 else last / 2.0
+                value = interpolated(&target[0], last + 1, value)
+                for rank in range(first, end):
+                    out[sample, orders[sample, rank]] = value
+                first = end
