@@ -54,14 +54,11 @@ def write_clusters(clustering: Clustering, out: TextIO) -> None:
         column[~is_dropped], column[is_dropped] = kept, others
         return column
 
-    notes = [""] * table.shape[0]
-    for row, note in clustering.row_notes.items():
-        notes[row] = note
     columns = [
         ("id", merged(table.row_names, [row.name for row in dropped])),
         ("cluster", merged(clustering.labels + 1, UNASSIGNED + 1)),
         ("fit", merged(clustering.fit, None)),
-        ("note", merged(notes, [row.reason for row in dropped])),
+        ("note", merged(every_note(clustering), [row.reason for row in dropped])),
     ]
     columns += [(heading, merged(column, None)) for heading, column in clustering.row_details.items()]
     for index, (heading, column) in enumerate(table.row_annotations.items()):
@@ -69,6 +66,14 @@ def write_clusters(clustering: Clustering, out: TextIO) -> None:
         texts = [row.annotations[index] if row.annotations else "" for row in dropped]
         columns.append((f"input_{heading}" if taken else heading, merged(column, texts)))
     write_columns([heading for heading, _ in columns], [column for _, column in columns], out)
+
+
+def every_note(clustering: Clustering) -> list[str]:
+    """One for each row, empty where it has none."""
+    notes = [""] * len(clustering.labels)
+    for row, note in clustering.row_notes.items():
+        notes[row] = note
+    return notes
 
 
 def write_centers(clustering: Clustering, out: TextIO) -> None:

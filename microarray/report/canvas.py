@@ -35,10 +35,10 @@ def as_figure(drawing: Drawing) -> Figure:
 
 def as_file(drawing: Drawing, file_format: str) -> bytes:
     """PNG or PDF: undated, so that a run can be repeated to the byte, and with text that can be edited."""
-    undated = {"CreationDate": None} if file_format == "pdf" else {}
+    options = {"metadata": {"CreationDate": None}} if file_format == "pdf" else {"pil_kwargs": {"compress_level": 3}}
     with matplotlib.rc_context({"pdf.fonttype": 42}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        as_figure(drawing).savefig(out := io.BytesIO(), format=file_format, metadata=undated)
+        as_figure(drawing).savefig(out := io.BytesIO(), format=file_format, **options)
     return out.getvalue()
 
 

@@ -111,10 +111,11 @@ def site_map(motifs: Sequence[Motif], lengths: Mapping[str, int]) -> Drawing:
         ends = chart.points([0, length], levels[name])
         drawing.add(Path([ends], RULE, width=1.5), Text(left - 8, ends[0, 1], text, "end", 11))
     for number, motif in enumerate(motifs[:10]):
-        marks = []
-        for site in motif.sites:
-            (start, y), (end, _) = chart.points([site.start - 1, site.end], levels[site.sequence])
-            marks.append(box(start, y - 7 * (site.strand == "+"), max(end - start, 2), 7))
+        heights = [levels[site.sequence] for site in motif.sites]
+        starts = chart.points([site.start - 1 for site in motif.sites], heights)
+        starts[:, 1] -= [7 * (site.strand == "+") for site in motif.sites]
+        size = max(motif.width * width / span[1], 2)
+        marks = [box(x, y, size, 7) for x, y in dict.fromkeys(map(tuple, np.rint(starts).tolist()))]  # one to a pixel
         x, y = left + width + 24, 8 + number * pitch
         drawing.add(Path([*marks, box(x, y, 12, 7)], fill=series_color(number)))
         drawing.add(Text(x + 17, y + 4, label(motif.name, 16), color=INK))

@@ -2,46 +2,63 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
 from microarray.core.clustering import Clustering
 from microarray.core.motif import Motif
+from microarray.core.phrases import listed
+from microarray.io.results import every_note
 from microarray.report.contents import Contents
 
 _ANNOTATIONS, _ANNOTATION_LENGTH, _SITES = 3, 80, 12  # at most, which keeps the page small
+_MOST_CHARACTERS = 6_000_000
 
-Columns = list[tuple[str, Sequence[object]]]
+Columns = list[tuple[str, Sequence[str]]]
 
 
-def lookup_columns(contents: Contents) -> Columns:
-    """A row for each gene or, without a clustering, for each sequence. Empty columns are left out."""
+def lookup_columns(contents: Contents) -> tuple[Columns, list[str]]:
+    """A row for each gene or, without a clustering, for each sequence; and notes on what had no room."""
+    columns = [(heading, cells) for heading, cells in _all_columns(contents) if heading == "Name" or any(cells)]
+    sizes = accumulate(sum(map(len, cells)) + len('"",') * len(cells) for _, cells in columns)
+    fitting = sum(size <= _MOST_CHARACTERS for size in sizes)
+    if fitting == len(columns):
+        return columns, []
+    if fitting < 2:
+        return [], ["there are too many names for this page to have a search box"]
+    left_out = listed(heading for heading, _ in columns[fitting:])
+    return columns[:fitting], [f"to keep this page small, its search box leaves out: {left_out}"]
+
+
+def _all_columns(contents: Contents) -> Columns:
+    """The most needed first."""
     sites = _sites_by_sequence(contents.motifs or ())
-    columns: Columns = []
-    if contents.clustering is not None:
-        columns = _gene_columns(contents.clustering)
-        if contents.sequences is not None and contents.gene_promoters is not None:
-            by_promoter = np.array([*(sites.get(name, "") for name in contents.sequences.names), ""], object)
-            columns.append(("Motif sites", by_promoter[contents.gene_promoters].tolist()))
-    elif contents.lengths:
-        columns = [("Name", list(contents.lengths)), ("Length", list(contents.lengths.values()))]
-        columns.append(("Motif sites", [sites.get(name, "") for name in contents.lengths]))
-    return [(heading, column) for heading, column in columns if heading == "Name" or any(column)]
+    if (clustering := contents.clustering) is None:
+        if not (lengths := contents.lengths):
+            return []
+        listed_sites = [sites.get(name, "") for name in lengths]
+        return [("Name", list(lengths)), ("Length", list(map(str, lengths.values()))), ("Motif sites", listed_sites)]
+    columns = _gene_columns(clustering)
+    if contents.sequences is not None and contents.gene_promoters is not None:
+        by_promoter = np.array([*(sites.get(name, "") for name in contents.sequences.names), ""], object)
+        columns.append(("Motif sites", by_promoter[contents.gene_promoters].tolist()))
+    annotations = list(clustering.table.row_annotations.items())[:_ANNOTATIONS]
+    return columns + [(heading, [text[:_ANNOTATION_LENGTH] for text in texts]) for heading, texts in annotations]
 
 
 def _gene_columns(clustering: Clustering) -> Columns:
     """The rows that were dropped before clustering come last, so that a search still says what became of them."""
     table, dropped = clustering.table, clustering.table.dropped
     names = np.array([*map(str, range(1, clustering.k + 1)), "none"], object)[clustering.labels].tolist()
-    notes = [clustering.row_notes.get(row, "") for row in range(table.shape[0])]
-    columns: Columns = [
+    hundredths, places = np.unique(clustering.fit.round(2), return_inverse=True)
+    fits = np.array([f"{fit:.2f}" if fit == fit else "" for fit in hundredths.tolist()], object)[places].tolist()
+    return [
         ("Name", [*table.row_names, *(row.name for row in dropped)]),
         ("Cluster", names + ["none"] * len(dropped)),
-        ("Fit", [f"{fit:.2f}" if fit == fit else "" for fit in clustering.fit.tolist()]),
-        ("Note", notes + [row.reason for row in dropped]),
+        ("Fit", fits),
+        ("Note", every_note(clustering) + [row.reason for row in dropped]),
     ]
-    annotations = list(table.row_annotations.items())[:_ANNOTATIONS]
-    return columns + [(heading, [text[:_ANNOTATION_LENGTH] for text in texts]) for heading, texts in annotations]
 
 
 def _sites_by_sequence(motifs: Sequence[Motif]) -> dict[str, str]:

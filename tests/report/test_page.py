@@ -135,3 +135,15 @@ def test_the_stress_response_is_named_and_explained(shared, data, tmp_path):
     assert "C: ribosome" in map(found.enrichment.label, rows[:3])
     ma.write_report(found, tmp_path / "page.html")
     assert (tmp_path / "page.html").stat().st_size < 5e6
+
+
+def test_the_search_table_gives_way_to_keep_the_page_small(tmp_path, monkeypatch):
+    names = [f"gene{row}" for row in range(100)]
+    table = ma.Table(
+        np.random.default_rng(0).normal(size=(100, 4)), names, list("abcd"), {"Role": ["kinase" * 9] * 100}
+    )
+    for room, kept, note in [(3000, True, "leaves out: Role"), (500, False, "too many names")]:
+        monkeypatch.setattr("microarray.report.lookup._MOST_CHARACTERS", room)
+        ma.write_report(ma.kmeans(table, 2), tmp_path / "page.html")
+        text = (tmp_path / "page.html").read_text()
+        assert (note in text, "gene99" in text, "kinase" in text) == (True, kept, False)
