@@ -69,10 +69,9 @@ def hierarchical(
     table, threads = as_table(table), thread_count(threads)
 
     def tree_of(axis: str) -> Tree:
-        profiles = measurable_profiles(table, axis, METRICS[metric], standardize, threads)
+        profiles, space = measurable_rows(table, axis, METRICS[metric], standardize, threads)
         if leaf_order == "optimal":
             check_optimal_size(len(profiles.rows))
-        space = weighted_space(profiles, METRICS[metric])
         merges = link(space, linkage, progress)
         if metric == "mean-square":
             merges[:, 2] /= space.weights.sum()
@@ -136,20 +135,23 @@ def hierarchical_clusters(
     return tree.cut(k, height)
 
 
-def measurable_profiles(table: TableLike, axis: str, metric: Metric, standardize: bool, threads: int) -> Profiles:
+def measurable_rows(
+    table: TableLike, axis: str, metric: Metric, standardize: bool, threads: int
+) -> tuple[Profiles, Space]:
     """Set aside the rows that have no distance from any other: under a correlation, the constant or all-zero ones."""
     profiles = usable_profiles(table, axis, standardize, threads, fewest_values=2 if metric.is_correlation else 1)
+    space = weighted_space(profiles, metric)
     if not metric.is_correlation:
-        return profiles
-    summary = summarize_rows(weighted_space(profiles, metric).values, threads)
+        return profiles, space
+    summary = summarize_rows(space.values, threads)
     unusable = (summary.observed == 0) | (summary.deviations == 0) & (metric.ignores_level | (summary.means == 0))
     if not unusable.any():
-        return profiles
+        return profiles, space
     if unusable.all():
         raise InputError("no row can be clustered: each is constant; --metric euclidean clusters rows by level")
     values, found = profiles.values[~unusable], profiles.rows[unusable].tolist()
     names = listed(profiles.table.row_names[row] for row in found)
-    return replace(
+    profiles = replace(
         profiles,
         values=values,
         rows=profiles.rows[~unusable],
@@ -157,12 +159,14 @@ def measurable_profiles(table: TableLike, axis: str, metric: Metric, standardize
         set_aside={**profiles.set_aside, **dict.fromkeys(found, "constant")},
         notes=(*profiles.notes, f"{counted(len(found), 'row')} left unassigned (constant): {names}"),
     )
+    return profiles, weighted_space(profiles, metric)
 
 
 def weighted_space(profiles: Profiles, metric: Metric) -> Space:
     """Columns count by their weights: Cluster 3.0's EWEIGHT for a tree of genes, and GWEIGHT for one of samples."""
     table, values, has_gaps = profiles.table, profiles.values, profiles.has_gaps
-    given = np.ones(table.shape[1]) if table.column_weights is None else table.column_weights
+    if (given := table.column_weights) is None:
+        return Space(values, np.ones(values.shape[1]), metric, has_gaps, profiles.threads)
     if (bad := ~((given >= 0) & (given <= LARGEST_WEIGHT))).any():
         names = listed(table.column_names[column] for column in np.flatnonzero(bad).tolist())
         raise InputError(f"weights must lie between 0 and {LARGEST_WEIGHT:g}, and these do not: {names}")

@@ -2,7 +2,7 @@
 
 Clusters stand in slots from the oldest to the youngest, and each lists its nearest older ones. No
 distance changes while both its clusters last, so a list holds until all its entries have merged.
-Single-precision products rule out most slots; whatever they leave is measured exactly.
+Single-precision bounds rule out most slots; whatever they leave is measured exactly.
 """
 
 import numpy as np
@@ -22,8 +22,15 @@ cdef enum:
     BATCH = 32  # clusters that may wait for a search
     GROUP = 16  # clusters that one thread searches for at once
     FEW = 4  # clusters; for no more, the threads share out the slots instead
+    LARGEST_TEAM = 16  # threads that do so
     CHUNK = 96  # slots whose products are taken at once
     THREADED_WORK = 400_000  # products that pay for waking the threads
+    SIFTING = 8  # products that cost as much as the sifting of a slot
+
+
+cdef struct Neighbors:
+    Py_ssize_t nodes[LISTED]
+    double distances[LISTED]  # rising
 
 
 cdef struct Cluster:
@@ -32,14 +39,23 @@ cdef struct Cluster:
     double spread  # the mean squared distance of its rows from its profile, for average linkage
     double slack  # its term in the divisor of Ward's distance; otherwise a half
     bint waiting
-    Py_ssize_t neighbors[LISTED]  # as nodes
-    double distances[LISTED]
+    Neighbors nearest
+
+
+cdef inline void offer(Neighbors* nearest, Py_ssize_t node, double distance) noexcept nogil:
+    cdef Py_ssize_t place = LISTED - 1
+    if distance < nearest.distances[place]:
+        while place > 0 and distance < nearest.distances[place - 1]:
+            nearest.distances[place], nearest.nodes[place] = nearest.distances[place - 1], nearest.nodes[place - 1]
+            place -= 1
+        nearest.distances[place], nearest.nodes[place] = distance, node
 
 
 @cython.final
 cdef class ProfileMerger:
     """Overwrites the rows of `pairs`. `scale` brings its points within the unit ball; 0 measures every pair exactly.
 
+    Unless the space `is_euclidean`, bounds take six sums of products instead of one.
     `masses` counts the rows behind each cell, for centroids of rows with gaps.
     """
 
@@ -55,7 +71,6 @@ cdef class ProfileMerger:
     cdef double[::1] keys, point, measured
     cdef Py_ssize_t[::1] winners, row_of_node, row_in_slot, waiting
     cdef float[::1] panel, floors, slacks, roots
-    cdef float[:, ::1] shared_products  # by chunk
     cdef float[:, :, ::1] queries
 
     def __init__(self, Pairs pairs, linkage, double scale, bint is_euclidean, masses, merges):
@@ -75,7 +90,6 @@ cdef class ProfileMerger:
         self.point, self.measured = np.empty(self.width), np.empty(capacity)
         self.floors, self.slacks = np.zeros((2, capacity), np.float32)
         self.panel = np.zeros(capacity * self.width, np.float32)
-        self.shared_products = np.empty((capacity // CHUNK, FEW * CHUNK), np.float32)
         self.queries = np.empty((pairs.threads, GROUP, self.width), np.float32)
         start_tournament(&self.keys[0], &self.winners[0], self.count)
         for row in range(self.count):
@@ -133,21 +147,14 @@ cdef class ProfileMerger:
                 kept += 1
         self.slots = kept
 
-    cdef inline void offer(self, Cluster* cluster, Py_ssize_t row, double distance) noexcept nogil:
-        cdef Py_ssize_t place = LISTED - 1
-        if distance < cluster.distances[place]:
-            while place > 0 and distance < cluster.distances[place - 1]:
-                cluster.distances[place] = cluster.distances[place - 1]
-                cluster.neighbors[place] = cluster.neighbors[place - 1]
-                place -= 1
-            cluster.distances[place], cluster.neighbors[place] = distance, self.clusters[row].node
-
-    cdef inline void sift(self, Py_ssize_t row, Py_ssize_t start, const float* products, int thread) noexcept nogil:
+    cdef inline void sift(
+        self, Py_ssize_t row, Neighbors* nearest, Py_ssize_t start, const float* products, int thread
+    ) noexcept nogil:
         """Offer those of a chunk of slots that may be nearer than the last on the list."""
-        cdef Cluster* cluster = &self.clusters[row]
+        cdef const Cluster* cluster = &self.clusters[row]
         cdef const vecf* floors = <const vecf*> &self.floors[start]
         cdef const vecf* slacks = <const vecf*> &self.slacks[start]
-        cdef float reach = min(cluster.distances[LISTED - 1] * self.scale * self.scale, 1e30)
+        cdef float reach = min(nearest.distances[LISTED - 1] * self.scale * self.scale, 1e30)
         cdef vecf bound, least = splatf(INFINITY)
         cdef float bounds[CHUNK]
         cdef Py_ssize_t part, place, other
@@ -161,14 +168,16 @@ cdef class ProfileMerger:
             if not lanef(least_lanef((<vecf*> bounds)[part]), 0) < limit:
                 continue
             for place in range(min((part + 1) * FLOAT_LANES, cluster.slot - start) - 1, part * FLOAT_LANES - 1, -1):
-                if bounds[place] < limit and self.may_be_listed(cluster, start + place, products[place]):
+                if bounds[place] < limit and self.may_be_listed(cluster, nearest, start + place, products[place]):
                     other = self.row_in_slot[start + place]
-                    self.offer(cluster, other, self.distance(row, other, thread))
+                    offer(nearest, self.clusters[other].node, self.distance(row, other, thread))
 
-    cdef inline bint may_be_listed(self, const Cluster* cluster, Py_ssize_t slot, double product) noexcept nogil:
+    cdef inline bint may_be_listed(
+        self, const Cluster* cluster, const Neighbors* nearest, Py_ssize_t slot, double product
+    ) noexcept nogil:
         """The test of `sift` for one slot, against the list as it now stands."""
         cdef double bound = max(0, self.floors[slot] - 2 * product + self.floors[cluster.slot])
-        return bound / self.scale < cluster.distances[LISTED - 1] * self.scale * (self.slacks[slot] + cluster.slack)
+        return bound / self.scale < nearest.distances[LISTED - 1] * self.scale * (self.slacks[slot] + cluster.slack)
 
     cdef inline void multiply(self, const float** rows, Py_ssize_t count, Py_ssize_t chunk, float* out) noexcept nogil:
         """Two floors, less twice one of these products, are no more than a distance."""
@@ -184,30 +193,48 @@ cdef class ProfileMerger:
         for place in range(count * CHUNK):
             out[place] *= -0.5
 
-    cdef void search_by_products(self, const Py_ssize_t* rows, Py_ssize_t count, int thread, int team) noexcept nogil:
-        """`rows` go from the youngest. So do the slots, or every copy of a row would list the same neighbours."""
-        cdef float own_products[GROUP * CHUNK]
-        cdef float* products = own_products
+    cdef void search_chunks(
+        self, const Py_ssize_t* rows, Py_ssize_t count, int part, int parts, Neighbors* found, int thread
+    ) noexcept nogil:
+        """Search one of some equal parts of the slots.
+
+        `rows` go from the youngest. So do parts and slots, or every copy of a row would list the same neighbours.
+        """
+        cdef float products[GROUP * CHUNK]
         cdef const float* queries[GROUP]
+        cdef Neighbors nearest[GROUP]
         cdef const float* cells
-        cdef Py_ssize_t query, column, chunk, start, joined = 0, chunks = self.clusters[rows[0]].slot // CHUNK + 1
+        cdef Py_ssize_t query, column, chunk, joined = 0, chunks = self.clusters[rows[0]].slot // CHUNK + 1
         for query in range(count):
             cells, queries[query] = self.cells_in(self.clusters[rows[query]].slot), &self.queries[thread, query, 0]
+            nearest[query] = self.clusters[rows[query]].nearest
             for column in range(self.width):
                 self.queries[thread, query, column] = cells[column * FLOAT_LANES]
-        if team > 1:
-            for chunk in prange(chunks, num_threads=team, schedule="static"):
-                self.multiply(queries, count, chunk, &self.shared_products[chunk, 0])
-        for chunk in range(chunks - 1, -1, -1):
-            start = chunk * CHUNK
-            while joined < count and self.clusters[rows[joined]].slot > start:
+        for chunk in range(chunks - 1 - chunks * part // parts, chunks - 1 - chunks * (part + 1) // parts, -1):
+            while joined < count and self.clusters[rows[joined]].slot > chunk * CHUNK:
                 joined += 1
-            if team > 1:
-                products = &self.shared_products[chunk, 0]
-            else:
-                self.multiply(queries, joined, chunk, products)
+            self.multiply(queries, joined, chunk, products)
             for query in range(joined):
-                self.sift(rows[query], start, products + query * CHUNK, thread)
+                self.sift(rows[query], &nearest[query], chunk * CHUNK, products + query * CHUNK, thread)
+        for query in range(count):
+            found[query] = nearest[query]
+
+    cdef void search_group(self, const Py_ssize_t* rows, Py_ssize_t count, int thread, int team) noexcept nogil:
+        """On this thread, or with a team that shares out the slots."""
+        cdef Neighbors found[LARGEST_TEAM][GROUP]
+        cdef Neighbors* listed
+        cdef Py_ssize_t query, place
+        cdef int part
+        if team > 1:
+            for part in prange(team, num_threads=team, schedule="static"):
+                self.search_chunks(rows, count, part, team, found[part], part)
+        else:
+            self.search_chunks(rows, count, 0, 1, found[0], thread)
+        for query in range(count):
+            for part in range(team):
+                listed = &found[part][query]
+                for place in range(LISTED):
+                    offer(&self.clusters[rows[query]].nearest, listed.nodes[place], listed.distances[place])
 
     cdef void search_exactly(self, Py_ssize_t row) noexcept nogil:
         cdef Py_ssize_t slot, older = self.clusters[row].slot
@@ -217,7 +244,7 @@ cdef class ProfileMerger:
                 self.measured[slot] = self.distance(row, self.row_in_slot[slot], threadid())
         for slot in range(older - 1, -1, -1):
             if self.row_in_slot[slot] >= 0:
-                self.offer(&self.clusters[row], self.row_in_slot[slot], self.measured[slot])
+                offer(&self.clusters[row].nearest, self.clusters[self.row_in_slot[slot]].node, self.measured[slot])
 
     cdef void wait(self, Py_ssize_t row) noexcept nogil:
         """Queue a cluster for a search, the youngest first."""
@@ -225,7 +252,7 @@ cdef class ProfileMerger:
         cdef Py_ssize_t place
         cluster.waiting, cluster.first_alive = True, 0
         for place in range(LISTED):
-            cluster.distances[place] = INFINITY
+            cluster.nearest.distances[place] = INFINITY
         self.set_key(row, INFINITY)
         place = self.waiting_count
         while place > 0 and self.clusters[self.waiting[place - 1]].slot < cluster.slot:
@@ -237,19 +264,20 @@ cdef class ProfileMerger:
     cdef Py_ssize_t search_waiting(self) noexcept nogil:
         """Returns how many there were."""
         cdef Py_ssize_t place, group, count = self.waiting_count
-        cdef int threads = self.pairs.threads if (count + 1) * self.slots * self.width > THREADED_WORK else 1
+        cdef Py_ssize_t work = (count + 3) * self.slots * (self.width + SIFTING)  # reading the slots costs three more
+        cdef int threads = self.pairs.threads if work > THREADED_WORK else 1
         cdef Py_ssize_t each = min(GROUP, (count + 4 * threads - 1) // (4 * threads) * 4)
         if self.scale == 0:
             for place in range(count):
                 self.search_exactly(self.waiting[place])
         elif 0 < count <= (FEW if threads > 1 else GROUP):
-            self.search_by_products(&self.waiting[0], count, 0, threads)
+            self.search_group(&self.waiting[0], count, 0, min(threads, LARGEST_TEAM))
         else:
             for group in prange((count + each - 1) // each, num_threads=threads, schedule="dynamic"):
-                self.search_by_products(&self.waiting[group * each], min(each, count - group * each), threadid(), 1)
+                self.search_group(&self.waiting[group * each], min(each, count - group * each), threadid(), 1)
         for place in range(count):
             self.clusters[self.waiting[place]].waiting = False
-            self.set_key(self.waiting[place], self.clusters[self.waiting[place]].distances[0])
+            self.set_key(self.waiting[place], self.clusters[self.waiting[place]].nearest.distances[0])
         self.waiting_count = 0
         return count
 
@@ -305,12 +333,12 @@ cdef class ProfileMerger:
             if self.waiting_count >= BATCH or self.keys[row] == INFINITY:
                 searches -= self.search_waiting()
                 continue
-            nearest = self.row_of_node[cluster.neighbors[cluster.first_alive]]
+            nearest = self.row_of_node[cluster.nearest.nodes[cluster.first_alive]]
             if nearest < 0 and cluster.first_alive == LISTED - 1:
                 self.wait(row)
             elif nearest < 0:
                 cluster.first_alive += 1
-                self.set_key(row, cluster.distances[cluster.first_alive])
+                self.set_key(row, cluster.nearest.distances[cluster.first_alive])
             elif self.may_merge(nearest, row, self.keys[row]):
                 self.merge(nearest, row, self.keys[row])
             else:
