@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import chain, compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -39,11 +39,14 @@ class Enrichment(dict[str, Column]):
 
 
 class MeasuredSets(NamedTuple):
-    """Gene sets, cut down to the genes of a table."""
+    """The gene sets that have a gene of some table. Genes and sets are known by their places in the two lists."""
 
-    genes: list[str]  # each row's, as the sets spell it
-    members: dict[str, list[str]]
-    descriptions: Mapping[str, str]
+    genes: list[str]  # all of the table's, as the sets spell them
+    names: list[str]
+    descriptions: list[str]
+    row_genes: Indices
+    member_sets: Indices  # one entry for each measured gene of each set
+    member_genes: Indices
     notes: tuple[str, ...]
 
 
@@ -63,53 +66,69 @@ def measured_sets(table: Table, gene_sets: Mapping[str, Iterable[str]]) -> Measu
     """The sets that have a gene of the table. No match at all is an `InputError`."""
     if not isinstance(gene_sets, Mapping):
         raise InputError("expected the genes of each set by its name; see read_gene_sets")
-    sets = {name: list(map(str, dict.fromkeys(genes))) for name, genes in gene_sets.items()}
-    members = list(dict.fromkeys(gene for genes in sets.values() for gene in genes))
+    sets = [dict.fromkeys(map(str, genes)) for genes in gene_sets.values()]
+    sizes = list(map(len, sets))
+    first_places: dict[str, int] = {}
+    firsts = np.fromiter(map(first_places.setdefault, chain.from_iterable(sets), range(sum(sizes))), np.intp)
+    members = list(first_places)
     matches = match_names(table, members, noun="gene-set member")
-    genes = [
-        name if index == UNMATCHED else members[index]
+    places: dict[str, int] = {}
+    row_genes = [
+        places.setdefault(name if index == UNMATCHED else members[index], len(places))
         for name, index in zip(table.row_names, matches.indices.tolist(), strict=True)
     ]
-    measured = set(genes)
-    sets = {name: found for name, listed in sets.items() if (found := [gene for gene in listed if gene in measured])}
-    return MeasuredSets(genes, sets, getattr(gene_sets, "descriptions", {}), matches.notes)
+    genes = np.empty(len(firsts), np.intp)
+    genes[list(first_places.values())] = [places.get(member, UNMATCHED) for member in members]
+    genes = genes[firsts]
+    owners = np.repeat(np.arange(len(sets)), sizes)[genes != UNMATCHED]
+    has_genes = np.bincount(owners, minlength=len(sets)) > 0
+    names, descriptions = list(compress(gene_sets, has_genes)), getattr(gene_sets, "descriptions", {})
+    return MeasuredSets(
+        list(places),
+        names,
+        [descriptions.get(name, "") for name in names],
+        np.array(row_genes),
+        (has_genes.cumsum() - 1)[owners],
+        genes[genes != UNMATCHED],
+        matches.notes,
+    )
 
 
-def enrichment_in(clustering: Clustering, gene_sets: MeasuredSets) -> Enrichment:
+def enrichment_in(clustering: Clustering, sets: MeasuredSets) -> Enrichment:
     """The tests of `enrichment`, for sets that were matched to the clustering's table."""
-    genes, sets, descriptions, notes = gene_sets
-    measured = set(genes)
-    require_memory(_BYTES_PER_TEST * clustering.k * len(sets), "testing the gene sets", "try fewer sets or clusters")
-
-    clusters_of = defaultdict(list)
-    cluster_sizes = np.zeros(clustering.k, np.intp)
-    for gene, label in set(zip(genes, clustering.labels.tolist(), strict=True)):
-        if label != UNASSIGNED:
-            clusters_of[gene].append(label)
-            cluster_sizes[label] += 1
-    shared: list[list[str]] = [[] for _ in range(clustering.k * len(sets))]
-    for place, found in enumerate(sets.values()):
-        for gene in found:
-            for label in clusters_of[gene]:
-                shared[label * len(sets) + place].append(gene)
-
+    k, set_count, measured = clustering.k, len(sets.names), len(sets.genes)
+    require_memory(_BYTES_PER_TEST * k * set_count, "testing the gene sets", "try fewer sets or clusters")
+    placed = clustering.labels != UNASSIGNED
+    genes, labels = np.divmod(np.unique(sets.row_genes[placed] * k + clustering.labels[placed]), max(k, 1))
+    overlaps, shared = _shared_genes(sets, genes, labels, k)
     tests = {
-        "cluster": np.repeat(np.arange(1, clustering.k + 1), len(sets)),
-        "gene_set": np.array(list(sets) * clustering.k, dtype=object),
-        "description": np.array([descriptions.get(name, "") for name in sets] * clustering.k, dtype=object),
-        "overlap": np.array(list(map(len, shared)), np.intp),
-        "cluster_size": np.repeat(cluster_sizes, len(sets)),
-        "set_size": np.array(list(map(len, sets.values())) * clustering.k, np.intp),
-        "measured": np.full(len(shared), len(measured)),
+        "cluster": np.repeat(np.arange(1, k + 1), set_count),
+        "gene_set": np.array(sets.names * k, dtype=object),
+        "description": np.array(sets.descriptions * k, dtype=object),
+        "overlap": overlaps,
+        "cluster_size": np.repeat(np.bincount(labels, minlength=k), set_count),
+        "set_size": np.tile(np.bincount(sets.member_sets), k),
+        "measured": np.full(len(overlaps), measured),
     }
-    tests["fold"] = tests["overlap"] * len(measured) / np.maximum(tests["cluster_size"] * tests["set_size"], 1)
-    tests["p_value"] = hypergeometric_tails(tests["overlap"], tests["cluster_size"], tests["set_size"], len(measured))
+    tests["fold"] = tests["overlap"] * measured / np.maximum(tests["cluster_size"] * tests["set_size"], 1)
+    tests["p_value"] = hypergeometric_tails(tests["overlap"], tests["cluster_size"], tests["set_size"], measured)
     tests["q_value"] = benjamini_hochberg(tests["p_value"])
-    tests["genes"] = np.array(list(map(",".join, shared)), dtype=object)
+    tests["genes"] = np.array(shared, dtype=object)
     order = np.lexsort((-tests["overlap"], tests["p_value"], tests["cluster"]))
     sheet = Enrichment({heading: column[order] for heading, column in tests.items()})
-    sheet.notes = notes
+    sheet.notes = sets.notes
     return sheet
+
+
+def _shared_genes(sets: MeasuredSets, genes: Indices, labels: Indices, k: int) -> tuple[Indices, list[str]]:
+    """How many genes each cluster shares with each set, and which. `genes` ascend, one for each of `labels`."""
+    copies = np.bincount(genes, minlength=len(sets.genes))
+    starts, copies = (copies.cumsum() - copies)[sets.member_genes], copies[sets.member_genes]
+    places = np.repeat(starts - (copies.cumsum() - copies), copies) + np.arange(copies.sum())
+    tests = labels[places] * len(sets.names) + np.repeat(sets.member_sets, copies)
+    overlaps = np.bincount(tests, minlength=k * len(sets.names))
+    names = np.array(sets.genes, object)[genes[places[tests.argsort(kind="stable")]]].tolist()
+    return overlaps, [",".join(names[start:end]) for start, end in pairwise([0, *overlaps.cumsum().tolist()])]
 
 
 def hypergeometric_tails(observed: Indices, drawn: Indices, marked: Indices, total: int) -> Floats:

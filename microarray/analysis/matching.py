@@ -3,6 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +40,7 @@ class Matches(NamedTuple):
 def match_promoters(table: Table, promoters: Sequences) -> Matches:
     """Each gene's promoter. No match at all is an `InputError`."""
     matches = match_names(table, promoters.names, promoters.descriptions, "promoter")
-    used = {promoters.names[index] for index in matches.indices if index != UNMATCHED}
+    used = {promoters.names[index] for index in matches.indices.tolist() if index != UNMATCHED}
     genes = Counter(map(_gene_of, promoters.names))
     if several := sorted(gene for gene in set(map(_gene_of, used)) if genes[gene] > 1):
         note = f"{counted(len(several), 'gene')} with several promoters, of which the first is used: {listed(several)}"
@@ -79,7 +81,7 @@ def match_names(table: Table, names: Sequence[str], descriptions: Sequence[str] 
 
 
 def _distinct(found: Indices) -> int:
-    return len(set(found.tolist()) - {UNMATCHED})
+    return int(np.count_nonzero(np.bincount(found[found != UNMATCHED])))
 
 
 def _trimmed(names: Iterable[str]) -> list[str]:
@@ -115,7 +117,7 @@ class _Index:
                 else:
                     self.places.setdefault(spelling, place)
         for place, description in enumerate(descriptions):
-            for word in [*_first_word(description), *_TAGGED.findall(description)]:
+            for word in [*_first_word(description), *_TAGGED.findall(description)] if description else ():
                 for spelling in _spellings(word):
                     if not spelling.isdigit():
                         doubtful[spelling].append(place)
@@ -123,26 +125,33 @@ class _Index:
             if len({_gene_of(names[place]) for place in places}) == 1:
                 self.places.setdefault(spelling, places[0])
         self.places.pop("", None)
-        self.folded = defaultdict(set)
+
+    @cached_property
+    def _folded(self) -> dict[str, int]:
+        """Places by spelling in any case; `UNMATCHED` where two differ by case alone."""
+        folded: dict[str, int] = {}
         for spelling, place in self.places.items():
-            self.folded[spelling.casefold()].add(place)
+            if folded.setdefault(spelling.casefold(), place) != place:
+                folded[spelling.casefold()] = UNMATCHED
+        return folded
 
     def find_all(self, texts: Sequence[str]) -> Indices:
         """Letter case is ignored only where neither side has two names that differ by case alone."""
-        cases = Counter(text.casefold() for text in set(texts))
-        found = {text: self._find(text, any_case=cases[text.casefold()] == 1) for text in set(texts)}
-        return np.array([found[text] for text in texts], dtype=np.intp)
+        found = np.fromiter(map(self.places.get, texts, repeat(UNMATCHED)), np.intp, len(texts))
+        if missed := np.flatnonzero(found == UNMATCHED).tolist():
+            cases = Counter(map(str.casefold, dict.fromkeys(texts)))
+            found[missed] = [self._find(texts[row], cases) for row in missed]
+        return found
 
-    def _find(self, text: str, *, any_case: bool) -> int:
-        if text in self.places:
-            return self.places[text]
-        spellings = [*_spellings(text), *_first_word(text)]
+    def _find(self, text: str, cases: Counter[str]) -> int:
+        spellings = [text] if text.isalnum() else [*_spellings(text), *_first_word(text)]
         for spelling in spellings:
             if spelling in self.places:
                 return self.places[spelling]
-        for spelling in spellings if any_case else ():
-            if len(places := self.folded.get(spelling.casefold(), ())) == 1:
-                return min(places)
+        for spelling in spellings:
+            place = self._folded.get(spelling.casefold(), UNMATCHED)
+            if place != UNMATCHED and cases[text.casefold()] == 1:
+                return place
         return UNMATCHED
 
 

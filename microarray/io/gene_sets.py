@@ -24,7 +24,8 @@ def read_gene_sets(source: SourceLike) -> GeneSets:
     source = as_source(source)
     sets = GeneSets()
     for number, line in enumerate(source.read_text().split("\n"), 1):
-        cells = [cell.strip().strip('"') for cell in _WEIGHT.sub("", line).split("\t")]
+        cells = list(map(str.strip, _WEIGHT.sub("", line).split("\t")))
+        cells = [cell.strip('"') for cell in cells] if '"' in line else cells
         if not any(cells) or line.startswith("#"):
             continue
         if len(cells) < 2 or not cells[0]:
