@@ -1,115 +1,243 @@
-"""The steps of Lloyd's iteration, and of k-means++ seeding."""
+"""The steps of Lloyd's iteration, and Hartigan's."""
 
 import numpy as np
 
 from cython cimport final
 from cython.parallel cimport prange, threadid
 from libc.math cimport INFINITY, isnan, sqrt, sqrtf
+from libc.string cimport memcpy, memset
 
 from microarray.native._nearest cimport BATCH, Centers, Match, Rows
-from microarray.native.vectors cimport FLOAT_LANES, LANES, if_number, lesserf, splat, splatf, vec, vecf
+from microarray.native.distances cimport squared_distance
+from microarray.native.memory cimport zeros
+from microarray.native.vectors cimport LANES, if_less, if_number, splat, total, vec
+
+from microarray.native.threads import PRODUCTS_AT_ONCE, check_interrupt
 
 cdef enum:
-    BLOCK = 1024  # rows that a thread takes at a time
+    BLOCK = 512  # rows that a thread takes at a time
+    MANY_CENTERS = 48  # from which it pays to search only those that moved
+    THOROUGH_EVERY = 12  # rounds, so that overlooked rows do not pile up
+
+cdef Py_ssize_t PRODUCTS_BETWEEN_CHECKS = PRODUCTS_AT_ONCE
+# A centre that moves by d changes a row's distance by about d / sqrt(columns), far less than the worst case.
+cdef double CAUTION = 2.5  # times that is allowed for
+cdef double STILL = 1e-12  # in scaled units: a smaller move is rounding
+
+
+cdef enum Scope:
+    EVERY_ROW
+    NEAR_BORDERS
+    NEAR_MOVED_CENTERS
+
+
+cdef struct Standing:  # of a row, at its last search; distances are scaled
+    float margin  # how much nearer its centre is than the next, less what they have drifted since
+    float reach  # the distance to the next
+    int runner_up
+    int wanted
 
 
 @final
 cdef class Lloyd:
-    """Labels and centres. Only rows near a border are searched again, and only moved rows are added again."""
+    """Labels and centres. Only rows that may change are searched again, and only moved rows are added again."""
 
+    cdef readonly object centers, labels
+    cdef readonly Py_ssize_t rounds
+    cdef readonly bint converged
     cdef Rows rows
-    cdef Centers centers
+    cdef Centers all_centers, moved_centers
     cdef int threads
-    cdef Py_ssize_t[::1] labels
-    cdef int[::1] wanted, runners_up
-    cdef float[::1] margins  # how much nearer a row's centre is than the next, less what they have drifted since
-    cdef float[::1] drifts
+    cdef Py_ssize_t k, products_until_check
+    cdef list memory
+    cdef Py_ssize_t[::1] owners  # the labels
+    cdef Py_ssize_t* sizes
+    cdef double* sums  # for each cluster and column, of the cells less the origin
+    cdef double* gaps  # and how many are missing
+    cdef Standing* standings
+    cdef int* movers  # for each block, the places in it of the rows that want another label
+    cdef int* mover_counts
+    cdef float* scratch
+    cdef float* drifts  # what each centre's last move takes from a margin
     cdef float mean_drift
-    cdef double[:, ::1] sums, gaps  # for each cluster and column: the cells less the origin, and how many are missing
-    cdef Py_ssize_t[::1] sizes
-    cdef float[:, ::1] scratch
-    cdef Py_ssize_t[:, ::1] movers  # for each block, the rows that want another label
-    cdef Py_ssize_t[::1] mover_counts
+    cdef bint* has_moved  # since the last round over all rows
 
-    def __init__(self, Rows rows, centers, labels, sizes, int threads):
-        """`centers`, `labels` (all -1) and `sizes` (all 0) are updated in place."""
-        self.rows, self.centers, self.threads = rows, Centers(rows, centers), threads
-        self.labels, self.sizes = labels, sizes
-        self.wanted, self.runners_up = np.zeros((2, rows.count), np.intc)
-        self.margins = np.zeros(rows.count, np.float32)
-        self.drifts = np.zeros(self.centers.stride, np.float32)
-        self.sums, self.gaps = np.zeros((2, *centers.shape))
-        self.scratch = np.empty((threads, BATCH * self.centers.stride), np.float32)
-        self.mover_counts = np.zeros((rows.count + BLOCK - 1) // BLOCK, np.intp)
-        self.movers = np.empty((len(self.mover_counts), BLOCK), np.intp)
+    def __init__(self, Rows rows, centers, int threads):
+        self.rows, self.threads, self.centers = rows, threads, centers.copy()
+        self.all_centers = Centers(rows, self.centers)
+        cdef Py_ssize_t i, k = len(centers)
+        self.k = k
+        if k >= MANY_CENTERS:
+            self.moved_centers = Centers(rows, centers[:k // 3].copy())
+        self.owners = self.labels = np.empty(rows.count, np.intp)
+        self.memory = memory = []
+        self.sizes = <Py_ssize_t*> zeros(memory, k, sizeof(Py_ssize_t))
+        self.sums = <double*> zeros(memory, k * rows.width, sizeof(double))
+        self.gaps = <double*> zeros(memory, k * rows.width, sizeof(double))
+        self.standings = <Standing*> zeros(memory, rows.count, sizeof(Standing))
+        self.movers = <int*> zeros(memory, rows.count, sizeof(int))
+        self.mover_counts = <int*> zeros(memory, rows.count // BLOCK + 1, sizeof(int))
+        self.scratch = <float*> zeros(memory, threads * BATCH * self.all_centers.stride, sizeof(float))
+        self.drifts = <float*> zeros(memory, self.all_centers.stride, sizeof(float))
+        self.has_moved = <bint*> zeros(memory, k, sizeof(bint))
+        for i in range(k):
+            self.has_moved[i] = True
+        for i in range(rows.count):
+            self.owners[i] = -1
 
-    def assign_rows(self, float caution, Py_ssize_t first_block, Py_ssize_t blocks):
-        """In some blocks, relabel the rows whose margin is below `caution` times the drift. Returns how many moved."""
-        cdef Py_ssize_t block, moved = 0, end = min(first_block + blocks, self.mover_counts.shape[0])
-        cdef int share
+    def iterate(self, Py_ssize_t last_round, bint exchange):
+        """Assign each row to its nearest centre and move each centre to its members' mean, until no label changes.
+
+        Most rounds look only at rows near a border. The iteration ends only when a round over every row
+        changes nothing, so the result is exact.
+
+        In a small cluster a row pulls the centre towards itself, and so stays where it should not. With
+        `exchange`, those rounds move the rows that Hartigan's test finds instead (Hartigan and Wong 1979).
+        """
+        cdef Py_ssize_t moved
         with nogil:
-            for block in prange(first_block, end, num_threads=self.threads, schedule="guided"):
-                moved += self.find_movers(block, caution, &self.scratch[threadid(), 0])
+            while self.rounds < last_round and not self.converged:
+                self.rounds += 1
+                moved = 0
+                if self.rounds % THOROUGH_EVERY != 1 and self.rounds < last_round:
+                    moved = self.exchange_rows() if exchange else self.assign_rows(NEAR_BORDERS)
+                if not moved:
+                    moved = self.assign_all_rows()
+                if not moved and exchange:
+                    moved = self.exchange_rows()
+                self.converged = not moved
+                self.refill_empty_clusters()
+                self.move_centers()
+
+    cdef int spend(self, Py_ssize_t products) except -1 nogil:
+        """Let Ctrl-C through now and then."""
+        self.products_until_check -= products
+        if self.products_until_check < 0:
+            self.products_until_check = PRODUCTS_BETWEEN_CHECKS
+            with gil:
+                check_interrupt()
+        return 0
+
+    cdef Py_ssize_t assign_all_rows(self) except -1 nogil:
+        """If a row's centre has stayed put since the last such round, only those that moved can take the row."""
+        cdef Py_ssize_t cluster, count = 0, k = self.k
+        cdef bint are_few = k >= MANY_CENTERS
+        for cluster in range(k):
+            if self.has_moved[cluster]:
+                are_few &= count < k // 3
+                if are_few:
+                    memcpy(&self.moved_centers.points[count, 0], &self.all_centers.points[cluster, 0],
+                           self.rows.width * sizeof(double))
+                count += 1
+        if not count:
+            return 0
+        if are_few:
+            self.moved_centers.refresh(count)
+        count = self.assign_rows(NEAR_MOVED_CENTERS if are_few else EVERY_ROW)
+        memset(self.has_moved, 0, k * sizeof(bint))
+        return count
+
+    cdef Py_ssize_t assign_rows(self, Scope scope) except -1 nogil:
+        """Returns how many moved."""
+        cdef Py_ssize_t block, end, first = 0, moved = 0, blocks = (self.rows.count + BLOCK - 1) // BLOCK
+        cdef Py_ssize_t products = BLOCK * (self.all_centers.stride + 8) * (self.rows.width + 8)
+        cdef Py_ssize_t step = min(blocks, max(2 * self.threads, PRODUCTS_BETWEEN_CHECKS // products))
+        cdef int share
+        self.all_centers.refresh(self.k)
+        while first < blocks:
+            self.spend(step * products)
+            end = min(first + step, blocks)
+            for block in prange(first, end, num_threads=self.threads, schedule="guided"):
+                moved += self.find_movers(block, scope, self.scratch + threadid() * BATCH * self.all_centers.stride)
+            first = end
+        if moved:
             # Each cluster's sums are changed by one thread, in row order, so they ignore the thread count.
             for share in prange(self.threads, num_threads=self.threads, schedule="static"):
-                self.transfer_movers(first_block, end, share)
-            for block in range(first_block, end):
-                self.relabel_movers(block)
+                self.transfer_movers(blocks, share)
+            self.relabel_movers(blocks)
+        self.forget_drifts()
         return moved
 
-    cdef Py_ssize_t find_movers(self, Py_ssize_t block, float caution, float* scratch) noexcept nogil:
+    cdef Py_ssize_t find_movers(self, Py_ssize_t block, Scope scope, float* scratch) noexcept nogil:
         cdef Py_ssize_t doubtful[BLOCK + 1]
         cdef Match matches[BATCH]
-        cdef Py_ssize_t row, i, batch, start, count = 0, moved = 0
-        cdef Py_ssize_t* movers = &self.movers[block, 0]
-        cdef const Py_ssize_t* labels = &self.labels[0]
-        cdef const float* drifts = &self.drifts[0]
-        cdef float* margins = &self.margins[0]
-        cdef int* runners_up = &self.runners_up[0]
-        cdef float mean_drift = self.mean_drift
-        for row in range(block * BLOCK, min((block + 1) * BLOCK, self.rows.count)):
-            if caution < INFINITY:
-                margins[row] -= caution * (drifts[labels[row]] + max(drifts[runners_up[row]], mean_drift))
+        cdef Match* match
+        cdef float reach
+        cdef Py_ssize_t row, i, start = 0, count = 0, moved = 0
+        cdef Py_ssize_t first = block * BLOCK, end = min(first + BLOCK, self.rows.count)
+        for row in range(first, end):
             doubtful[count] = row
-            count += margins[row] <= 0 or caution == INFINITY
-        for batch in range((count + BATCH - 1) // BATCH):
-            start = batch * BATCH
-            self.centers.search(doubtful + start, min(BATCH, count - start), scratch, matches)
+            count += scope != NEAR_BORDERS or self.narrow_margin(row) <= 0
+        if scope == NEAR_MOVED_CENTERS:
+            count = self.keep_disturbed(doubtful, count, scratch)
+        while start < count:
+            self.all_centers.search(doubtful + start, min(BATCH, count - start), scratch, matches)
             for i in range(min(BATCH, count - start)):
-                row = doubtful[start + i]
-                margins[row] = sqrtf(matches[i].runner_up_distance) - sqrtf(matches[i].distance)
-                self.wanted[row], runners_up[row] = matches[i].center, matches[i].runner_up
-                movers[moved] = row
-                moved += matches[i].center != labels[row]
-        self.mover_counts[block] = moved
+                row, match = doubtful[start + i], &matches[i]
+                reach = sqrtf(match.runner_up_distance)
+                self.standings[row] = Standing(reach - sqrtf(match.distance), reach, match.runner_up, match.center)
+                self.movers[first + moved] = <int> (row - first)
+                moved += match.center != self.owners[row]
+            start += BATCH
+        self.mover_counts[block] = <int> moved
         return moved
 
-    cdef void transfer_movers(self, Py_ssize_t first_block, Py_ssize_t end, int share) noexcept nogil:
-        cdef Py_ssize_t block, i, row, k = self.centers.count
-        cdef Py_ssize_t low = k * share // self.threads, high = k * (share + 1) // self.threads
-        for block in range(first_block, end):
-            for i in range(self.mover_counts[block]):
-                row = self.movers[block, i]
-                if low <= self.labels[row] < high:
-                    self.add_row(row, self.labels[row], -1)
-                if low <= self.wanted[row] < high:
-                    self.add_row(row, self.wanted[row], 1)
+    cdef inline float narrow_margin(self, Py_ssize_t row) noexcept nogil:
+        cdef Standing* standing = &self.standings[row]
+        standing.margin -= self.drifts[self.owners[row]] + max(self.drifts[standing.runner_up], self.mean_drift)
+        return standing.margin
 
-    cdef void relabel_movers(self, Py_ssize_t block) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(self.mover_counts[block]):
-            self.relabel(self.movers[block, i], self.wanted[self.movers[block, i]])
+    cdef void forget_drifts(self) noexcept nogil:
+        self.mean_drift = 0
+        memset(self.drifts, 0, self.k * sizeof(float))
+
+    cdef Py_ssize_t keep_disturbed(self, Py_ssize_t* rows, Py_ssize_t count, float* scratch) noexcept nogil:
+        """Keep the rows whose centre moved, or that have a moved centre within reach. Returns how many."""
+        cdef Py_ssize_t settled[BLOCK]
+        cdef Match matches[BATCH]
+        cdef Py_ssize_t i, row, start = 0, kept = 0, settled_count = 0
+        cdef float rounding = 4 * self.all_centers.rounding * (1 + self.all_centers.largest_half_square)
+        for i in range(count):
+            row = rows[i]
+            rows[kept] = settled[settled_count] = row
+            kept += self.has_moved[self.owners[row]]
+            settled_count = i + 1 - kept
+        while start < settled_count:
+            self.moved_centers.search(settled + start, min(BATCH, settled_count - start), scratch, matches)
+            for i in range(min(BATCH, settled_count - start)):
+                rows[kept] = row = settled[start + i]
+                kept += matches[i].distance <= self.standings[row].reach * self.standings[row].reach + rounding
+            start += BATCH
+        return kept
+
+    cdef void transfer_movers(self, Py_ssize_t blocks, int share) noexcept nogil:
+        cdef Py_ssize_t block, i, row, k = self.k
+        cdef Py_ssize_t low = k * share // self.threads, high = k * (share + 1) // self.threads
+        for block in range(blocks):
+            for i in range(self.mover_counts[block]):
+                row = block * BLOCK + self.movers[block * BLOCK + i]
+                if low <= self.owners[row] < high:
+                    self.add_row(row, self.owners[row], -1)
+                if low <= self.standings[row].wanted < high:
+                    self.add_row(row, self.standings[row].wanted, 1)
+
+    cdef void relabel_movers(self, Py_ssize_t blocks) noexcept nogil:
+        cdef Py_ssize_t block, i, row
+        for block in range(blocks):
+            for i in range(self.mover_counts[block]):
+                row = block * BLOCK + self.movers[block * BLOCK + i]
+                self.relabel(row, self.standings[row].wanted)
 
     cdef inline void relabel(self, Py_ssize_t row, Py_ssize_t cluster) noexcept nogil:
-        if self.labels[row] >= 0:
-            self.sizes[self.labels[row]] -= 1
+        if self.owners[row] >= 0:
+            self.sizes[self.owners[row]] -= 1
         self.sizes[cluster] += 1
-        self.labels[row] = cluster
+        self.owners[row] = cluster
 
     cdef inline void add_row(self, Py_ssize_t row, Py_ssize_t cluster, double sign) noexcept nogil:
         cdef const double* cells = &self.rows.values[row, 0]
         cdef const double* origin = &self.rows.origin[0]
-        cdef double* sums = &self.sums[cluster, 0]
+        cdef double* sums = self.sums + cluster * self.rows.width
         cdef Py_ssize_t j, width = self.rows.width
         cdef vec change
         for j in range(width // LANES):
@@ -118,138 +246,117 @@ cdef class Lloyd:
         for j in range(width - width % LANES, width):
             sums[j] += 0 if isnan(cells[j]) else (cells[j] - origin[j]) * sign
         for j in range(self.rows.gap_starts[row], self.rows.gap_starts[row + 1]):
-            self.gaps[cluster, self.rows.gap_columns[j]] += sign
+            self.gaps[cluster * width + self.rows.gap_columns[j]] += sign
 
-    def exchange_rows(self):
-        """Hartigan's step: move each row that would fit its runner-up better, once both centres had followed it.
-
-        Returns how many moved.
-        """
-        cdef Py_ssize_t row, own, other, moved = 0
-        with nogil:
-            for row in range(self.rows.count if self.centers.count > 1 else 0):
-                own, other = self.labels[row], self.runners_up[row]
-                # A row is at most 2 from a centre in scaled units, which bounds the margin that can be made up.
-                if self.sizes[own] < 2 or self.margins[row] > 1.0 / (self.sizes[own] - 1) + 1.0 / self.sizes[other]:
-                    continue
-                if own != other and self.cost_of(row, other, 1) < (1 - 1e-9) * self.cost_of(row, own, -1):
-                    self.transfer(row, other)
-                    moved += 1
+    cdef Py_ssize_t exchange_rows(self) except -1 nogil:
+        """Move each row that would fit its runner-up better, once both centres had followed it. Returns how many."""
+        cdef Py_ssize_t row, moved = 0
+        self.spend(32 * self.rows.count * self.rows.width)
+        for row in range(self.rows.count if self.k > 1 else 0):
+            moved += self.exchange(row)
+        self.forget_drifts()
         return moved
 
-    cdef double cost_of(self, Py_ssize_t row, Py_ssize_t cluster, int change) noexcept nogil:
+    cdef inline bint exchange(self, Py_ssize_t row) noexcept nogil:
+        cdef Standing* standing = &self.standings[row]
+        cdef Py_ssize_t own = self.owners[row], other = standing.runner_up
+        cdef float margin = self.narrow_margin(row)
+        # Twice the margin that the centres' following could make up, which allows for gaps.
+        cdef float allowance = standing.reach * 2 / <float> max(1, min(self.sizes[own] - 1, self.sizes[other]))
+        if margin > allowance or self.sizes[own] < 2 or own == other:
+            return False
+        cdef double saved = self.cost_of(row, own, -1), added = self.cost_of(row, other, 1)
+        standing.margin = allowance + (sqrt(added) - sqrt(saved)) * self.rows.scale
+        if added >= (1 - 1e-9) * saved:
+            return False
+        self.transfer(row, other)
+        return True
+
+    cdef double cost_of(self, Py_ssize_t row, Py_ssize_t cluster, double change) noexcept nogil:
         """The inertia that a row adds by joining a cluster (change 1), or takes away by leaving it (-1)."""
         cdef const double* cells = &self.rows.values[row, 0]
         cdef const double* origin = &self.rows.origin[0]
-        cdef const double* sums = &self.sums[cluster, 0]
-        cdef const double* gaps = &self.gaps[cluster, 0]
-        cdef double members, offset, size = self.sizes[cluster], cost = 0
-        cdef Py_ssize_t j
-        for j in range(self.rows.width):
-            members = size - gaps[j]
-            offset = (cells[j] - origin[j]) * members - sums[j]
-            if members * (members + change) > 0 and not isnan(offset):
-                cost += offset * offset / (members * (members + change))
+        cdef const double* sums = self.sums + cluster * self.rows.width
+        cdef const double* gaps = self.gaps + cluster * self.rows.width
+        cdef double size = self.sizes[cluster]
+        cdef Py_ssize_t j, width = self.rows.width
+        cdef vec members, offsets, terms, zero = splat(0), costs = zero
+        for j in range(width // LANES):
+            members = size - (<const vec*> gaps)[j]
+            offsets = ((<const vec*> cells)[j] - (<const vec*> origin)[j]) * members - (<const vec*> sums)[j]
+            members *= members + change
+            terms = offsets * offsets / members
+            costs += if_less(zero, members, if_number(terms, terms, zero), zero)
+        cdef double count, offset, cost = total(costs)
+        for j in range(width - width % LANES, width):
+            count = size - gaps[j]
+            offset = (cells[j] - origin[j]) * count - sums[j]
+            if count * (count + change) > 0 and not isnan(offset):
+                cost += offset * offset / (count * (count + change))
         return cost
 
-    def move_row(self, Py_ssize_t row, Py_ssize_t cluster):
-        """Put one row in another cluster, however far it is."""
-        self.transfer(row, cluster)
+    cdef int refill_empty_clusters(self) except -1 nogil:
+        """Each takes the worst-fitted row that is not alone in its own cluster."""
+        cdef Py_ssize_t cluster, row, worst
+        cdef double distance, largest
+        for cluster in range(self.k):
+            if self.sizes[cluster]:
+                continue
+            self.spend(8 * self.rows.count * self.rows.width)
+            largest, worst = -1, -1
+            for row in range(self.rows.count):
+                distance = squared_distance(
+                    &self.rows.values[row, 0], &self.all_centers.points[self.owners[row], 0], self.rows.width
+                )
+                if distance > largest and self.sizes[self.owners[row]] > 1:
+                    largest, worst = distance, row
+            if worst >= 0:
+                self.transfer(worst, cluster)
+        return 0
 
     cdef void transfer(self, Py_ssize_t row, Py_ssize_t cluster) noexcept nogil:
-        self.add_row(row, self.labels[row], -1)
+        cdef Py_ssize_t own = self.owners[row]
+        self.add_row(row, own, -1)
         self.add_row(row, cluster, 1)
         self.relabel(row, cluster)
-        self.margins[row] = 0
+        self.standings[row].margin, self.standings[row].runner_up = 0, <int> own
+        self.has_moved[own] = self.has_moved[cluster] = True
 
-    def move_centers(self):
+    cdef void move_centers(self) noexcept nogil:
         """Each centre becomes its members' mean; in a column that none of them has, the mean of all rows."""
-        with nogil:
-            self.average()
-            self.centers.refresh()
+        cdef Py_ssize_t cluster
+        cdef double step, caution = min(1, CAUTION / sqrt(self.rows.width))
+        for cluster in range(self.k):
+            step = self.move_center(cluster) * self.rows.scale
+            self.has_moved[cluster] |= step > STILL
+            self.drifts[cluster] = caution * step
+            self.mean_drift += self.drifts[cluster] / self.k
 
-    cdef void average(self) noexcept nogil:
-        cdef Py_ssize_t cluster, j
-        cdef double members, mean, moved
-        self.mean_drift = 0
-        for cluster in range(self.centers.count):
-            moved = 0
-            for j in range(self.rows.width):
-                members = self.sizes[cluster] - self.gaps[cluster, j]
-                mean = self.rows.origin[j] + (self.sums[cluster, j] / members if members > 0 else 0)
-                moved += (mean - self.centers.points[cluster, j]) * (mean - self.centers.points[cluster, j])
-                self.centers.points[cluster, j] = mean
-            self.drifts[cluster] = sqrt(moved) * self.rows.scale
-            self.mean_drift += self.drifts[cluster] / self.centers.count
+    cdef double move_center(self, Py_ssize_t cluster) noexcept nogil:
+        """Returns how far."""
+        cdef double* center = &self.all_centers.points[cluster, 0]
+        cdef double members, mean, squares = 0
+        cdef Py_ssize_t j
+        for j in range(self.rows.width):
+            members = self.sizes[cluster] - self.gaps[cluster * self.rows.width + j]
+            mean = self.rows.origin[j] + (self.sums[cluster * self.rows.width + j] / members if members > 0 else 0)
+            squares += (mean - center[j]) * (mean - center[j])
+            center[j] = mean
+        return sqrt(squares)
 
 
-BLOCK_ROWS = BLOCK
-
-
-@final
-cdef class Seeding:
-    """Greedy k-means++ on a weighted sample of the rows."""
-
-    cdef Rows rows
-    cdef Centers candidates
-    cdef const Py_ssize_t[::1] sample
-    cdef const float[::1] weights
-    cdef float[::1] nearest  # half the squared distance from each sampled row to the seeds so far
-    cdef float[:, ::1] halves
-    cdef float[::1] costs
-    cdef double[::1] shares
-    cdef Py_ssize_t[::1] drawn
-
-    def __init__(self, Rows rows, sample, weights, Py_ssize_t trials):
-        self.rows, self.sample, self.weights = rows, sample, weights
-        self.candidates = Centers(rows, np.zeros((trials, rows.width)))
-        self.nearest = np.full(len(sample), 1e6, np.float32)  # far, in scaled units
-        self.halves = np.empty((len(sample), self.candidates.stride), np.float32)
-        self.costs = np.empty(self.candidates.stride, np.float32)
-        self.shares = np.empty(len(sample))
-        self.drawn = np.empty(trials, np.intp)
-
-    def add_seeds(self, const double[:, ::1] draws, Py_ssize_t[::1] seeds):
-        """For each row of uniform `draws`, try a candidate for each draw and keep the one that helps most."""
-        cdef Py_ssize_t i
-        with nogil:
-            for i in range(draws.shape[0]):
-                self.draw_candidates(&draws[i, 0])
-                seeds[i] = self.keep_best()
-
-    cdef void draw_candidates(self, const double* draws) noexcept nogil:
-        cdef Py_ssize_t i, j, trial, low, high, count = self.sample.shape[0]
-        cdef double cell, total = 0
-        for i in range(count):
-            total += self.weights[i] * self.nearest[i]
-            self.shares[i] = total
-        for trial in range(self.candidates.count):
-            low, high = 0, count - 1
-            while low < high:
-                i = (low + high) // 2
-                low, high = (low, i) if self.shares[i] > draws[trial] * total else (i + 1, high)
-            self.drawn[trial] = self.sample[low]
-            for j in range(self.rows.width):
-                cell = self.rows.values[self.sample[low], j]
-                self.candidates.points[trial, j] = self.rows.origin[j] if isnan(cell) else cell
-        self.candidates.refresh()
-
-    cdef Py_ssize_t keep_best(self) noexcept nogil:
-        cdef Py_ssize_t i, v, batch, best = 0, count = self.sample.shape[0]
-        cdef Py_ssize_t vectors = self.candidates.stride // FLOAT_LANES
-        cdef const vecf* halves = <const vecf*> &self.halves[0, 0]
-        cdef vecf cost
-        for batch in range((count + BATCH - 1) // BATCH):
-            i = batch * BATCH
-            self.candidates.half_distances(&self.sample[i], min(BATCH, count - i), &self.halves[i, 0])
-        for v in range(vectors):
-            cost = splatf(0)
-            for i in range(count):
-                cost += lesserf(halves[i * vectors + v], splatf(self.nearest[i])) * self.weights[i]
-            (<vecf*> &self.costs[0])[v] = cost
-        for i in range(self.candidates.count):
-            if self.costs[i] < self.costs[best]:
-                best = i
-        for i in range(count):
-            self.nearest[i] = max(0, min(self.nearest[i], self.halves[i, best]))
-        return self.drawn[best]
+def cheapest_merges(
+    const double[:, ::1] centers, const Py_ssize_t[::1] sizes, Py_ssize_t first, double[::1] costs,
+    Py_ssize_t[::1] partners, int threads
+):
+    """For the clusters from `first` on: the least rise in inertia from joining a later one, and which that is."""
+    cdef Py_ssize_t i, other
+    cdef double cost
+    for i in prange(costs.shape[0], nogil=True, num_threads=threads, schedule="static", chunksize=8):
+        costs[i], partners[i] = INFINITY, first + i
+        for other in range(first + i + 1, centers.shape[0]):
+            cost = squared_distance(&centers[first + i, 0], &centers[other, 0], centers.shape[1]) / (
+                1.0 / sizes[first + i] + 1.0 / sizes[other]
+            )
+            if cost < costs[i]:
+                costs[i], partners[i] = cost, other

@@ -9,6 +9,9 @@ from libc.string cimport memcpy
 from microarray.native._nearest cimport Rows
 from microarray.native.vectors cimport FLOAT_LANES, splatf, totalf, vecf
 
+cdef enum:
+    TILE = 4  # nodes
+
 cdef double WINNER_RATE = 0.01, SISTER_RATE = 0.001, TOLERANCE = 1e-4
 
 
@@ -17,38 +20,41 @@ cdef class Learner:
     """Nodes that learn from rows, in their single precision and scaled units."""
 
     cdef Rows rows
-    cdef float[:, ::1] nodes  # padded to pairs of vectors, as are the next two
+    cdef float[:, ::1] nodes  # padded to whole tiles, and like the next two to whole vectors
     cdef float[::1] cells, observed  # the row that is being presented
-    cdef Py_ssize_t vectors
+    cdef Py_ssize_t count, vectors
 
     def __init__(self, Rows rows, weights):
-        self.rows = rows
-        self.vectors = (rows.width + 2 * FLOAT_LANES - 1) // (2 * FLOAT_LANES) * 2
+        self.rows, self.count = rows, len(weights)
+        self.vectors = (rows.width + FLOAT_LANES - 1) // FLOAT_LANES
         self.cells, self.observed = np.zeros((2, self.vectors * FLOAT_LANES), np.float32)
-        nodes = np.zeros((len(weights), self.vectors * FLOAT_LANES), np.float32)
-        nodes[:, :rows.width] = (weights - rows.origin) * rows.scale
+        nodes = np.zeros(((self.count + TILE - 1) // TILE * TILE, self.vectors * FLOAT_LANES), np.float32)
+        nodes[:self.count, :rows.width] = (weights - rows.origin) * rows.scale
         self.nodes = nodes
 
     def weights(self):
         """The nodes, in the units of the table."""
-        return np.array(self.nodes, float)[:, :self.rows.width] / self.rows.scale + self.rows.origin
+        return np.array(self.nodes, float)[:self.count, :self.rows.width] / self.rows.scale + self.rows.origin
 
     cdef Py_ssize_t present(self, Py_ssize_t row, float* least) noexcept nogil:
         """The nearest node, and its squared distance."""
         cdef float* cells = &self.cells[0]
         cdef float* observed = &self.observed[0]
         cdef Py_ssize_t j, node, nearest = 0
-        cdef float distance
         memcpy(cells, &self.rows.singles[row, 0], self.rows.width * sizeof(float))
         for j in range(self.vectors):
             (<vecf*> observed)[j] = splatf(1)
         for j in range(self.rows.gap_starts[row], self.rows.gap_starts[row + 1]):
             observed[self.rows.gap_columns[j]] = 0
+        cdef float distances[TILE]
+        cdef Py_ssize_t first = 0
         least[0] = INFINITY
-        for node in range(self.nodes.shape[0]):
-            distance = squared_distance(<vecf*> cells, <vecf*> observed, <vecf*> &self.nodes[node, 0], self.vectors)
-            if distance < least[0]:
-                least[0], nearest = distance, node
+        while first < self.count:
+            squared_distances(<vecf*> cells, <vecf*> observed, <vecf*> &self.nodes[first, 0], self.vectors, distances)
+            for node in range(min(TILE, self.count - first)):
+                if distances[node] < least[0]:
+                    least[0], nearest = distances[node], first + node
+            first += TILE
         return nearest
 
     cdef void pull(self, Py_ssize_t node, float rate) noexcept nogil:
@@ -94,14 +100,18 @@ cdef class Learner:
                     break
 
 
-cdef inline float squared_distance(
-    const vecf* cells, const vecf* observed, const vecf* weights, Py_ssize_t vectors
+cdef inline void squared_distances(
+    const vecf* cells, const vecf* observed, const vecf* weights, Py_ssize_t vectors, float* out
 ) noexcept nogil:
-    cdef vecf difference, even = splatf(0), odd = even
-    cdef Py_ssize_t pair
-    for pair in range(vectors // 2):
-        difference = cells[2 * pair] - observed[2 * pair] * weights[2 * pair]
-        even += difference * difference
-        difference = cells[2 * pair + 1] - observed[2 * pair + 1] * weights[2 * pair + 1]
-        odd += difference * difference
-    return totalf(even + odd)
+    """To TILE nodes at once, which share the reading of the row."""
+    cdef vecf difference
+    cdef vecf sums[TILE]
+    cdef Py_ssize_t j, node
+    for node in range(TILE):
+        sums[node] = splatf(0)
+    for j in range(vectors):
+        for node in range(TILE):
+            difference = cells[j] - observed[j] * weights[node * vectors + j]
+            sums[node] += difference * difference
+    for node in range(TILE):
+        out[node] = totalf(sums[node])

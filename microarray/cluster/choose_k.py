@@ -3,8 +3,8 @@
 Scores of compactness, such as the silhouette, favour the coarsest split of real data. Here each k
 is fitted to disjoint halves of the rows, and each cluster of one half is matched with one of the other.
 
-1. *Distinct* clusters all come back almost whole or, where some are too small to be halved, have
-   empty space between them and lie far wider apart than those of any finer k. Take the finest such k.
+1. *Distinct* clusters all come back almost whole or, where some are too small to be halved, each stand clear
+   of their neighbours. Take the finest such k, if it beats shuffled data or the gaps are beyond doubt.
 2. Real data is also a continuum, which finer partitions cut in much the same way each time. Take
    the finest that is stable on average, but only if it beats shuffled data: else it cuts up noise.
 """
@@ -16,8 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from microarray.cluster.lloyd import Partition, best_partition, cheapest_merge, count_distinct
+from microarray.cluster.lloyd import Partition, best_partition, count_distinct
 from microarray.cluster.profiles import Profiles
+from microarray.cluster.separation import BEYOND_DOUBT, CLEAR, least_separation
 from microarray.cluster.stability import best_overlaps
 from microarray.core.arrays import Floats, Sheet
 from microarray.core.progress import Progress
@@ -30,11 +31,8 @@ LARGEST_AUTOMATIC_K = 40
 SAMPLED_ROWS = 6000
 HALVINGS = 5
 DISTINCT = 0.8  # the Jaccard index of the weakest cluster
-APART = 2.5  # the cost of joining the closest two clusters, over that at the next finer values of k
 STABLE = 0.4  # the mean Jaccard index: more than half of a cluster's rows are together again
 BEATS_SHUFFLED = 1.25  # times the shuffled data's fall in inertia
-FEW_NEAR_BORDERS = 0.02  # of the rows
-NEAR_BORDER = 0.25  # of the way from the border between two centres to one of them
 
 
 class Choice(NamedTuple):
@@ -64,7 +62,7 @@ def choose_k(
     measured = map_tasks(
         measure, ks.tolist(), profiles.threads, progress=progress, stage="choosing k", executor=executor
     )
-    stability, weakest, unexplained, merge_costs = np.array(measured).T
+    stability, weakest, unexplained, separation = np.array(measured).T
 
     def fit(search: NearestSearch, k: int) -> Partition:
         return best_partition(search, k, restarts=4, max_iterations=50, seed=seed, threads=profiles.threads)
@@ -72,15 +70,18 @@ def choose_k(
     def beats_shuffled(fine: int, coarse: int) -> bool:
         """Shuffling within the coarse clusters keeps them, and destroys any structure inside them."""
         base = fit(search, coarse)
-        shuffled = NearestSearch(_shuffled_within(sample, base, profiles.standardized, random), profiles.threads)
-        return _gain(base, fit(search, fine)) > BEATS_SHUFFLED * _gain(fit(shuffled, coarse), fit(shuffled, fine))
+        gain = _gain(base, fit(search, fine))
+        for _ in range(1 if count >= 100 else 8):  # few rows give rough figures
+            shuffled = NearestSearch(_shuffled_within(sample, base, profiles.standardized, random), profiles.threads)
+            if gain <= BEATS_SHUFFLED * _gain(fit(shuffled, coarse), fit(shuffled, fine)):
+                return False
+        return True
 
     k, reason = 1, "no structure was found: no k is stable and better than shuffled data"
-    finer_costs = np.append(merge_costs, [np.inf, 0])
-    apart = merge_costs > APART * np.maximum(finer_costs[1:-1], finer_costs[2:])
-    for index in np.flatnonzero((weakest >= DISTINCT) | apart)[::-1]:
-        has_gaps = _share_near_borders(search, fit(search, ks[index])) < FEW_NEAR_BORDERS
-        if has_gaps or (weakest[index] >= DISTINCT and beats_shuffled(ks[index], 1)):
+    for index in np.flatnonzero((weakest >= DISTINCT) | (separation >= CLEAR))[::-1]:
+        # The main axes were found with gaps filled, which can set a few rows apart.
+        apart = min(separation[index], least_separation(sample, fit(search, ks[index])))
+        if apart >= BEYOND_DOUBT or ((weakest[index] >= DISTINCT or apart >= CLEAR) and beats_shuffled(ks[index], 1)):
             k, reason = int(ks[index]), "the finest at which every cluster is distinct"
             break
     # A continuum can be cut ever finer, so its clusters must also be large enough to learn from.
@@ -103,10 +104,10 @@ def choose_k(
 def agreement_of_halves(values: Floats, seed: int, k: int) -> tuple[float, float, float, float]:
     """The mean and the least Jaccard index between the clusters of two halves.
 
-    Then, for all the rows: the share of variance left, and the cost of joining the closest two clusters.
+    Then, for all the rows: the share of variance left, and the separation of the closest two clusters.
     """
     everything = NearestSearch(values, 1)
-    whole = best_partition(everything, k, restarts=2, max_iterations=20, seed=seed, threads=1)
+    whole = best_partition(everything, k, restarts=3, max_iterations=20, seed=seed, threads=1)
     means, least = [], []
     for halving in range(HALVINGS):
         found = []
@@ -121,7 +122,7 @@ def agreement_of_halves(values: Floats, seed: int, k: int) -> tuple[float, float
         if halving == 1 and max(least) < DISTINCT and max(means) < STABLE - 0.05:
             break  # more halvings would not make it a contender
     left = whole.inertia / (len(values) * values.var(axis=0).sum() or 1)
-    return float(np.mean(means)), float(np.median(least)), left, cheapest_merge(whole)[0]
+    return float(np.mean(means)), float(np.median(least)), left, least_separation(values, whole)
 
 
 def _main_axes(search: NearestSearch, axes: int, random: np.random.Generator) -> Floats:
@@ -146,12 +147,3 @@ def _shuffled_within(values: Floats, partition: Partition, standardized: bool, r
 
 def _gain(coarse: Partition, fine: Partition) -> float:
     return 1 - fine.inertia / coarse.inertia if coarse.inertia > 0 else 0
-
-
-def _share_near_borders(search: NearestSearch, partition: Partition) -> float:
-    nearest = search.nearest(partition.centers, 1)
-    own, other = partition.centers[nearest.labels], partition.centers[nearest.runners_up]
-    with np.errstate(invalid="ignore", divide="ignore"):
-        steps = np.where(np.isnan(search.values), np.nan, own - other)
-        depth = np.nansum((2 * search.values - own - other) * steps, axis=1) / np.nansum(steps**2, axis=1)
-    return float(np.mean(depth < NEAR_BORDER))

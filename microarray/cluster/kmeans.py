@@ -1,10 +1,10 @@
 """K-means (Tavazoie et al. 1999). Its steps are in `lloyd`, and the choice of k in `choose_k`."""
 
 from concurrent.futures import Executor
-from typing import Annotated
+from typing import Annotated, Any
 
 from microarray.cluster.choose_k import choose_k
-from microarray.cluster.lloyd import best_partition, count_distinct, fewest_columns
+from microarray.cluster.lloyd import FINALISTS, best_partition, count_distinct, fewest_columns
 from microarray.cluster.profiles import by_falling_size, usable_profiles
 from microarray.cluster.stability import Resamples, with_stability
 from microarray.core.clustering import Clustering
@@ -56,20 +56,20 @@ def kmeans(
             f"cannot make {candidates[0]:,} clusters: the table has only {counted(distinct, 'distinct profile')}"
         )
     largest = candidates[-1] if candidates else 1
-    needed = 4 * profiles.values.size + threads * (64 * len(profiles.values) + 48 * largest * profiles.values.shape[1])
+    rows, columns = profiles.values.shape
+    needed = 12 * rows * columns + (threads + FINALISTS) * (48 * rows + 48 * largest * columns)
     require_memory(needed, "k-means", "try fewer rows, clusters or threads")
     choice = choose_k(profiles, candidates, seed, progress, executor)
 
+    effort: dict[str, Any] = {"restarts": restarts, "start": start, "max_iterations": max_iterations}
     best = best_partition(
         NearestSearch(profiles.values if profiles.has_gaps else fewest_columns(profiles.values), threads),
         choice.k,
-        restarts=restarts,
-        start=start,
-        max_iterations=max_iterations,
-        exchange=len(profiles.values) < SMALL_CLUSTER * choice.k,
+        exchange=rows < SMALL_CLUSTER * choice.k,
         seed=seed,
         threads=threads,
         progress=progress,
+        **effort,
     )
     notes = choice.notes
     if not best.converged:
@@ -79,8 +79,6 @@ def kmeans(
         scores={"k": choice.k, "inertia": best.inertia, "iterations": best.iterations},
         sheets=choice.sheets,
         notes=notes,
-        provenance=Provenance(
-            settings={"k": choice.k, "restarts": restarts, "start": start, "standardize": standardize}
-        ),
+        provenance=Provenance(settings={"k": choice.k, "standardize": standardize, **effort}),
     )
     return with_stability(found, kmeans, stability, seed, threads, progress, executor)

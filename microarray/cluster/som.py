@@ -19,10 +19,10 @@ from microarray.core.parameters import Axis, Choice, Flag, Integer, Seed, Standa
 from microarray.core.phrases import counted
 from microarray.core.progress import Progress, silent
 from microarray.core.table import TableLike
-from microarray.native.nearest import PRODUCTS_AT_ONCE, NearestSearch, distances_to_own
+from microarray.native.nearest import NearestSearch, distances_to_own
 from microarray.native.random import stream
 from microarray.native.rows import cluster_means
-from microarray.native.threads import thread_count
+from microarray.native.threads import PRODUCTS_AT_ONCE, thread_count
 
 LAST_RADIUS = 0.38  # of the batch Gaussian: narrower fits the rows better, and wider keeps the map smoother
 TAMAYO_STEPS = 50_000

@@ -23,7 +23,7 @@ from microarray.core.table import TableLike
 from microarray.core.tree import Dendrogram
 from microarray.native.nearest import NearestSearch, distances_to_own
 from microarray.native.random import stream
-from microarray.native.rows import cluster_means, fits, useful_threads
+from microarray.native.rows import cluster_means, fits, take_rows, useful_threads
 from microarray.native.threads import check_interrupt, thread_count
 
 PRESENTATIONS = 5000  # are enough: a node forgets a row within a few hundred
@@ -84,8 +84,7 @@ def sota(
     widest = None if confidence is None else shuffled_quantile(values, confidence, metric, random)
     by_default = (k, threshold, confidence) == (None, None, None)
 
-    def should_split(leaf: Node) -> bool:
-        members = values.take(leaf.rows, axis=0)
+    def should_split(leaf: Node, members: Floats) -> bool:
         return (
             leaf.resource > (threshold or 0)
             and count_distinct(members, 2) > 1
@@ -96,8 +95,9 @@ def sota(
     tree = GrowingTree(values, metric, threads)
     settled = 0
     while len(tree.children) + 1 != k and (leaf := tree.next_leaf()) is not None:
-        if should_split(tree.nodes[leaf]):
-            tree.split(leaf, random)
+        members = tree.members(tree.nodes[leaf].rows)
+        if should_split(tree.nodes[leaf], members):
+            tree.split(leaf, members, random)
         else:
             settled += len(tree.nodes[leaf].rows)
         progress("growing the tree", *((len(tree.children) + 1, k) if k else (settled, len(values))))
@@ -123,31 +123,45 @@ class GrowingTree:
         """The nodes without children."""
         return [node for node in (self.root, *chain(*self.children.values())) if node not in self.children]
 
+    def nodes_of(self, rows: Indices, members: Floats, labels: Indices) -> list[Node]:
+        """A node for each label of some rows, whose values are `members`."""
+        sizes = np.bincount(labels)
+        profiles = cluster_means(members, labels, len(sizes), self.threads)
+        if self.metric == "pearson":
+            distances = 1 - fits(members, labels, profiles, self.threads, standardized=True)
+        else:
+            distances = np.sqrt(distances_to_own(members, profiles, labels, self.threads))
+        # A stable sort of small numbers is a radix sort.
+        order = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), kind="stable")
+        groups, resources = np.split(rows[order], np.cumsum(sizes)[:-1]), np.bincount(labels, distances) / sizes
+        return list(map(Node, groups, profiles, resources.tolist()))
+
     def node_of(self, rows: Indices) -> Node:
         """The node that holds these rows."""
-        members, together = self.values.take(rows, axis=0), np.zeros(len(rows), np.intp)
-        profile = cluster_means(members, together, 1, self.threads)
-        if self.metric == "pearson":
-            distances = 1 - fits(members, together, profile, self.threads, standardized=True)
-        else:
-            distances = np.sqrt(distances_to_own(members, profile, together, self.threads))
-        return Node(rows, profile[0], float(distances.mean()))
+        return self.nodes_of(rows, self.members(rows), np.zeros(len(rows), np.intp))[0]
+
+    def members(self, rows: Indices) -> Floats:
+        """The values of some rows, which are in order."""
+        return self.values if len(rows) == len(self.values) else take_rows(self.values, rows, self.threads)
+
+    def rows_of(self, first: int, second: int) -> Indices:
+        """The rows of two nodes, in order."""
+        return np.sort(np.concatenate([self.nodes[first].rows, self.nodes[second].rows]), kind="stable")
 
     def next_leaf(self) -> int | None:
         """Of those not yet considered, the one with the largest resource."""
         return heapq.heappop(self.waiting)[1] if self.waiting else None
 
-    def split(self, leaf: int, random: np.random.Generator) -> None:
+    def split(self, leaf: int, members: Floats, random: np.random.Generator) -> None:
         """Train two copies of the leaf by Herrero's rule, then settle each on the mean of the rows that it wins."""
-        rows = self.nodes[leaf].rows
-        search = NearestSearch(self.values.take(rows, axis=0), self.threads)
+        rows, search = self.nodes[leaf].rows, NearestSearch(members, self.threads)
         learner = Learner(search.compiled, np.array([search.means, search.means]))
-        learner.train_sisters(random.permutation(len(rows))[:PRESENTATIONS], -(-PRESENTATIONS // len(rows)))
-        sides = self.settle(search, learner.weights())
+        presented = random.choice(len(rows), min(len(rows), PRESENTATIONS), replace=False)
+        learner.train_sisters(presented, -(-PRESENTATIONS // len(rows)))
         self.children[leaf] = len(self.nodes), len(self.nodes) + 1
-        for side in 0, 1:
-            self.nodes.append(self.node_of(rows[sides == side]))
-            heapq.heappush(self.waiting, (-self.nodes[-1].resource, len(self.nodes) - 1))
+        for child in self.nodes_of(rows, members, self.settle(search, learner.weights())):
+            heapq.heappush(self.waiting, (-child.resource, len(self.nodes)))
+            self.nodes.append(child)
 
     def settle(self, search: NearestSearch, profiles: Floats) -> Indices:
         """Each row's profile, after some rounds of k-means. None is left without rows."""
@@ -160,15 +174,14 @@ class GrowingTree:
         leaves = self.leaves
         profiles = np.array([self.nodes[leaf].profile for leaf in leaves])
         labels = self.settle(NearestSearch(self.values, self.threads), profiles)
-        members = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
-        for leaf, rows in zip(leaves, members, strict=True):
-            self.nodes[leaf] = self.node_of(rows)
+        for leaf, node in zip(leaves, self.nodes_of(np.arange(len(labels)), self.values, labels), strict=True):
+            self.nodes[leaf] = node
 
     def update_inner_nodes(self) -> None:
         """After rows have moved between leaves."""
         for node, pair in reversed(self.children.items()):
             check_interrupt()
-            self.nodes[node] = self.node_of(np.concatenate([self.nodes[child].rows for child in pair]))
+            self.nodes[node] = self.node_of(self.rows_of(*pair))
 
     def rejoin_pieces(self, holds_groups: Callable[[Indices], bool]) -> bool:
         """An early split can cut through a cluster, whose pieces end as leaves. Returns whether any did."""
@@ -177,7 +190,7 @@ class GrowingTree:
         for place, leaf in enumerate(leaves[:-1]):
             distances = np.square(profiles[place + 1 :] - profiles[place]).sum(axis=1)
             nearest = leaves[place + 1 + int(distances.argmin())]
-            rows = np.concatenate([self.nodes[nearest].rows, self.nodes[leaf].rows])
+            rows = self.rows_of(nearest, leaf)
             if not holds_groups(rows):
                 self.nodes[nearest] = self.node_of(rows)
                 pieces.append(leaf)

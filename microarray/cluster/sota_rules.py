@@ -1,12 +1,15 @@
 """When a leaf of a self-organising tree deserves to be split."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 
-from microarray.cluster.lloyd import count_distinct, iterate, plus_plus_centers
+from microarray.cluster.lloyd import Partition, count_distinct, iterate
 from microarray.cluster.profiles import Profiles
+from microarray.cluster.seeding import plus_plus_starts
+from microarray.cluster.separation import CLEAR, least_separation
 from microarray.cluster.trees.metrics import BAND, METRICS, Distances, Space
 from microarray.core.arrays import Floats
 from microarray.native.nearest import NearestSearch, distances_to_own
@@ -17,6 +20,7 @@ USEFUL_SIZE = 5
 CLEARLY = 1.5  # times the gain of halving shuffled rows
 # Cut finely, a leaf that holds groups leaves less unexplained than this share of what shuffled rows do.
 GROUPED, DISTINCTLY_GROUPED = 0.85, 0.6
+APART = 1.2  # times the separation of the halves of shuffled rows
 FINEST_CUT = 40
 NULL_ROWS = 400  # their pairs give the confidence threshold
 
@@ -32,20 +36,23 @@ def beats_shuffled(members: Floats, profiles: Profiles, random: np.random.Genera
     members = members[random.permutation(count)[:JUDGED_ROWS]]
     search = NearestSearch(members, 1)
 
-    def unexplained_if_shuffled(parts: int) -> float:
-        shuffled = summarize_rows(shuffled_columns(members, random), 1, standardize=profiles.standardized).values
-        return unexplained(NearestSearch(shuffled, 1), parts, random)
+    @cache
+    def shuffled(_number: int) -> NearestSearch:
+        mixed = shuffled_columns(members, random)
+        return NearestSearch(summarize_rows(mixed, 1, standardize=profiles.standardized).values, 1)
+
+    def beats(measure: Callable[[NearestSearch, Partition], float], parts: int, times: float, least: float = 0) -> bool:
+        found = measure(search, cut(search, parts, random))
+        nulls = map(shuffled, range(1 if count >= 100 else 5))  # few rows give rough figures
+        return found >= least and all(found > times * measure(null, cut(null, parts, random)) for null in nulls)
 
     is_large = count >= 3 * math.sqrt(table_rows)
-    shuffles = range(1 if count >= 100 else 5)  # few rows give rough figures
-    if is_large:
-        gain = 1 - unexplained(search, 2, random)
-        if all(gain > CLEARLY * (1 - unexplained_if_shuffled(2)) for _ in shuffles):
-            return True
-    # Many groups, halved, look like none.
-    parts = count_distinct(members, min(max(count // (2 * USEFUL_SIZE), 2), FINEST_CUT))
-    left, share = unexplained(search, parts, random), GROUPED if is_large else DISTINCTLY_GROUPED
-    return all(left < share * unexplained_if_shuffled(parts) for _ in shuffles)
+    finest = count_distinct(members, min(max(count // (2 * USEFUL_SIZE), 2), FINEST_CUT))
+    return (
+        (is_large and beats(explained, 2, CLEARLY))
+        or beats(tightness, finest, 1 / (GROUPED if is_large else DISTINCTLY_GROUPED))  # many, halved, look like none
+        or beats(separation, 2, APART, CLEAR)
+    )
 
 
 def shuffled_columns(members: Floats, random: np.random.Generator) -> Floats:
@@ -57,10 +64,25 @@ def shuffled_columns(members: Floats, random: np.random.Generator) -> Floats:
     return mixed
 
 
-def unexplained(search: NearestSearch, parts: int, random: np.random.Generator) -> float:
-    """The share of the sum of squares that is left after cutting the rows into parts."""
-    left = iterate(search, plus_plus_centers(search, parts, random, 1), 10, 1).inertia
-    return left / float(search.nearest(search.means[None], 1).squared_distances.sum()) if left else 0
+def cut(search: NearestSearch, parts: int, random: np.random.Generator) -> Partition:
+    """A quick k-means."""
+    return iterate(search, plus_plus_starts(search, parts, int(random.integers(2**62)), 1)(0, 1), 10, 1)
+
+
+def tightness(search: NearestSearch, parts: Partition) -> float:
+    """The sum of squares of the whole, over that of the parts."""
+    whole = float(search.nearest(search.means[None], 1).squared_distances.sum())
+    return whole / parts.inertia if parts.inertia else math.inf
+
+
+def explained(search: NearestSearch, parts: Partition) -> float:
+    """The share of the sum of squares that lies between the parts."""
+    return 1 - 1 / tightness(search, parts)
+
+
+def separation(search: NearestSearch, parts: Partition) -> float:
+    """See `least_separation`."""
+    return least_separation(search.values, parts)
 
 
 def shuffled_quantile(values: Floats, confidence: float, metric: str, random: np.random.Generator) -> float:

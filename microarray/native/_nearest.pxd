@@ -32,13 +32,15 @@ cdef class Centers:
     cdef double[:, ::1] points
     cdef Py_ssize_t count, stride
     cdef float rounding  # a single-precision distance's error, as a share of the squares that went into it
-    cdef double[:, ::1] scaled
-    cdef float[::1] panel
-    cdef float[:, ::1] half_cell_squares  # a row for each column, which a gap there takes back
-    cdef float[::1] half_squares
-    cdef float[::1] numbers
+    cdef float largest_half_square
+    cdef list memory
+    cdef double* scaled
+    cdef float* panel
+    cdef float* half_cell_squares  # a row for each column, which a gap there takes back
+    cdef float* half_squares
+    cdef float* numbers
 
-    cdef void refresh(self) noexcept nogil
+    cdef void refresh(self, Py_ssize_t count) noexcept nogil
     cdef void half_distances(self, const Py_ssize_t* rows, Py_ssize_t count, float* out) noexcept nogil
     cdef void search(self, const Py_ssize_t* rows, Py_ssize_t count, float* scratch, Match* matches) noexcept nogil
     cdef void decide(self, Py_ssize_t row, const float* halves, Match* match) noexcept nogil

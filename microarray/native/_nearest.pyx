@@ -8,6 +8,7 @@ from libc.float cimport FLT_EPSILON, FLT_MAX
 from libc.math cimport INFINITY, isnan, sqrtf
 
 from microarray.native.distances cimport pack_panel, padded, panel_products, squared_distance
+from microarray.native.memory cimport zeros
 from microarray.native.vectors cimport FLOAT_LANES, if_lessf, lanef, least_lanef, splatf, totalf, vecf
 
 cdef extern from * nogil:
@@ -70,33 +71,42 @@ cdef class Centers:
         self.count = len(points)
         self.stride = padded(self.count)
         self.rounding = 4 * FLT_EPSILON * (4 + sqrtf(rows.width))
-        self.scaled = np.empty(points.shape)
-        self.panel = np.empty(self.stride * rows.width, np.float32)
-        self.half_cell_squares = np.zeros((rows.width, self.stride), np.float32)
-        self.half_squares = np.full(self.stride, FLT_MAX / 4, np.float32)  # so that the padding never wins
-        self.numbers = np.arange(self.stride, dtype=np.float32)
+        self.memory = memory = []
+        self.scaled = <double*> zeros(memory, self.count * rows.width, sizeof(double))
+        self.panel = <float*> zeros(memory, self.stride * rows.width, sizeof(float))
+        self.half_cell_squares = <float*> zeros(memory, self.stride * rows.width, sizeof(float))
+        self.half_squares = <float*> zeros(memory, self.stride, sizeof(float))
+        self.numbers = <float*> zeros(memory, self.stride, sizeof(float))
         with nogil:
-            self.refresh()
+            self.refresh(self.count)
 
-    cdef void refresh(self) noexcept nogil:
+    cdef void refresh(self, Py_ssize_t count) noexcept nogil:
+        """Lay out the first `count` of the points."""
         cdef Py_ssize_t center, j
         cdef double cell, square
+        cdef bint has_gaps = self.rows.gap_starts[self.rows.count] > 0
+        self.count, self.stride, self.largest_half_square = count, padded(count), 0
+        for center in range(self.stride):
+            self.numbers[center] = center
+            self.half_squares[center] = FLT_MAX / 4  # so that the padding never wins
         for center in range(self.count):
             square = 0
             for j in range(self.rows.width):
                 cell = (self.points[center, j] - self.rows.origin[j]) * self.rows.scale
-                self.scaled[center, j] = cell
-                self.half_cell_squares[j, center] = cell * cell / 2
+                self.scaled[center * self.rows.width + j] = cell
+                if has_gaps:
+                    self.half_cell_squares[j * self.stride + center] = cell * cell / 2
                 square += cell * cell
             self.half_squares[center] = square / 2
-        pack_panel(&self.scaled[0, 0], self.count, self.rows.width, &self.panel[0])
+            self.largest_half_square = max(self.largest_half_square, self.half_squares[center])
+        pack_panel(self.scaled, self.count, self.rows.width, self.panel)
 
     cdef void half_distances(self, const Py_ssize_t* rows, Py_ssize_t count, float* out) noexcept nogil:
         """Half of each squared distance, over the row's observed cells: `stride` numbers for each row."""
         cdef const float* cells[BATCH]
         cdef Py_ssize_t i, v, gap, vectors = self.stride // FLOAT_LANES
-        cdef const vecf* half_squares = <const vecf*> &self.half_squares[0]
-        cdef const vecf* half_cells = <const vecf*> &self.half_cell_squares[0, 0]
+        cdef const vecf* half_squares = <const vecf*> self.half_squares
+        cdef const vecf* half_cells = <const vecf*> self.half_cell_squares
         cdef const Py_ssize_t* gap_starts = &self.rows.gap_starts[0]
         cdef const int* gap_columns = &self.rows.gap_columns[0]
         cdef vecf* halves = <vecf*> out
@@ -107,7 +117,7 @@ cdef class Centers:
             cells[i] = &self.rows.singles[rows[i], 0]
             for v in range(min(self.rows.width // 16 + 1, 4)):  # the rows are scattered; 16 floats fill a cache line
                 prefetch(cells[i] + 16 * v)
-        panel_products(<const float**> cells, count, <const float*> &self.panel[0], self.count, self.rows.width, out)
+        panel_products(<const float**> cells, count, <const float*> self.panel, self.count, self.rows.width, out)
         for i in range(count):
             own, first_gap, last_gap = self.rows.squares[rows[i]] / 2, gap_starts[rows[i]], gap_starts[rows[i] + 1]
             for v in range(vectors):
@@ -123,7 +133,7 @@ cdef class Centers:
         cdef float rounding = self.rounding
         self.half_distances(rows, count, scratch)
         for i in range(count):
-            two_least(<const vecf*> (scratch + i * self.stride), <const vecf*> &self.numbers[0],
+            two_least(<const vecf*> (scratch + i * self.stride), <const vecf*> self.numbers,
                       self.stride // FLOAT_LANES, &matches[i])
         for i in range(count):
             match = &matches[i]

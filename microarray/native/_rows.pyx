@@ -2,6 +2,7 @@
 
 from cython.parallel cimport prange
 from libc.math cimport NAN, fabs, isnan, sqrt
+from libc.string cimport memcpy
 
 from microarray.native.vectors cimport LANES, if_less, if_number, splat, total, vec
 
@@ -128,6 +129,12 @@ def fits(
             out[i] = correlation(&values[i, 0], &centers[labels[i], 0], width)
         else:
             out[i] = closeness(&values[i, 0], &centers[labels[i], 0], width)
+
+
+def take(const double[:, ::1] values, const Py_ssize_t[::1] rows, double[:, ::1] out, int threads):
+    cdef Py_ssize_t i
+    for i in prange(rows.shape[0], nogil=True, num_threads=threads, schedule="static"):
+        memcpy(&out[i, 0], &values[rows[i], 0], values.shape[1] * sizeof(double))
 
 
 cdef inline void add_observed(const double* row, Py_ssize_t width, double* sums, double* counts) noexcept nogil:

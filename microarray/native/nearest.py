@@ -1,5 +1,6 @@
 """Nearest centres, by Euclidean distance over each row's observed cells."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,9 +8,7 @@ import numpy as np
 from microarray.core.arrays import Floats, Indices
 from microarray.native import _nearest
 from microarray.native.rows import cluster_means, useful_threads
-from microarray.native.threads import check_interrupt
-
-PRODUCTS_AT_ONCE = 2**31  # a fraction of a second, after which Ctrl-C gets through
+from microarray.native.threads import PRODUCTS_AT_ONCE, check_interrupt
 
 
 class Nearest(NamedTuple):
@@ -31,9 +30,11 @@ class NearestSearch:
     def __init__(self, values: Floats, threads: int) -> None:
         self.values = values
         threads = useful_threads(values, threads)
-        self.means = np.nan_to_num(cluster_means(values, np.zeros(len(values), np.intp), 1, threads)[0])
+        together = np.zeros(len(values), np.intp)
+        self.means = cluster_means(values, together, 1, threads)[0]
+        self.means[np.isnan(self.means)] = 0
         # Scaling by the spread keeps single precision from overflowing or underflowing.
-        spread = np.sqrt(distances_to_own(values, self.means[None], np.zeros(len(values), np.intp), threads).max())
+        spread = math.sqrt(distances_to_own(values, self.means[None], together, threads).max())
         self.compiled = _nearest.Rows(values, self.means, 1 / spread if spread > 0 else 1, threads)
 
     def complete(self, centers: Floats) -> Floats:

@@ -33,6 +33,13 @@ def summarize_rows(values: Floats, threads: int, *, standardize: bool = False) -
     return RowSummary(observed, means, deviations, values if standardized is None else standardized)
 
 
+def take_rows(values: Floats, rows: Indices, threads: int) -> Floats:
+    """`values[rows]`, on several threads. No number may be negative."""
+    taken = np.empty((len(rows), values.shape[1]))
+    _rows.take(values, rows, taken, useful_threads(taken, threads))
+    return taken
+
+
 def cluster_means(values: Floats, labels: Indices, k: int, threads: int) -> Floats:
     """Each cluster's mean row; NaN in a column that none of its members has. Negative labels are skipped."""
     blocks = min(16, 1 + len(values) // (64 * max(k, 1)))  # fixed by the data, so that sums ignore the threads

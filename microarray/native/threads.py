@@ -19,7 +19,14 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
-_worker = threading.local()
+PRODUCTS_AT_ONCE = 2**31  # a fraction of a second, after which Ctrl-C gets through
+
+
+class _Worker(threading.local):
+    stop_flags: tuple[threading.Event, ...] = ()  # of each `map_tasks` that this thread works for
+
+
+_worker = _Worker()
 
 
 def thread_count(threads: int | None = None) -> int:
@@ -79,8 +86,9 @@ def _blas() -> "ThreadpoolController":
 
 def check_interrupt() -> None:
     """Call between the steps of a task. Only the main thread hears Ctrl-C; this passes it on."""
-    if any(flag.is_set() for flag in getattr(_worker, "stop_flags", ())):
-        raise KeyboardInterrupt
+    for flag in _worker.stop_flags:
+        if flag.is_set():
+            raise KeyboardInterrupt
 
 
 def map_tasks(
@@ -108,7 +116,7 @@ def map_tasks(
         return results
 
     stop = threading.Event()
-    stop_flags = (*getattr(_worker, "stop_flags", ()), stop)  # a nested call stops with its caller too
+    stop_flags = (*_worker.stop_flags, stop)  # a nested call stops with its caller too
 
     def run(task: Task) -> Result:
         _worker.stop_flags = stop_flags

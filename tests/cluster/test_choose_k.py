@@ -1,7 +1,13 @@
+from itertools import combinations
+from math import perm
+
 import numpy as np
 import pytest
 
 import microarray as ma
+from microarray.cluster.lloyd import iterate
+from microarray.cluster.separation import least_separation
+from microarray.native.nearest import NearestSearch
 from tests.planted import planted
 
 
@@ -10,6 +16,25 @@ from tests.planted import planted
 )
 def test_finds_the_planted_number(k, size, columns):
     assert ma.kmeans(planted(k, k * size, columns, gaps=0.02, seed=k)[0]).k == k
+
+
+@pytest.mark.parametrize(("k", "size", "columns", "noise"), [(20, 20, 8, 0.25), (25, 30, 20, 0.8), (14, 20, 20, 0.8)])
+def test_a_close_pair_does_not_hide_the_other_clusters(k, size, columns, noise):
+    assert ma.kmeans(planted(k, k * size, columns, noise=noise, seed=1)[0]).k == pytest.approx(k, rel=0.2)
+
+
+def test_separation_equals_the_slow_version():
+    values = planted(4, 200, 9, noise=0.6, gaps=0.05)[0]
+    search = NearestSearch(values, 1)
+    found = iterate(search, search.complete(values[:5]), 100, 1)
+    offsets = [np.nan_to_num(values[found.labels == label] - center) for label, center in enumerate(found.centers)]
+    separations = []
+    for pair in combinations(range(5), 2):
+        line, both = np.subtract(*found.centers[list(pair)]), np.vstack([offsets[label] for label in pair])
+        noise = sum((offsets[label] ** 2).sum() / perm(len(offsets[label]), 2) for label in pair)
+        deviation = np.sqrt(((both @ line) ** 2).sum() / (len(both) - 2))
+        separations.append((line @ line - noise) / deviation - 3.5 / np.sqrt(len(both)))
+    assert least_separation(values, found) == pytest.approx(min(separations))
 
 
 def test_noise_has_no_structure(cases):

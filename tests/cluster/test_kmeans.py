@@ -3,7 +3,8 @@ import pytest
 from sklearn.cluster import KMeans
 
 import microarray as ma
-from microarray.cluster.lloyd import cheapest_merge, count_distinct, iterate, relocate_centers
+from microarray.cluster.lloyd import count_distinct, iterate, promising_moves, relocate_centers
+from microarray.cluster.seeding import plus_plus_starts
 from microarray.native.nearest import NearestSearch
 from tests.planted import planted, same_partition, standardized
 
@@ -14,7 +15,7 @@ def squared_distances(values, centers):
 
 @pytest.mark.parametrize("start", ["plus-plus", "random"])
 @pytest.mark.parametrize("gaps", [0, 0.3])
-@pytest.mark.parametrize(("rows", "columns", "k"), [(300, 20, 7), (5000, 33, 19), (90, 400, 3)])
+@pytest.mark.parametrize(("rows", "columns", "k"), [(300, 20, 7), (5000, 33, 19), (90, 400, 3), (3000, 18, 130)])
 def test_result_is_a_fixed_point_of_the_plain_iteration(rows, columns, k, gaps, start):
     values = planted(4, rows, columns, noise=2, gaps=gaps)[0]
     found = ma.kmeans(values, k, restarts=2, start=start)
@@ -33,6 +34,35 @@ def test_narrow_tables_follow_the_plain_iteration_step_by_step():
         labels = squared_distances(values, centers).argmin(axis=1)
         centers = np.array([values[labels == label].mean(axis=0) for label in range(6)])
     assert np.allclose(iterate(NearestSearch(values, 1), values[:6], 5, 1).centers, centers)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_searching_only_the_centres_that_moved_loses_no_row(gaps):
+    values = planted(100, 4000, 6, noise=0.4, gaps=gaps)[0]
+    search = NearestSearch(values, 1)
+    settled = iterate(search, search.complete(values[:100]), 300, 1).centers
+    settled[:5] = settled[5:10] + 0.1
+    found = iterate(search, settled, 300, 1)
+    assert found.converged and np.array_equal(found.labels, squared_distances(values, found.centers).argmin(axis=1))
+
+
+@pytest.mark.parametrize("gaps", [0, 0.05])
+@pytest.mark.parametrize("rows", [97, 700, 30_000])
+def test_seeds_fall_in_different_groups(rows, gaps):
+    values, labels = planted(12, rows, 60, noise=0.05, gaps=gaps)
+    starts = plus_plus_starts(NearestSearch(values, 1), 12, 0, 1)
+    for start in range(5):
+        seeds = starts(start, 1)
+        assert len(set(labels[squared_distances(values, seeds).argmin(axis=0)])) == 12
+        assert np.array_equal(seeds, starts(start, 2))
+
+
+def test_several_misplaced_centres_are_mended_at_once():
+    values, labels = planted(60, 3000, 30)
+    search = NearestSearch(values, 1)
+    firsts = [np.flatnonzero(labels == label) for label in range(60)]
+    stuck = iterate(search, values[[rows[0] for rows in firsts[20:]] + [rows[1] for rows in firsts[40:]]], 100, 1)
+    assert same_partition(relocate_centers(search, stuck, 100, 1).labels, labels)
 
 
 def test_inertia_matches_scikit_learn():
@@ -73,7 +103,7 @@ def test_two_centres_on_one_group_are_mended():
     values = np.repeat([0.0, 10, 20, 30], 50)[:, None] + np.random.default_rng(0).normal(size=(200, 1))
     search = NearestSearch(values, 1)
     stuck = iterate(search, np.array([[-1.0], [1], [15], [30]]), 100, 1)
-    assert cheapest_merge(stuck)[1:] == (0, 1)
+    assert [move[:3] for move in promising_moves(stuck, 1)] == [(0, 1, 2)]
     assert same_partition(relocate_centers(search, stuck, 100, 1).labels, np.repeat(range(4), 50))
 
 

@@ -60,6 +60,12 @@ def test_the_default_finds_about_as_many_as_were_planted(clusters, size, columns
     assert found.k == pytest.approx(clusters, rel=0.2) and adjusted_rand_score(found.labels, truth) > 0.9
 
 
+@pytest.mark.parametrize(("clusters", "size", "columns"), [(17, 20, 80), (30, 12, 40), (25, 60, 40)])
+def test_the_default_parts_noisy_clusters(clusters, size, columns):
+    found = ma.sota(planted(clusters, clusters * size, columns, noise=0.8, seed=2)[0])
+    assert found.k == pytest.approx(clusters, rel=0.1)
+
+
 @pytest.mark.parametrize("shape", [(20, 5), (300, 8), (2000, 40), (50, 1000)])
 def test_noise_is_one_leaf(shape):
     assert ma.sota(np.random.default_rng(0).normal(size=shape)).k == 1

@@ -1,0 +1,12 @@
+from typing import final
+
+from microarray.core.arrays import Floats, Indices
+from microarray.native._nearest import Rows
+
+@final
+class Sample:
+    def __init__(self, rows: Rows, members: Indices, weights: Floats | float) -> None: ...
+    def spread_seeds(self, k: int, seed: int, task: int, threads: int) -> Floats: ...
+
+@final
+class Seeding: ...
