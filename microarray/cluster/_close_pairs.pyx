@@ -3,11 +3,13 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, copysign, fabs, fabsf, sqrt
+from cython.parallel cimport prange
+from libc.math cimport INFINITY, NAN, copysign, fabs, fabsf, isnan, sqrt
 from libc.stdint cimport int32_t
 
 from microarray.cluster._union_find cimport root_of
-from microarray.native.distances cimport pack_panel, panel_products
+from microarray.native.distances cimport panel_products
+from microarray.native.shared_sums cimport SharedSums, shared_sums
 from microarray.native.vectors cimport (
     FLOAT_LANES, LANES, if_less, if_number, if_numberf, lane, splat, splatf, total, vec, vecf
 )
@@ -30,28 +32,18 @@ cdef struct Unshared:
 
 cdef double correlation(const vec* first, const vec* second, Py_ssize_t vectors, bint jackknife) noexcept nogil:
     """Of standardised rows, over their shared cells; 0 where it is undefined."""
-    cdef vec x, y, both, zero = splat(0)
-    cdef vec counts = zero, xs = zero, ys = zero, xxs = zero, yys = zero, xys = zero
-    cdef Py_ssize_t j
-    for j in range(vectors):
-        both = first[j] + second[j]
-        x, y = if_number(both, first[j], zero), if_number(both, second[j], zero)
-        counts += if_number(both, splat(1), zero)
-        xs += x
-        ys += y
-        xxs += x * x
-        yys += y * y
-        xys += x * y
-    cdef double shared = total(counts), x_mean = total(xs) / shared, y_mean = total(ys) / shared
-    cdef double x_spread = total(xxs) - shared * x_mean * x_mean, x_noise = FLAT * total(xxs)
-    cdef double y_spread = total(yys) - shared * y_mean * y_mean, y_noise = FLAT * total(yys)
-    cdef double product = total(xys) - shared * x_mean * y_mean
+    cdef SharedSums sums = shared_sums(<const double*> first, <const double*> second, vectors * LANES)
+    cdef double shared = sums.count, x_mean = sums.x / shared, y_mean = sums.y / shared
+    cdef double x_spread = sums.xx - shared * x_mean * x_mean, x_noise = FLAT * sums.xx
+    cdef double y_spread = sums.yy - shared * y_mean * y_mean, y_noise = FLAT * sums.yy
+    cdef double product = sums.xy - shared * x_mean * y_mean
     if shared < 3 or x_spread <= x_noise or y_spread <= y_noise:
         return 0
 
     # Signed squares order as the correlations do, and need only one root.
     cdef double least = product * fabs(product) / (x_spread * y_spread), leverage = shared / (shared - 1)
-    cdef vec x_left, y_left, square, lowest = splat(least)
+    cdef vec x, y, both, x_left, y_left, square, zero = splat(0), lowest = splat(least)
+    cdef Py_ssize_t j
     if jackknife:
         for j in range(vectors):
             both = first[j] + second[j]
@@ -78,36 +70,54 @@ cdef double mean_squared_difference(const vec* first, const vec* second, Py_ssiz
 
 @cython.final
 cdef class PairFinder:
-    """`values` are standardised, unless the metric is Euclidean."""
+    """`values` are standardised, unless the metric is Euclidean; `origin` and `scale` then fit them in the unit ball."""
 
-    cdef const double[:, ::1] exact  # padded with NaN to whole vectors
+    cdef double[:, ::1] exact  # padded with NaN to whole vectors
     # The rough copy has rows no longer than 1. Gaps are 0, but NaN in `gapped_panel`.
     cdef float[:, ::1] rough, panel, gapped_panel
-    cdef const float[::1] squares, observed
+    cdef float[::1] squares, observed
     cdef const Py_ssize_t[::1] gap_starts, gap_columns
+    cdef int32_t[:, :, ::1] found  # by each tile of a stripe
     cdef Py_ssize_t rows, width
+    cdef int threads
     cdef bint euclidean, jackknife
     cdef double diameter
     cdef float threshold, slack  # the least correlation or greatest rough squared distance; its rounding error
 
-    def __init__(self, values, rough, double rough_diameter, str metric, double diameter):
-        self.rows, self.width = values.shape
+    def __init__(
+        self, const double[:, ::1] values, const double[::1] origin, double scale, metric, double diameter, int threads
+    ):
+        self.rows, self.width, self.threads = values.shape[0], values.shape[1], threads
         self.euclidean, self.jackknife, self.diameter = metric == "euclidean", metric == "jackknife", diameter
-        self.threshold = rough_diameter * rough_diameter if self.euclidean else 1 - diameter
+        self.threshold = (diameter * scale) ** 2 if self.euclidean else 1 - diameter
         self.slack = 4e-7 * (self.width + 8)
-        exact = np.full((self.rows, self.width + (LANES - self.width % LANES) % LANES), np.nan)
-        exact[:, :self.width] = values
-        self.exact = exact
+        cdef Py_ssize_t row, tiles = (self.rows + TILE - 1) // TILE
+        gap_cells = np.flatnonzero(np.isnan(values))
+        gap_starts = np.searchsorted(gap_cells, np.arange(tiles * TILE + 1) * self.width)
+        self.gap_starts, self.gap_columns = gap_starts, gap_cells % self.width
+        self.observed = (self.width - np.diff(gap_starts)).astype(np.float32)
+        self.exact = np.empty((self.rows, (self.width + LANES - 1) // LANES * LANES))
+        self.rough, self.panel, self.gapped_panel = np.zeros((3, tiles * TILE, self.width), np.float32)
+        self.squares, self.found = np.zeros(tiles * TILE, np.float32), np.empty((tiles, TILE * TILE, 3), np.int32)
+        for row in prange(self.rows, nogil=True, num_threads=threads, schedule="static", chunksize=TILE):
+            self.copy_row(row, &values[row, 0], &origin[0], scale)
 
-        tiled = np.zeros(((self.rows + TILE - 1) // TILE * TILE, self.width))
-        tiled[:self.rows] = rough
-        gap_rows, gap_columns = np.divmod(np.flatnonzero(np.isnan(tiled)), self.width)
-        self.gap_starts, self.gap_columns = np.searchsorted(gap_rows, np.arange(len(tiled) + 1)), gap_columns
-        self.observed = (self.width - np.diff(self.gap_starts)).astype(np.float32)
-        self.gapped_panel = panel_of(tiled)
-        tiled[gap_rows, gap_columns] = 0
-        self.panel, self.rough = panel_of(tiled), tiled.astype(np.float32)
-        self.squares = np.einsum("ij,ij->i", tiled, tiled).astype(np.float32)
+    cdef void copy_row(self, Py_ssize_t row, const double* cells, const double* origin, double scale) noexcept nogil:
+        cdef float* lanes = &self.panel[row - row % FLOAT_LANES, 0] + row % FLOAT_LANES
+        cdef float* gapped_lanes = &self.gapped_panel[row - row % FLOAT_LANES, 0] + row % FLOAT_LANES
+        cdef double cell, squares = 0
+        cdef Py_ssize_t column
+        if not self.euclidean:
+            scale = 1 / sqrt(max(self.observed[row] - 1, 1))
+        for column in range(self.width):
+            cell = (cells[column] - origin[column]) * scale
+            self.exact[row, column], gapped_lanes[column * FLOAT_LANES] = cells[column], cell
+            cell = 0 if isnan(cell) else cell
+            self.rough[row, column] = lanes[column * FLOAT_LANES] = cell
+            squares += cell * cell
+        for column in range(self.width, self.exact.shape[1]):
+            self.exact[row, column] = NAN
+        self.squares[row] = squares
 
     cdef double distance(self, Py_ssize_t row, Py_ssize_t other) noexcept nogil:
         cdef const vec* first = <const vec*> &self.exact[row, 0]
@@ -194,49 +204,53 @@ cdef class PairFinder:
         for i in range(TILE):
             self.gapped_margins(stripe + i, tile, own, i, margins + i * TILE)
 
-    def pairs_of_stripe(self, Py_ssize_t stripe, const Py_ssize_t[::1] groups):
-        """(row, later row, distance) for the STRIPE rows from `stripe`, but for pairs within one of `groups`.
-
-        Distances count STEPS to the diameter, so that rounding does not part equal ones.
-        """
-        found = np.empty((TILE * (self.rows - stripe), 3), np.int32)
-        cdef int32_t[:, ::1] pairs = found
+    cdef Py_ssize_t pairs_of_tile(self, Py_ssize_t stripe, Py_ssize_t tile, const Py_ssize_t* groups) noexcept nogil:
+        """Returns how many it put in `found`."""
         cdef float margins[TILE * TILE]
         cdef int shortlist[TILE]
-        cdef Py_ssize_t row, other, tile = stripe, count = 0
+        cdef int32_t* pair = &self.found[tile // TILE, 0, 0]
+        cdef Py_ssize_t row, other, count = 0
         cdef const float* line
         cdef double distance
         cdef int j, listed
         # An undefined correlation counts as 0, which the margins cannot tell.
         cdef float floor = 0 if self.euclidean or self.diameter < 1 else -INFINITY
-        with nogil:
-            while tile < self.rows:
-                self.tile_margins(stripe, tile, margins)
-                for row in range(stripe, min(stripe + TILE, self.rows)):
-                    line, listed = margins + (row - stripe) * TILE, 0
-                    for j in range(TILE):
-                        listed += not line[j] < floor
-                    if not listed:
-                        continue
-                    listed = 0
-                    for j in range(max(row + 1 - tile, 0), min(TILE, self.rows - tile)):
-                        shortlist[listed] = j
-                        listed += (not line[j] < floor) & (groups[row] != groups[tile + j])
-                    for j in range(listed):
-                        other = tile + shortlist[j]
-                        distance = self.distance(row, other)
-                        if distance <= self.diameter:
-                            pairs[count, 0], pairs[count, 1] = row, other
-                            pairs[count, 2] = <int32_t> (distance / self.diameter * WHOLE_DIAMETER + 0.5)
-                            count += 1
-                tile += TILE
-        return found[:count].copy()
+        self.tile_margins(stripe, tile, margins)
+        for row in range(stripe, min(stripe + TILE, self.rows)):
+            line, listed = margins + (row - stripe) * TILE, 0
+            for j in range(TILE):
+                listed += not line[j] < floor
+            if not listed:
+                continue
+            listed = 0
+            for j in range(max(row + 1 - tile, 0), min(TILE, self.rows - tile)):
+                shortlist[listed] = j
+                listed += (not line[j] < floor) & (groups[row] != groups[tile + j])
+            for j in range(listed):
+                other = tile + shortlist[j]
+                distance = self.distance(row, other)
+                if distance <= self.diameter:
+                    pair[0], pair[1], pair[2] = row, other, <int32_t> (distance / self.diameter * WHOLE_DIAMETER + 0.5)
+                    pair, count = pair + 3, count + 1
+        return count
 
+    def pairs_of_stripe(self, Py_ssize_t stripe, const Py_ssize_t[::1] groups):
+        """(row, later row, distance) for the STRIPE rows from `stripe`, but for pairs within one of `groups`.
 
-cdef float[:, ::1] panel_of(const double[:, ::1] points):
-    cdef float[:, ::1] panel = np.empty((points.shape[0], points.shape[1]), np.float32)
-    pack_panel(&points[0, 0], points.shape[0], points.shape[1], &panel[0, 0])
-    return panel
+        Distances count STEPS to the diameter, so that rounding does not part equal ones.
+        """
+        cdef Py_ssize_t tile, count = 0, first = stripe // TILE, tiles = self.found.shape[0]
+        cdef Py_ssize_t[::1] counts = np.empty(tiles, np.intp)
+        for tile in prange(first, tiles, nogil=True, num_threads=self.threads, schedule="guided"):
+            counts[tile] = self.pairs_of_tile(stripe, tile * TILE, &groups[0])
+            count += counts[tile]
+        result, count = np.empty((count, 3), np.int32), 0
+        cdef int32_t[:, ::1] pairs = result
+        for tile in range(first, tiles):
+            if counts[tile]:
+                pairs[count : count + counts[tile]] = self.found[tile, : counts[tile]]
+                count += counts[tile]
+        return result
 
 
 def join_groups(Py_ssize_t[::1] groups, const int32_t[:, ::1] pairs):
@@ -245,5 +259,5 @@ def join_groups(Py_ssize_t[::1] groups, const int32_t[:, ::1] pairs):
     for i in range(pairs.shape[0]):
         first, second = root_of(&groups[0], pairs[i, 0]), root_of(&groups[0], pairs[i, 1])
         groups[max(first, second)] = min(first, second)
-    for i in range(groups.shape[0]):
+    for i in range(groups.shape[0] if pairs.shape[0] else 0):
         groups[i] = groups[groups[i]]

@@ -1,7 +1,6 @@
 """The pairs of rows that lie within a diameter of each other, found without a distance matrix."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,23 +9,22 @@ from microarray.cluster._close_pairs import STRIPE, PairFinder, join_groups
 from microarray.core.arrays import Floats, Indices
 from microarray.core.limits import require_memory
 from microarray.core.progress import Progress
-from microarray.native.threads import map_tasks
+from microarray.native.rows import useful_threads
+from microarray.native.threads import check_interrupt
 
 Pairs = NDArray[np.int32]  # each line holds a row, a later row and their distance
 
 _BYTES_FOR_A_PAIR = 36  # as it is found, in both rows' lists, and in their candidates
-_STRIPES_FOR_A_THREAD = 8  # between looks at what has been found
-_CELLS_FOR_A_THREAD = 20_000
 
 
-def pair_finder(values: Floats, metric: str, diameter: float) -> PairFinder:
+def pair_finder(values: Floats, metric: str, diameter: float, threads: int) -> PairFinder:
     """A finder over `values`, which are standardised unless the metric is Euclidean."""
+    origin, scale = np.zeros(values.shape[1]), 1.0
     if metric == "euclidean":
-        rough = values - np.fmin.reduce(values) / 2 - np.fmax.reduce(values) / 2
-        scale = max(np.nanmax(np.abs(rough)) * np.sqrt(values.shape[1]), diameter)
-        return PairFinder(values, rough / scale, diameter / scale, metric, diameter)
-    lengths = np.sqrt(np.maximum(values.shape[1] - np.isnan(values).sum(axis=1) - 1, 1))
-    return PairFinder(values, values / lengths[:, None], diameter, metric, diameter)
+        lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+        origin = lowest / 2 + highest / 2
+        scale = 1 / max(np.nanmax(highest - origin) * np.sqrt(values.shape[1]), diameter, 1e-300)
+    return PairFinder(values, origin, scale, metric, diameter, useful_threads(values, threads, passes=4 * STRIPE))
 
 
 def linked_groups(values: Floats, metric: str, diameter: float, threads: int, progress: Progress) -> Indices:
@@ -52,11 +50,8 @@ def close_pairs(values: Floats, metric: str, diameter: float, threads: int) -> l
 def _search(
     values: Floats, metric: str, diameter: float, groups: Indices, threads: int
 ) -> Iterator[tuple[Pairs, float]]:
-    """Batches of close pairs from different `groups`, each with the share of all pairs compared so far."""
-    pairs_of_stripe = partial(pair_finder(values, metric, diameter).pairs_of_stripe, groups=groups)
-    threads = max(1, min(threads, values.size // _CELLS_FOR_A_THREAD))
-    rows, batch = len(values), STRIPE * _STRIPES_FOR_A_THREAD * threads
-    for start in range(0, rows, batch):
-        end = min(start + batch, rows)
-        found = map_tasks(pairs_of_stripe, range(start, end, STRIPE), threads)
-        yield np.concatenate(found), 1 - (1 - end / rows) ** 2
+    """Each stripe's close pairs from different `groups`, with the share of all pairs compared so far."""
+    finder, rows = pair_finder(values, metric, diameter, threads), len(values)
+    for start in range(0, rows, STRIPE):
+        check_interrupt()
+        yield finder.pairs_of_stripe(start, groups), 1 - max(0, 1 - (start + STRIPE) / rows) ** 2

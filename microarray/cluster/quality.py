@@ -1,6 +1,6 @@
 """Quality-threshold clustering (Heyer, Kruglyak and Yooseph 1999)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
@@ -22,9 +22,8 @@ from microarray.core.table import TableLike
 from microarray.native.rows import cluster_means, summarize_rows
 from microarray.native.threads import thread_count
 
-SMALL_GROUP = 256  # rows; smaller groups are searched together
-WORTH_AN_INDEX = 100  # steps of growth still to come, for each distance
-WORK_AT_ONCE = 2**27  # steps of growth between looks at the largest candidate, and for Ctrl-C
+FEW_ROWS = 8000  # are searched together: it is not worth a pass over their pairs to find their groups
+SMALL_GROUP = 1024  # rows; smaller groups are searched together
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -79,15 +78,17 @@ def quality(
 
     if around is None:
         is_seed = np.ones(len(values), bool)
-        groups = separate_groups(linked_groups(values, metric, diameter, threads, progress), min_size)
+        groups = [np.arange(len(values))]
+        if len(values) > FEW_ROWS:
+            groups = separate_groups(linked_groups(values, metric, diameter, threads, progress), min_size)
     else:
         is_seed = named_rows(profiles, around)
-        groups = [rows_around(values, is_seed, metric, diameter)]
+        groups = [rows_around(values, is_seed, metric, diameter, threads)]
 
     clusters, settled, total = [], 0, sum(map(len, groups))
     for rows in groups:
-        candidates = Candidates(len(rows), close_pairs(values[rows], metric, diameter, threads), threads)
-        for members, steps in largest_candidates(candidates, is_seed[rows], min_size, threads):
+        candidates = Candidates(is_seed[rows], close_pairs(values[rows], metric, diameter, threads), min_size, threads)
+        for members, steps in iter(candidates.take_largest, None):
             clusters.append(Cluster(rows[members], diameter * steps / STEPS))
             settled += len(members)
             progress("growing clusters", settled, total)
@@ -124,38 +125,12 @@ def named_rows(profiles: Profiles, names: Sequence[str]) -> Flags:
     return is_named
 
 
-def rows_around(values: Floats, is_seed: Flags, metric: str, diameter: float) -> Indices:
+def rows_around(values: Floats, is_seed: Flags, metric: str, diameter: float, threads: int) -> Indices:
     """The seeds, and the rows close to any of them."""
-    finder, is_close = pair_finder(values, metric, diameter), is_seed.copy()
+    finder, is_close = pair_finder(values, metric, diameter, threads), is_seed.copy()
     for seed in np.flatnonzero(is_seed).tolist():
         is_close |= finder.distances_from(seed) <= diameter
     return np.flatnonzero(is_close)
-
-
-def largest_candidates(
-    candidates: Candidates, is_seed: Flags, min_size: int, threads: int
-) -> Iterator[tuple[Indices, int]]:
-    """Keep the largest candidate (the first, in a tie), remove its rows, and repeat. Gives members and diameter.
-
-    The diameter is in `STEPS` of the largest allowed. A candidate is grown only when its bound says
-    that it could be the largest.
-    """
-    bounds, finished = candidates.bounds, candidates.finished
-    bounds[~is_seed] = 0
-    at_most = 1  # candidates grown at once: few at first, since one that is finished may rule out the rest
-    while bounds[leader := int(bounds.argmax())] >= min_size:
-        if finished[leader]:
-            yield candidates.take(leader), int(candidates.diameters[leader])
-            continue
-        floor = max(min_size, int((bounds * finished).max()))
-        seeds = np.flatnonzero((bounds >= floor) & ~finished)
-        seeds = seeds[np.argsort(-bounds[seeds], kind="stable")]
-        work = np.cumsum(np.square(candidates.degrees[seeds], dtype=float))
-        count = max(threads, min(at_most, int(np.searchsorted(work, WORK_AT_ONCE))))
-        if not candidates.is_indexed and at_most > 4 and work[-1] > WORTH_AN_INDEX * len(bounds) ** 2:
-            candidates.index_lines()
-        at_most = min(4 * at_most, len(bounds))
-        candidates.grow(seeds[:count], floor, threads if work[-1] > 2**16 else 1)
 
 
 def describe(

@@ -4,6 +4,7 @@ from cython.parallel cimport prange
 from libc.math cimport NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy
 
+from microarray.native.shared_sums cimport SharedSums, shared_sums
 from microarray.native.vectors cimport LANES, if_less, if_number, splat, total, vec
 
 # A row is constant when its spread is rounding noise beside its level.
@@ -74,31 +75,10 @@ def summarize(
 
 
 cdef inline double correlation(const double* row, const double* center, Py_ssize_t width) noexcept nogil:
-    """Over the shared cells. The row is standardised, so plain sums lose no digits."""
-    cdef vec x, y, both, zero = splat(0)
-    cdef vec counts = zero, xs = zero, ys = zero, xxs = zero, yys = zero, xys = zero
-    cdef Py_ssize_t j, whole = width - width % LANES
-    for j in range(whole // LANES):
-        x, y = (<const vec*> row)[j], (<const vec*> center)[j]
-        both = x + y
-        x, y = if_number(both, x, zero), if_number(both, y, zero)
-        counts += if_number(both, splat(1), zero)
-        xs += x
-        ys += y
-        xxs += x * x
-        yys += y * y
-        xys += x * y
-    cdef double n = total(counts), sx = total(xs), sy = total(ys), sxx = total(xxs), syy = total(yys), sxy = total(xys)
-    for j in range(whole, width):
-        if not isnan(row[j] + center[j]):
-            n += 1
-            sx += row[j]
-            sy += center[j]
-            sxx += row[j] * row[j]
-            syy += center[j] * center[j]
-            sxy += row[j] * center[j]
-    cdef double spreads = (n * sxx - sx * sx) * (n * syy - sy * sy)
-    return max(-1, min(1, (n * sxy - sx * sy) / sqrt(spreads))) if spreads > 1e-18 else 0
+    """Over the shared cells. The row is standardised."""
+    cdef SharedSums sums = shared_sums(row, center, width)
+    cdef double spreads = (sums.count * sums.xx - sums.x * sums.x) * (sums.count * sums.yy - sums.y * sums.y)
+    return max(-1, min(1, (sums.count * sums.xy - sums.x * sums.y) / sqrt(spreads))) if spreads > 1e-18 else 0
 
 
 cdef inline double closeness(const double* row, const double* center, Py_ssize_t width) noexcept nogil:

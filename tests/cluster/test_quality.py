@@ -52,7 +52,7 @@ def slow_quality(distances, diameter, min_size, seeds=None):
 
 
 def test_reference_vectors():
-    finder = pair_finder(standardized(A), "jackknife", 1)
+    finder = pair_finder(standardized(A), "jackknife", 1, 1)
     jackknife = 1 - np.array([finder.distances_from(row) for row in range(6)])
     assert jackknife[0, 1:] == pytest.approx([-0.32840, -0.86617, -0.98403, -0.99344, -0.79913], abs=1e-5)
     assert [jackknife[1, 4], jackknife[4, 5]] == pytest.approx([0.23690, 0.04577], abs=1e-5)
@@ -118,21 +118,33 @@ def test_one_outlying_array_joins_nothing():
     assert ma.quality(values, min_size=2).k == 0
 
 
+def first_cluster(distances, diameter):
+    """Every candidate grown at once, a step at a time: quick enough for a thousand rows."""
+    distances = np.where(distances <= diameter, (distances / diameter * 2**30).round(), np.inf).astype(np.float64)
+    np.fill_diagonal(distances, np.inf)
+    reaches, members = distances.copy(), np.eye(len(distances), dtype=bool)
+    while len(seeds := np.flatnonzero(reaches.min(axis=1) < np.inf)):
+        nearest = reaches[seeds].argmin(axis=1)
+        members[seeds, nearest], reaches[seeds] = True, np.maximum(reaches[seeds], distances[nearest])
+    return members.sum(axis=1).argmax(), members[members.sum(axis=1).argmax()]
+
+
 @pytest.mark.parametrize("rounded", [False, True])
 @pytest.mark.parametrize("clusters", [1, 3])
-def test_indexed_lines_change_nothing(clusters, rounded, monkeypatch):
-    values, _ = planted(clusters, 700, 10, strays=50, noise=0.45, gaps=0.02)
-    values, found = values.round() if rounded else values, []
-    for worth in 0, np.inf:
-        monkeypatch.setattr("microarray.cluster.quality.WORTH_AN_INDEX", worth)
-        found.append(ma.quality(values, 0.5, metric="pearson"))
-    assert found[0].sizes[0] > 100
-    for field in "labels", "seeds", "diameters":
-        assert np.array_equal(*(getattr(each, field) for each in found))
+def test_large_candidates_with_and_without_tails(clusters, rounded, monkeypatch):
+    values, _ = planted(clusters, 400, 10, strays=20, noise=0.45)
+    values = values.round() if rounded else values
+    seed, members = first_cluster(1 - np.corrcoef(values), 0.49)
+    for side in 0, 10**6:
+        monkeypatch.setattr("microarray.cluster._quality.CACHED_SIDE", side)
+        found = ma.quality(values, 0.49, metric="pearson")
+        assert found.sizes[0] > 100 and found.seeds[0] == seed and ((found.labels == 0) == members).all()
 
 
-def test_many_separate_clusters():
-    values, truth = planted(120, 960, 30, strays=500, noise=0.2)
+@pytest.mark.parametrize("few_rows", [0, 10**6])
+def test_many_separate_clusters(few_rows, monkeypatch):
+    monkeypatch.setattr("microarray.cluster.quality.FEW_ROWS", few_rows)
+    values, truth = planted(300, 2400, 30, strays=500, noise=0.2)
     assert as_sets(ma.quality(values).labels) == as_sets(truth)
 
 
