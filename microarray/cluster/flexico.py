@@ -8,10 +8,11 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from microarray.cluster.mixture import em_steps, membership_sheet
+from microarray.cluster.mixture import em_steps
 from microarray.cluster.mixtures.annealing import LONGEST_ROUND, Objective, Schedule, anneal
 from microarray.cluster.mixtures.joint_family import JointFamily
 from microarray.cluster.mixtures.joint_table import joint_table
+from microarray.cluster.mixtures.memberships import membership_sheet
 from microarray.cluster.profiles import Profiles, by_falling_size, usable_profiles
 from microarray.core.arrays import Floats, Indices
 from microarray.core.clustering import UNASSIGNED

@@ -3,13 +3,11 @@
 Memberships and log densities are arrays of (components, padded rows): see `padded_rows`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-import numpy as np
-
 from microarray.cluster.mixtures import _gaussians
-from microarray.core.arrays import Floats, Indices, Sheet
+from microarray.core.arrays import Floats
 from microarray.native.threads import check_interrupt
 
 Parameters = TypeVar("Parameters")
@@ -41,18 +39,10 @@ def padded_rows(rows: int) -> int:
     return -(-rows // 64) * 64
 
 
-def hard_memberships(labels: Indices, components: int) -> Floats:
-    """Memberships of 0 and 1. A row with a negative label belongs nowhere."""
-    memberships = np.zeros((components, padded_rows(len(labels))))
-    rows = np.flatnonzero(labels >= 0)
-    memberships[labels[rows], rows] = 1
-    return memberships
-
-
 def expect(family: Family[Parameters], parameters: Parameters) -> Step[Parameters]:
     """The E-step, in logs, so that nothing underflows."""
     memberships = family.log_densities(parameters)
-    return Step(parameters, memberships, _gaussians.normalize(memberships, family.rows))
+    return Step(parameters, memberships, _gaussians.to_memberships(memberships, family.rows))
 
 
 def em_steps(
@@ -68,8 +58,3 @@ def em_steps(
         yield step
         if abs(step.log_likelihood - before) <= least_gain:
             return
-
-
-def membership_sheet(names: Sequence[str], memberships: Floats) -> Sheet:
-    """`memberships.tsv`, from an array of (rows, clusters)."""
-    return {"id": names, **{f"cluster_{number}": column for number, column in enumerate(memberships.T, 1)}}

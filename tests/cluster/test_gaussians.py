@@ -6,16 +6,17 @@ from scipy.linalg import null_space
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
-from microarray.cluster.mixture import em_steps, expect, hard_memberships
+from microarray.cluster.mixtures._gaussians import Climber
 from microarray.cluster.mixtures.covariances import FIXED_SHAPE_MODELS, MCLUST_MODELS
-from microarray.cluster.mixtures.gaussians import GaussianFamily
-from microarray.cluster.mixtures.subspace import Subspace, spanned_subspace
+from microarray.cluster.mixtures.gaussians import Gaussians
+from microarray.cluster.mixtures.packed_rows import pack_rows
+from microarray.cluster.mixtures.subspace import spanned_subspace
 from microarray.cluster.profiles import usable_profiles
 
 K = 5  # more than one vector of components
 
 
-def fitted(model, columns, standardize, gap_share, rows=330):
+def started(model, columns, standardize, gap_share, rows=330, noise=False, threads=1):
     random = np.random.default_rng(columns)
     labels = np.arange(rows) % K
     values = 7 * (random.normal(size=(rows, columns)) + random.normal(size=(K, columns))[labels]) + 3
@@ -23,12 +24,15 @@ def fitted(model, columns, standardize, gap_share, rows=330):
     values[:, 2:][random.random((rows, columns - 2)) < gap_share] = np.nan
     profiles = usable_profiles(values, "genes", standardize, 1)
     space = spanned_subspace(profiles)
-    family = GaussianFamily(space, model, np.arange(1.0, space.dimensions + 1), noise=False)
-    return profiles, space, family, family.estimate(hard_memberships(labels, K), None)
+    packed = pack_rows(space)
+    climber = Climber(packed, model, K, noise, np.arange(1.0, space.dimensions + 1), 0, threads)
+    assert climber.start_from_labels(labels[packed.order], upright=False, rounds=1)
+    return profiles, space, packed.order, climber
 
 
 def covariance_matrices(parameters):
-    return np.linalg.inv(parameters.covariances.times_precisions(np.eye(parameters.means.shape[1])))
+    frames = parameters.frames if len(parameters.frames) else np.eye(parameters.means.shape[1])
+    return np.linalg.inv(frames.mT / parameters.variances[:, None, :] @ frames)
 
 
 def obvious_em_step(profiles, space, parameters):
@@ -38,54 +42,94 @@ def obvious_em_step(profiles, space, parameters):
         seen = np.isfinite(row)
         contrasts = null_space(np.ones((1, seen.sum()))).T if profiles.standardized else np.eye(seen.sum())
         view, known = contrasts @ space.basis[seen] * space.unit, contrasts @ (row - space.origin)[seen]
-        for log_weight, mean, matrix in zip(parameters.log_weights, parameters.means, matrices, strict=True):
+        for log_weight, mean, matrix in zip(parameters.log_weights[:K], parameters.means, matrices, strict=True):
             densities.append(log_weight + multivariate_normal.logpdf(known, view @ mean, view @ matrix @ view.T))
             gain = matrix @ view.T @ np.linalg.inv(view @ matrix @ view.T)
             first.append(mean + gain @ (known - view @ mean))
             second.append(np.outer(first[-1], first[-1]) + matrix - gain @ view @ matrix)
     densities = np.reshape(densities, (-1, K))
+    noise = (space.noise_density - np.log(np.sqrt(2 * np.pi) * space.unit)) * space.observed[:, None]
+    densities = np.hstack([densities, noise + parameters.log_weights[K:]])
     totals = logsumexp(densities, axis=1, keepdims=True)
     shares = np.exp(densities - totals)
-    weights, size = shares / shares.sum(axis=0), space.dimensions
+    weights, size = shares[:, :K] / shares[:, :K].sum(axis=0), space.dimensions
     means = np.einsum("rk,rki->ki", weights, np.reshape(first, (-1, K, size)))
     moments = np.einsum("rk,rkij->kij", weights, np.reshape(second, (-1, K, size, size)))
     return totals.sum(), shares, means, moments - means[:, :, None] * means[:, None, :]
 
 
+def check_one_iteration(model, columns, gap_share, standardize, *, noise=False, start=None):
+    profiles, space, order, climber = started(start or model, columns, standardize, gap_share, 150, noise)
+    first = Gaussians(start or model, *climber.parameters())
+    log_likelihood, shares, means, matrices = obvious_em_step(profiles, space, first)
+    assert climber.climb(0, 0) + space.log_constant == pytest.approx(log_likelihood, rel=1e-9)
+    assert climber.memberships() == pytest.approx(shares[order], abs=1e-8)
+    assert climber.doubt == pytest.approx(-np.log(shares.max(axis=1)).sum(), abs=1e-6)
+    if start:
+        climber = started(model, columns, standardize, gap_share, 150, noise)[-1]
+        assert climber.start_from_mixture(*first)
+    else:
+        climber.climb(1, 0)
+    after, identity = Gaussians(model, *climber.parameters()), np.eye(space.dimensions)
+    assert np.exp(after.log_weights) == pytest.approx(shares.mean(axis=0), abs=1e-7)
+    assert after.means == pytest.approx(means, abs=1e-7)
+    expected = {
+        "VVV": matrices,
+        "VVI": matrices * identity,
+        "VII": matrices.trace(axis1=1, axis2=2)[:, None, None] * identity / len(identity),
+        "EEE": np.stack(K * [np.average(matrices, axis=0, weights=shares[:, :K].sum(axis=0))]),
+    }
+    if model in expected:
+        assert covariance_matrices(after) == pytest.approx(expected[model], abs=1e-7)
+
+
 @pytest.mark.parametrize("standardize", [False, True])
 @pytest.mark.parametrize(
-    ("model", "columns", "gap_share"), [("VVV", 19, 0), ("VVV", 6, 0.3), ("VVI", 27, 0.7), ("VVE", 9, 0.1)]
+    ("model", "columns", "gap_share"),
+    [
+        ("VVV", 19, 0),
+        ("VVV", 6, 0.3),
+        ("VVI", 27, 0.7),
+        ("VII", 9, 0.4),
+        ("EEE", 17, 0.2),
+        ("VVE", 9, 0.1),
+        ("VEV", 8, 0.1),
+    ],
 )
 def test_an_iteration_matches_the_obvious_one(model, columns, gap_share, standardize):
-    profiles, space, family, start = fitted(model, columns, standardize, gap_share, rows=150)
-    log_likelihood, shares, means, matrices = obvious_em_step(profiles, space, start)
-    step = expect(family, start)
-    assert step.log_likelihood + space.log_constant == pytest.approx(log_likelihood, rel=1e-9)
-    assert pytest.approx(shares, abs=1e-8) == step.memberships[:, :150].T
-    after = family.estimate(step.memberships, start)
-    assert after.means == pytest.approx(means, abs=1e-4)
-    if model != "VVE":
-        expected = matrices if model == "VVV" else matrices * np.eye(space.dimensions)
-        assert covariance_matrices(after) == pytest.approx(expected, abs=1e-4)
+    check_one_iteration(model, columns, gap_share, standardize)
 
 
-@pytest.mark.parametrize(("model", "standardize"), [("VII", True), ("EII", True), ("VII", False), ("VEI", False)])
-def test_the_closed_form_for_gaps_matches_the_general_one(model, standardize, monkeypatch):
-    _, _, family, start = fitted(model, 9, standardize, gap_share=0.4)
-    quick = list(em_steps(family, start, 0, 3))[-1]
-    monkeypatch.setattr(Subspace, "keeps_columns_apart", lambda *_: False)
-    general = list(em_steps(family, start, 0, 3))[-1]
-    assert quick.log_likelihood == pytest.approx(general.log_likelihood, rel=1e-7)
-    assert quick.parameters.means == pytest.approx(general.parameters.means, abs=1e-5)
+@pytest.mark.parametrize("model", ["VII", "VVV"])
+def test_noise_takes_its_share_of_rows_with_gaps(model):
+    check_one_iteration(model, 6, 0.3, standardize=False, noise=True)
+
+
+@pytest.mark.parametrize(("start", "model"), [("VVV", "VII"), ("VII", "VVV"), ("EVE", "VVI")])
+def test_one_model_starts_from_anothers_expectations(start, model):
+    check_one_iteration(model, 6, 0.3, standardize=True, start=start)
+
+
+@pytest.mark.parametrize("model", ["VII", "VVE"])
+def test_threads_within_a_fit_change_no_bit(model):
+    one, two = (started(model, 5, True, 0.1, rows=7000, threads=threads)[-1] for threads in (1, 2))
+    assert one.climb(5, 0) == two.climb(5, 0)
+    assert one.memberships().tobytes() == two.memberships().tobytes()
+
+
+def test_momentum_gets_further_than_plain_iterations():
+    leaping, plain = (started("VVV", 6, True, 0.3)[-1] for _ in range(2))
+    assert leaping.climb(12, 0, momentum=True) > plain.climb(15, 0)
 
 
 @pytest.mark.parametrize("model", MCLUST_MODELS + FIXED_SHAPE_MODELS)
 def test_em_climbs_within_the_constraints_of_its_model(model):
-    _, _, family, start = fitted(model, 6, standardize=True, gap_share=0.1)
-    steps = list(em_steps(family, start, 0, 15))
-    assert np.diff([step.log_likelihood for step in steps]).min() > -1e-6
+    climber = started(model, 6, standardize=True, gap_share=0.1)[-1]
+    assert (
+        np.diff([climber.climb(iterations, 0, momentum=True) for iterations in (0, 1, 1, 1, 3, 3, 6, 1)]).min() > -1e-6
+    )
 
-    matrices = covariance_matrices(steps[-1].parameters)
+    matrices = covariance_matrices(Gaussians(model, *climber.parameters()))
     volumes = np.linalg.det(matrices) ** (1 / 5)
     shapes = np.linalg.eigvalsh(matrices) / volumes[:, None]
     assert np.allclose(volumes, volumes[0]) == (model[0] == "E")

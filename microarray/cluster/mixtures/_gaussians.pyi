@@ -1,31 +1,24 @@
+from typing import final
+
+from microarray.cluster.mixtures.packed_rows import PackedRows
 from microarray.core.arrays import Floats, Indices
 
-TILE: int
+WIDTH_STEP: int
+STRIP_ROWS: int
 
-def normalize(densities: Floats, rows: int) -> float: ...
-def log_densities(
-    columns: Floats,
-    means: Floats,
-    transforms: Floats | None,
-    factors: Floats,
-    constants: Floats,
-    scratch: Floats,
-    out: Floats,
-) -> None: ...
-def add_moments(
-    points: Floats,
-    dimensions: int,
-    memberships: Floats,
-    negligible: float,
-    gap_starts: Indices,
-    gap_columns: Indices,
-    basis: Floats,
-    shifts: Floats | None,
-    scratch: Floats,
-    sizes: Floats,
-    sums: Floats,
-    products: Floats,
-) -> None: ...
-def center_products(products: Floats, sizes: Floats, means: Floats, scatters: Floats) -> None: ...
-def decorrelate(matrices: Floats, transforms: Floats, pivots: Floats) -> None: ...
-def turn_axes(axes: Floats, images: Floats, spreads: Floats, precisions: Floats, couplings: Floats) -> None: ...
+def to_memberships(densities: Floats, rows: int) -> float: ...
+
+@final
+class Climber:
+    @property
+    def doubt(self) -> float: ...
+    def __init__(
+        self, packed: PackedRows, model: str, k: int, noise: bool, shape: Floats | None, negligible: float, threads: int
+    ) -> None: ...
+    def start_from_labels(self, labels: Indices, upright: bool, rounds: int) -> bool: ...
+    def start_from_mixture(
+        self, model: str, log_weights: Floats, means: Floats, variances: Floats, frames: Floats
+    ) -> bool: ...
+    def climb(self, iterations: int, least_gain: float, momentum: bool = ..., goal: float = ...) -> float | None: ...
+    def parameters(self) -> tuple[Floats, Floats, Floats, Floats]: ...
+    def memberships(self) -> Floats: ...

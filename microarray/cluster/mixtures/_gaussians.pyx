@@ -1,287 +1,369 @@
-"""The loops of mixture EM.
+"""EM for a mixture of Gaussians (Dempster, Laird and Rubin 1977), a whole run in one call without Python's lock."""
 
-Arrays of (components or dimensions, rows) have their rows padded to a multiple of 64, so that each
-lane of a vector holds one row. Arrays of (rows, dimensions) are padded to a multiple of `TILE`.
-"""
+cimport cython
+from cython.parallel cimport prange
+from libc.math cimport INFINITY, fabs
+from libc.string cimport memcpy
 
-from libc.math cimport INFINITY, log, sqrt
+from microarray.cluster.mixtures._expectation cimport Terms, add_moments, log_densities, set_terms
+from microarray.cluster.mixtures._gap_systems cimport System, system_at, system_room
+from microarray.cluster.mixtures._gaps cimport GapTerms, add_gap_sums, integrate_gaps, set_gap_terms
+from microarray.cluster.mixtures._matrices cimport TILE, add_multiple, clear, set_identity, steps_over
+from microarray.cluster.mixtures._maximization cimport Estimator, estimate
+from microarray.cluster.mixtures._memberships cimport normalize
+from microarray.cluster.mixtures._state cimport (
+    BATCH,
+    BLOCK,
+    STRIP,
+    WORK_BETWEEN_CHECKS,
+    Mixture,
+    Model,
+    Moments,
+    Rows,
+    Share,
+    spend,
+)
+from microarray.native.vectors cimport LANES, vec
 
-from microarray.native.vectors cimport LANES, if_less, lane, splat, total, vec
+import numpy as np
 
-TILE = max(4, 2 * LANES)
+WIDTH_STEP, STRIP_ROWS = TILE, STRIP
 
-
-cdef inline vec exp_of_negative(vec x) noexcept nogil:
-    """exp(x) for x <= 0, as a series for exp(x / 256) squared eight times; 0 where it is lost beside 1."""
-    cdef vec small = if_less(x, splat(-40), splat(0), x) * splat(1.0 / 256)
-    cdef vec result = splat(1.0 / 40320)
-    cdef double coefficient = 1.0 / 40320
-    cdef int power, _squaring
-    for power in range(8, 0, -1):
-        coefficient *= power
-        result = result * small + splat(coefficient)
-    for _squaring in range(8):
-        result = result * result
-    return if_less(x, splat(-40), splat(0), result)
-
-
-def normalize(double[:, ::1] densities, Py_ssize_t rows):
-    """Turn weighted log densities into memberships, in place. Returns the log-likelihood."""
-    cdef Py_ssize_t components = densities.shape[0], steps = densities.shape[1] // LANES, step, component, i
-    cdef vec* cells = <vec*> &densities[0, 0]
-    cdef vec* cell
-    cdef vec largest, row_sum, product = splat(1), largest_sum = splat(0)
-    cdef double log_sum = 0
-    with nogil:
-        for component in range(components):  # padding adds nothing to the likelihood
-            for i in range(rows, densities.shape[1]):
-                densities[component, i] = -INFINITY if component else 0
-        for step in range(steps):
-            largest, row_sum = cells[step], splat(0)
-            for component in range(1, components):
-                cell = cells + component * steps + step
-                largest = if_less(largest, cell[0], cell[0], largest)
-            for component in range(components):
-                cell = cells + component * steps + step
-                cell[0] = exp_of_negative(cell[0] - largest)
-                row_sum += cell[0]
-            largest_sum += largest
-            product *= row_sum
-            row_sum = splat(1) / row_sum
-            for component in range(components):
-                cells[component * steps + step] *= row_sum
-            if step % 32 == 31 or step == steps - 1:  # one logarithm serves many rows
-                for i in range(LANES):
-                    log_sum += log(lane(product, i))
-                product = splat(1)
-    return log_sum + total(largest_sum)
-
-
-def log_densities(
-    const double[:, ::1] columns, const double[:, ::1] means, const double[:, :, ::1] transforms,
-    const double[:, ::1] factors, const double[::1] constants, double[::1] scratch, double[:, ::1] out,
-):
-    """Each component's constant, plus `factors` times squared deviations. `scratch` holds 64 numbers a dimension.
-
-    `transforms` is None, or a lower triangle for each component that makes its dimensions independent.
-    """
-    cdef Py_ssize_t dimensions = columns.shape[0], component, block, i, part
-    cdef vec* centred = <vec*> &scratch[0]
-    cdef vec sums[4]
-    cdef vec difference
-    cdef bint independent = transforms is None
-    with nogil:
-        for block in range(columns.shape[1] // (4 * LANES)):  # every component meets a block while it is in the cache
-            for component in range(means.shape[0]):
-                for part in range(4):
-                    sums[part] = splat(constants[component])
-                for i in range(dimensions):
-                    for part in range(4):
-                        difference = (<const vec*> &columns[i, 0])[4 * block + part] - splat(means[component, i])
-                        if independent:
-                            sums[part] += difference * difference * splat(factors[component, i])
-                        else:
-                            centred[4 * i + part] = difference
-                if not independent:
-                    add_transformed_squares(
-                        centred, &transforms[component, 0, 0], &factors[component, 0], dimensions, sums
-                    )
-                for part in range(4):
-                    (<vec*> &out[component, 0])[4 * block + part] = sums[part]
-
-
-cdef inline void add_transformed_squares(
-    const vec* centred, const double* triangle, const double* factors, Py_ssize_t dimensions, vec* sums
-) noexcept nogil:
-    """Two lines of the triangle at a time, on four vectors of rows."""
-    cdef vec upper[4]
-    cdef vec lower[4]
-    cdef Py_ssize_t pair, line, j, part
-    if dimensions % 2:  # the odd line out is the first, which changes nothing
-        for part in range(4):
-            sums[part] += centred[part] * centred[part] * splat(factors[0])
-    for pair in range(dimensions // 2):
-        line = dimensions % 2 + 2 * pair
-        for part in range(4):
-            upper[part], lower[part] = splat(0), centred[4 * line + 4 + part]
-        for j in range(line + 1):
-            for part in range(4):
-                upper[part] += splat(triangle[line * dimensions + j]) * centred[4 * j + part]
-                lower[part] += splat(triangle[(line + 1) * dimensions + j]) * centred[4 * j + part]
-        for part in range(4):
-            sums[part] += upper[part] * upper[part] * splat(factors[line])
-            sums[part] += lower[part] * lower[part] * splat(factors[line + 1])
-
+cdef double NOISE_AT_FIRST = 0.1  # the share of each row that starts in the noise component
+cdef double LEAST_PACE = 0.01  # the share of the way to a goal that an iteration must cover
 
 cdef enum:
-    BATCH = 32
+    MOST_SHARES = 8
+    ROWS_FOR_A_SHARE = 1500
 
 
-def add_moments(
-    const double[:, ::1] points, Py_ssize_t dimensions, const double[:, ::1] memberships, double negligible,
-    const Py_ssize_t[::1] gap_starts, const Py_ssize_t[::1] gap_columns, const double[:, ::1] basis,
-    const double[:, ::1] shifts, double[:, :, ::1] scratch,
-    double[::1] sizes, double[:, ::1] sums, double[:, :, ::1] products,
-):
-    """Each component's weighted count, sum and products: a lower triangle or, given one line, the squares.
-
-    Unless `shifts` (gaps, components) is None, a row first moves that far along `basis[column]` for each gap.
-    `scratch` is zeros of (2, 32, padded dimensions).
-    """
-    cdef Py_ssize_t rows = points.shape[0], width = points.shape[1] // LANES
-    cdef Py_ssize_t component, row, count, member, gap, i
-    cdef Py_ssize_t chosen[BATCH]
-    cdef const vec* members[BATCH]
-    cdef double weights[BATCH]
-    cdef vec* weighted = <vec*> &scratch[1, 0, 0]
-    cdef vec* completed
-    cdef vec* out
-    cdef const vec* direction
-    cdef vec term, running_sum, squares
-    cdef double size
-    cdef bint has_gaps = shifts is not None, diagonal = products.shape[1] == 1
+def to_memberships(double[:, ::1] densities, Py_ssize_t rows):
+    """Turn (components, padded rows) of weighted log densities into memberships. Returns the log-likelihood."""
+    cdef double doubt = 0, log_likelihood
     with nogil:
-        for component in range(sizes.shape[0]):
-            row, size, out = 0, 0, <vec*> &products[component, 0, 0]
-            while row < rows:
-                count = 0
-                while row < rows and count < BATCH:  # no branch to mispredict
-                    chosen[count] = row
-                    count += memberships[component, row] > negligible
-                    row += 1
-                for member in range(count):
-                    members[member] = <const vec*> &points[chosen[member], 0]
-                    weights[member] = memberships[component, chosen[member]]
-                    size += weights[member]
-                for member in range(count if has_gaps else 0):
-                    completed = <vec*> &scratch[0, member, 0]
-                    for gap in range(gap_starts[chosen[member]], gap_starts[chosen[member] + 1]):
-                        term, direction = splat(shifts[gap, component]), <const vec*> &basis[gap_columns[gap], 0]
-                        for i in range(width):
-                            completed[i] = members[member][i] + term * direction[i]
-                        members[member] = completed
-                for i in range((dimensions + LANES - 1) // LANES):
-                    running_sum = squares = splat(0)
-                    for member in range(count):
-                        term = splat(weights[member]) * members[member][i]
-                        weighted[i * BATCH + member] = term
-                        running_sum += term
-                        squares += term * members[member][i]
-                    (<vec*> &sums[component, 0])[i] += running_sum
-                    if diagonal:
-                        out[i] += squares
-                if not diagonal:
-                    add_products(<double*> weighted, members, count, dimensions, width, out)
-            sizes[component] = size
+        log_likelihood = normalize(&densities[0, 0], densities.shape[0], densities.shape[1], rows, &doubt)
+    return log_likelihood
 
 
-cdef inline void add_products(
-    const double* weighted, const vec** members, Py_ssize_t count, Py_ssize_t dimensions, Py_ssize_t width, vec* out
-) noexcept nogil:
-    """Tiles of four lines by two vectors, on and below the diagonal. `weighted` is (vectors, members, lanes)."""
-    cdef vec left[4]
-    cdef vec right[4]
-    cdef const double* factors[4]
-    cdef vec factor
-    cdef Py_ssize_t band, tile, member, line, first
-    for band in range((dimensions + 3) // 4):
-        first = max(0, dimensions - 4 * band - 4)  # from the last line up, so that the odd lines are the short ones
-        for line in range(4):
-            factors[line] = weighted + (first + line) // LANES * BATCH * LANES + (first + line) % LANES
-        for tile in range((dimensions - 4 * band - 1) // (2 * LANES) + 1):
-            for line in range(4):
-                left[line] = right[line] = splat(0)
-            for member in range(count):
-                for line in range(4):
-                    factor = splat(factors[line][member * LANES])
-                    left[line] += factor * members[member][2 * tile]
-                    right[line] += factor * members[member][2 * tile + 1]
-            for line in range(min(4, dimensions - 4 * band)):
-                out[(first + line) * width + 2 * tile] += left[line]
-                out[(first + line) * width + 2 * tile + 1] += right[line]
+cdef double* numbers_of(array) except? NULL:
+    cdef const double[::1] view = array.reshape(-1)
+    return <double*> &view[0] if view.shape[0] else NULL
 
 
-def center_products(
-    const double[:, :, ::1] products, const double[::1] sizes, const double[:, ::1] means, double[:, :, ::1] scatters
-):
-    """Symmetric scatter matrices about the means, from the lower triangles of `add_moments`."""
-    cdef Py_ssize_t component, i, j
-    for component in range(scatters.shape[0]):
-        for i in range(scatters.shape[1]):
-            for j in range(i + 1):
-                scatters[component, i, j] = scatters[component, j, i] = (
-                    products[component, i, j] - sizes[component] * means[component, i] * means[component, j]
+cdef const Py_ssize_t* indices_of(const Py_ssize_t[::1] view) noexcept:
+    return &view[0] if view.shape[0] else NULL
+
+
+cdef Model model_of(str name) noexcept:
+    cdef bytes letters = name.encode()
+    return Model(letters[0], letters[1], letters[2])
+
+
+@cython.final
+cdef class Climber:
+    """One model with k clusters on some `PackedRows`. Call a `start_` method, then `climb`.
+
+    The rows are dealt into shares, whose number depends only on the table, so that threads change no sum.
+    """
+
+    cdef readonly double doubt
+    cdef object packed, log_weights, means, variances, frames
+    cdef list memory
+    cdef str name
+    cdef Rows rows
+    cdef Model model
+    cdef Mixture mixture
+    cdef Terms terms
+    cdef GapTerms gap_terms
+    cdef Estimator estimator
+    cdef Share shares[MOST_SHARES]
+    cdef Moments earlier, ahead  # the last iteration's, and a guess at the next one's
+    cdef Py_ssize_t share_count, moments_length, gap_sums_length, threads
+    cdef double negligible
+    cdef char* spare  # for the covariances, during a leap
+    # What a pass over the rows does besides the E-step
+    cdef bint gathers
+    cdef const Py_ssize_t* labels
+    cdef double* memberships_out
+
+    def __init__(self, packed, str model, Py_ssize_t k, bint noise, shape, double negligible, Py_ssize_t threads):
+        self.packed, self.memory, self.name = packed, [shape], model
+        self.model = model_of(model)
+        self.read_rows(packed)
+        self.negligible = negligible
+        self.share_count = max(1, min(<Py_ssize_t> MOST_SHARES, self.rows.count // (2 * ROWS_FOR_A_SHARE) * 2))
+        self.threads = min(threads, self.share_count)
+        cdef Py_ssize_t width = self.rows.width, lines = k * width, i
+        cdef Py_ssize_t matrices = 0 if self.model.orientation == b"I" else (k + 1) * width * width
+        self.log_weights, self.means, self.variances = np.zeros(k + noise), np.zeros((k, width)), np.zeros((k, width))
+        self.mixture.k, self.mixture.noise, self.mixture.log_weights = k, noise, numbers_of(self.log_weights)
+        self.mixture.means, self.mixture.variances = numbers_of(self.means), numbers_of(self.variances)
+        self.frames = ()
+        cdef const double* fixed_shape = NULL
+        if shape is not None:
+            fixed_shape = numbers_of(shape)
+        self.terms = Terms(self.room(k), self.room(lines), self.room(lines))
+        self.estimator = Estimator(
+            self.rows.dimensions, width, packed.least_variance, fixed_shape, 0, NULL,
+            self.room(matrices), self.room(matrices), self.room(lines), self.room(k), self.room(k), self.room(width),
+        )
+        self.earlier, self.ahead = self.new_moments(), self.new_moments()
+        self.spare = <char*> self.room(lines + matrices)
+        for i in range(self.share_count):
+            self.shares[i].moments = self.new_moments()
+            self.shares[i].densities, self.shares[i].lines = self.room((k + 1) * BLOCK), self.room(2 * BATCH * width)
+
+    def start_from_labels(self, const Py_ssize_t[::1] labels, bint upright, Py_ssize_t rounds):
+        """Make `rounds` M-steps from a label for each packed row. `upright` axes begin as the coordinates' own.
+
+        Returns whether the parameters are sound.
+        """
+        cdef bint sound = True
+        cdef Py_ssize_t i
+        cdef const Moments* moments = &self.shares[0].moments
+        self.take_model(self.model)
+        self.labels = &labels[0]
+        with nogil:
+            try:
+                self.visit_rows(True)
+            finally:
+                self.labels = NULL
+            if upright:
+                set_identity(self.mixture.frames, self.rows.dimensions, self.rows.width)
+            for i in range(rounds):
+                sound = sound and estimate(&self.estimator, moments, &self.mixture, i == 0 and not upright)
+        return sound
+
+    def start_from_mixture(self, str model, log_weights, means, variances, frames):
+        """Take over a solution, by way of its memberships if it is another model's. Returns whether that is sound."""
+        cdef Py_ssize_t dimensions = self.rows.dimensions
+        cdef bint sound = True
+        self.take_model(model_of(model))
+        self.log_weights[:], self.means[:, :dimensions], self.variances[:, :dimensions] = log_weights, means, variances
+        self.frames[: len(frames), :dimensions, :dimensions] = frames
+        if model != self.name:
+            with nogil:
+                self.visit_rows(True)
+            self.take_model(self.model)
+            with nogil:
+                sound = estimate(&self.estimator, &self.shares[0].moments, &self.mixture, True)
+        return sound
+
+    def climb(self, Py_ssize_t iterations, double least_gain, bint momentum=False, double goal=-INFINITY):
+        """Iterate until the log-likelihood gains no more than `least_gain`. Returns it, or None if singular.
+
+        `momentum` allows leaps. The climb also ends when it is closing too slowly on `goal`.
+        """
+        cdef Py_ssize_t iteration, streak = 0
+        cdef double best, found, gain
+        cdef bint sound = True, leaps
+        with nogil:
+            best = self.visit_rows(iterations > 0)
+            for iteration in range(iterations):
+                leaps = momentum and streak > 0 and iteration < iterations - 1
+                found = self.leap(streak / (streak + 3.0), best) if leaps else self.remember_moments()
+                if not found > best:
+                    streak = 0
+                    sound = estimate(&self.estimator, &self.earlier, &self.mixture, False)
+                    if not sound:
+                        break
+                    found = self.visit_rows(iteration < iterations - 1)
+                gain, best, streak = found - best, found, streak + 1
+                if fabs(gain) <= max(least_gain, LEAST_PACE * (goal - best)):
+                    break
+        return best if sound and best > -INFINITY else None
+
+    def parameters(self):
+        """Copies of the log weights, means, variances and frames."""
+        cdef Py_ssize_t dimensions = self.rows.dimensions
+        return (
+            self.log_weights.copy(),
+            self.means[:, :dimensions].copy(),
+            self.variances[:, :dimensions].copy(),
+            self.frames[: self.frame_count(), :dimensions, :dimensions].copy(),
+        )
+
+    def memberships(self):
+        """An array of (packed rows, components)."""
+        out = np.empty((self.rows.count, self.mixture.k + self.mixture.noise))
+        self.memberships_out = numbers_of(out)
+        with nogil:
+            try:
+                self.visit_rows(False)
+            finally:
+                self.memberships_out = NULL
+        return out
+
+    # The steps
+
+    cdef double leap(self, double momentum, double best) except? -1 nogil:
+        """An iteration from moments that go on as they last went (Nesterov 1983), which cuts EM's slow creep short.
+
+        Returns the log-likelihood. If that is no better than `best`, the covariances are put back.
+        """
+        cdef Py_ssize_t width = self.rows.width
+        cdef size_t variances = self.mixture.k * width * sizeof(double)
+        cdef size_t frames = self.frame_count() * width * width * sizeof(double)
+        cdef double found
+        clear(self.ahead.sizes, self.moments_length)
+        add_multiple(self.ahead.sizes, 1 + momentum, self.shares[0].moments.sizes, self.moments_length)
+        add_multiple(self.ahead.sizes, -momentum, self.earlier.sizes, self.moments_length)
+        found = self.remember_moments()
+        memcpy(self.spare, self.mixture.variances, variances)
+        memcpy(self.spare + variances, self.mixture.frames, frames)
+        if estimate(&self.estimator, &self.ahead, &self.mixture, False):
+            found = self.visit_rows(True)
+        if not found > best:
+            memcpy(self.mixture.variances, self.spare, variances)
+            memcpy(self.mixture.frames, self.spare + variances, frames)
+        return found
+
+    cdef double remember_moments(self) noexcept nogil:
+        memcpy(self.earlier.sizes, self.shares[0].moments.sizes, self.moments_length * sizeof(double))
+        return -INFINITY
+
+    cdef double visit_rows(self, bint gathers) except? -1 nogil:
+        """The E-step. Returns the log-likelihood and, if it `gathers`, leaves the moments in the first share."""
+        cdef Py_ssize_t k = self.mixture.k, width = self.rows.width, blocks = steps_over(self.rows.count, BLOCK)
+        cdef Py_ssize_t cluster, i, first = 0
+        cdef bint has_gaps = self.gap_terms.most_gaps > 0 and not self.labels
+        cdef double cube = width * width * (width if self.gap_terms.coupled else 1)
+        cdef double block_work = BLOCK * k * self.work_for_a_row()
+        cdef Py_ssize_t step = self.share_count * <Py_ssize_t> (1 + WORK_BETWEEN_CHECKS / block_work / self.share_count)
+        self.gathers = gathers
+        if not self.labels:
+            set_terms(&self.terms, &self.rows, &self.mixture)
+        for cluster in range(k if has_gaps else 0):
+            set_gap_terms(&self.gap_terms, &self.rows, &self.mixture, cluster)
+            spend(&self.estimator.work, 3 * cube)
+        for i in range(self.share_count):
+            self.shares[i].log_likelihood = self.shares[i].doubt = 0
+            clear(self.shares[i].moments.sizes, self.moments_length)
+            if has_gaps:
+                clear(self.shares[i].gap_sums, self.gap_sums_length)
+        while first < blocks:
+            if self.threads == 1:  # even a team of one costs more than a small table does
+                for i in range(self.share_count):
+                    self.visit_blocks(first + i, min(first + step, blocks), &self.shares[i])
+            else:
+                for i in prange(self.share_count, num_threads=self.threads, schedule="dynamic"):
+                    self.visit_blocks(first + i, min(first + step, blocks), &self.shares[i])
+            spend(&self.estimator.work, block_work * min(step, blocks))
+            first += step
+        self.add_shares(has_gaps)
+        for cluster in range(k if has_gaps and gathers else 0):
+            add_gap_sums(&self.gap_terms, &self.rows, cluster, &self.shares[0])
+            spend(&self.estimator.work, 2 * cube)
+        self.doubt = self.shares[0].doubt
+        return self.shares[0].log_likelihood
+
+    cdef void visit_blocks(self, Py_ssize_t block, Py_ssize_t end, Share* share) noexcept nogil:
+        cdef Py_ssize_t components = self.mixture.k + self.mixture.noise, first, count, row, i
+        while block < end:
+            first = block * BLOCK
+            count = min(<Py_ssize_t> BLOCK, self.rows.count - first)
+            if self.labels:
+                self.follow_labels(first, count, share.densities)
+            else:
+                log_densities(&self.rows, first, count, &self.mixture, &self.terms, share)
+                if self.gap_terms.most_gaps:
+                    integrate_gaps(&self.rows, first, count, &self.mixture, &self.gap_terms, self.negligible, share)
+                share.log_likelihood += normalize(share.densities, components, BLOCK, count, &share.doubt)
+            if self.gathers:
+                add_moments(
+                    &self.rows, first, count, &self.mixture, self.negligible,
+                    self.gap_terms.coupled and not self.labels, share,
                 )
+            for row in range(count if self.memberships_out else 0):
+                for i in range(components):
+                    self.memberships_out[(first + row) * components + i] = share.densities[i * BLOCK + row]
+            block += self.share_count
 
+    cdef void follow_labels(self, Py_ssize_t first, Py_ssize_t count, double* memberships) noexcept nogil:
+        """A row with a negative label belongs to no cluster."""
+        cdef Py_ssize_t row
+        cdef double noise = NOISE_AT_FIRST * self.mixture.noise
+        clear(memberships, self.mixture.k * BLOCK)
+        for row in range(count):
+            memberships[self.mixture.k * BLOCK + row] = noise
+            if self.labels[first + row] >= 0:
+                memberships[self.labels[first + row] * BLOCK + row] = 1 - noise
 
-cdef inline double dot(const double* first, const double* second, Py_ssize_t length) noexcept nogil:
-    cdef vec sums = splat(0)
-    cdef double rest = 0
-    cdef Py_ssize_t i
-    for i in range(length // LANES):
-        sums += (<const vec*> first)[i] * (<const vec*> second)[i]
-    for i in range(length - length % LANES, length):
-        rest += first[i] * second[i]
-    return rest + total(sums)
+    cdef void add_shares(self, bint has_gaps) noexcept nogil:
+        cdef Share* whole = &self.shares[0]
+        cdef Py_ssize_t i
+        for i in range(1, self.share_count):
+            whole.log_likelihood += self.shares[i].log_likelihood
+            whole.doubt += self.shares[i].doubt
+            add_multiple(whole.moments.sizes, 1, self.shares[i].moments.sizes, self.moments_length)
+            if has_gaps:
+                add_multiple(<double*> whole.gap_sums, 1, <double*> self.shares[i].gap_sums, self.gap_sums_length)
 
+    cdef double work_for_a_row(self) noexcept nogil:
+        """At most about this many products for each cluster."""
+        cdef double width = self.rows.width, gaps = self.gap_terms.most_gaps
+        cdef bint diagonal = self.model.orientation == b"I" and self.mixture.model.orientation == b"I"
+        return 100 + width * (4 if diagonal else width) + self.gap_terms.coupled * gaps * (gaps * gaps + 2 * width)
 
-def decorrelate(const double[:, :, ::1] matrices, double[:, :, ::1] transforms, double[:, ::1] pivots):
-    """For each matrix W, the unit lower triangle T (given as zeros) for which T W T' is the diagonal `pivots`."""
-    cdef Py_ssize_t size = matrices.shape[1], component, i, j, column
-    cdef double share
-    cdef double* line
-    cdef const double* earlier
-    with nogil:
-        for component in range(matrices.shape[0]):
-            for i in range(size):
-                line = &transforms[component, i, 0]
-                line[i] = 1
-                pivots[component, i] = matrices[component, i, i]
-                for j in range(i):
-                    earlier = &transforms[component, j, 0]
-                    share = dot(&matrices[component, i, 0], earlier, j + 1) / pivots[component, j]
-                    pivots[component, i] -= share * share * pivots[component, j]
-                    for column in range(j + 1):
-                        line[column] -= share * earlier[column]
+    # Memory
 
+    cdef double* room(self, Py_ssize_t count) except NULL:
+        """Zeros that last as long as the climber, on cache lines of their own."""
+        cdef bytearray memory = bytearray(count * sizeof(double) + 128)
+        self.memory.append(memory)
+        return <double*> ((<size_t> <char*> memory + 63) // 64 * 64)
 
-cdef inline void rotate(double* first, double* second, Py_ssize_t length, double cosine, double sine) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(length):
-        first[i], second[i] = cosine * first[i] + sine * second[i], cosine * second[i] - sine * first[i]
+    cdef Moments new_moments(self):
+        cdef Py_ssize_t sizes = steps_over(self.mixture.k + 1, TILE) * TILE, sums = self.mixture.k * self.rows.width
+        cdef bint diagonal = self.model.orientation == b"I"
+        self.moments_length = sizes + sums + sums * (1 if diagonal else self.rows.width)
+        cdef double* start = self.room(self.moments_length)
+        return Moments(start, start + sizes, start + sizes + sums, diagonal)
 
+    cdef Py_ssize_t frame_count(self) noexcept nogil:
+        return self.mixture.k if self.mixture.model.orientation == b"V" else self.mixture.model.orientation == b"E"
 
-def turn_axes(
-    double[:, ::1] axes, double[:, :, ::1] images, double[:, ::1] spreads, const double[:, ::1] precisions,
-    double[::1] couplings,
-):
-    """Turn each pair of shared axes once, by the angle that most lowers the sum of `spreads * precisions`.
+    cdef int take_model(self, Model model) except -1:
+        """Make room for the E-step of a model, which for a start may be another than the climber's own."""
+        self.mixture.model = model
+        if len(self.frames) <= self.frame_count():
+            self.frames = np.zeros((self.frame_count() + 1, self.rows.width, self.rows.width))
+            self.mixture.frames = numbers_of(self.frames)
+        if self.gap_terms.most_gaps:
+            self.prepare_for_gaps(not (self.keeps_columns_apart(model) and self.keeps_columns_apart(self.model)))
+        return 0
 
-    For a component with scatter W, `images` is `axes @ W` and `spreads` is the diagonal of `images @ axes.T`;
-    both are kept up to date. `couplings` is scratch, one number for each component.
-    """
-    cdef Py_ssize_t size = axes.shape[0], components = images.shape[0], i, j, component
-    cdef double weight, along, across, length, cosine, sine, change
-    with nogil:
-        for i in range(size):
-            for j in range(i):
-                along = across = 0
-                for component in range(components):
-                    weight = precisions[component, j] - precisions[component, i]
-                    couplings[component] = dot(&axes[i, 0], &images[component, j, 0], size)
-                    along += weight * 0.5 * (spreads[component, i] - spreads[component, j])
-                    across += weight * couplings[component]
-                # (along, across) points at twice the best angle, so adding its length to `along` halves it
-                along += sqrt(along * along + across * across)
-                length = sqrt(along * along + across * across)
-                if not length > 0:
-                    continue
-                cosine, sine = along / length, across / length
-                rotate(&axes[i, 0], &axes[j, 0], size, cosine, sine)
-                for component in range(components):
-                    rotate(&images[component, i, 0], &images[component, j, 0], size, cosine, sine)
-                    change = sine * (
-                        sine * (spreads[component, j] - spreads[component, i]) + 2 * cosine * couplings[component]
-                    )
-                    spreads[component, i] += change
-                    spreads[component, j] -= change
+    cdef bint keeps_columns_apart(self, Model model) noexcept:
+        """Whether a model makes the columns independent, but for the zero sum of a standardised row."""
+        return (model.shape if self.rows.contrasts_only else model.orientation) == b"I"
+
+    cdef prepare_for_gaps(self, bint coupled):
+        cdef GapTerms* terms = &self.gap_terms
+        cdef Py_ssize_t columns = self.rows.columns, groups = steps_over(self.mixture.k, LANES), i
+        cdef Py_ssize_t gaps = terms.most_gaps, stride = (gaps + 4) | 1, group
+        cdef bint has_room = terms.records and (terms.matrices or not coupled)
+        terms.coupled, terms.groups = coupled, groups
+        terms.stride, terms.sums_stride = 2 * columns + 1 if coupled else 3, columns if coupled else 2
+        self.gap_sums_length = groups * columns * terms.sums_stride * LANES
+        if has_room:
+            return
+        terms.records = <vec*> self.room(groups * columns * terms.stride * LANES)
+        if coupled:
+            terms.matrices = self.room(2 * self.rows.width * self.rows.width)
+        for i in range(self.share_count):
+            self.shares[i].gap_sums = <vec*> self.room(self.gap_sums_length)
+            self.shares[i].shifts = <vec*> self.room(BLOCK * gaps * groups * LANES)
+            self.shares[i].weights = <vec*> self.room(2 * groups * LANES)
+            self.shares[i].systems = <System*> self.room(groups * sizeof(System) // sizeof(double))
+            for group in range(groups if coupled else 0):
+                self.shares[i].systems[group] = system_at(<vec*> self.room(system_room(stride) * LANES), stride)
+
+    cdef read_rows(self, packed):
+        self.gap_terms.most_gaps = packed.most_gaps
+        self.rows = Rows(
+            len(packed.by_row), packed.by_strip.shape[1], packed.by_row.shape[1], packed.columns,
+            numbers_of(packed.by_row), numbers_of(packed.by_strip),
+            indices_of(packed.gap_starts), indices_of(packed.gap_columns), indices_of(packed.patterns),
+            numbers_of(packed.guesses), numbers_of(packed.basis), numbers_of(packed.basis_transposed),
+            packed.contrasts_only, packed.noise_density,
+        )

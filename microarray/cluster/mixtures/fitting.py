@@ -1,22 +1,21 @@
 """Fitting one Gaussian model at one k from several starts: a task for a thread or another machine."""
 
-from collections import deque
+import math
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from microarray.cluster.mixture import Step, em_steps, expect, hard_memberships
+from microarray.cluster.mixtures._gaussians import Climber
 from microarray.cluster.mixtures.covariances import parameter_count
-from microarray.cluster.mixtures.gaussians import GaussianFamily, Gaussians, SingularFitError
+from microarray.cluster.mixtures.gaussians import Gaussians
+from microarray.cluster.mixtures.packed_rows import PackedRows, pack_rows
 from microarray.cluster.mixtures.subspace import Subspace
 from microarray.core.arrays import Floats, Indices
-from microarray.native.threads import one_blas_thread
 
-NOISE_AT_FIRST = 0.1  # the share of rows that start in the noise component
-SETTLING_ROUNDS = 5
+SETTLING_ROUNDS = 6
 FIRST_TRIAL = 2  # iterations
 SECOND_TRIAL_STARTS = 6
 
@@ -29,12 +28,19 @@ class Effort(NamedTuple):
     second_trial: int  # iterations for the few starts that lead after the first trial
     tolerance: float
     most_iterations: int
+    momentum: bool = True  # quicker, but it may leap to another optimum than the start leads to
+
+    @property
+    def negligible(self) -> float:
+        """The M-step skips smaller memberships, which is most of them. That costs about their square."""
+        return 0.3 * math.sqrt(self.tolerance)
 
 
 ROUGH = Effort(0, 5e-5, 50)  # for the whole grid
 FINE = Effort(10, 1e-6, 150)  # for the few that lead
+RESTART = Effort(0, 1e-5, 40)  # for the winner's other starts
 FINAL = Effort(0, 1e-7, 200)  # for the winner
-EXACT = Effort(1000, 1e-10, 1000)  # from the user's labels
+EXACT = Effort(1000, 1e-10, 1000, momentum=False)  # from the user's labels
 
 
 class Task(NamedTuple):
@@ -44,6 +50,7 @@ class Task(NamedTuple):
     k: int
     starts: Sequence[Start]
     effort: Effort
+    rival: float = -math.inf  # a BIC; the fit gives up when it is closing on that too slowly
 
 
 class Fit(NamedTuple):
@@ -53,6 +60,11 @@ class Fit(NamedTuple):
     log_likelihood: float
     bic: float
     icl: float
+
+    @property
+    def candidate(self) -> tuple[str, int]:
+        """The model and k."""
+        return self.parameters.model, len(self.parameters.means)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,66 +76,78 @@ class Problem:
     shape: Floats | None
     noise: bool
 
-    def family(self, model: str, space: Subspace) -> GaussianFamily:
-        return GaussianFamily(space, model, self.shape, self.noise)
+    def __getstate__(self) -> dict[str, object]:
+        """Another machine packs the rows for its own vectors."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _all_rows(self) -> PackedRows:
+        return pack_rows(self.space)
+
+    @cached_property
+    def _sample_rows(self) -> PackedRows:
+        return self._all_rows if self.sample is self.space else pack_rows(self.sample)
 
     def parameter_count(self, model: str, k: int) -> int:
         """As in mclust, noise adds its weight and its volume."""
         return parameter_count(model, k, self.space.dimensions) + 2 * self.noise
 
-    def fit(self, task: Task) -> Fit | None:
+    def penalty(self, model: str, k: int) -> float:
+        """What BIC takes from twice the log-likelihood."""
+        return self.parameter_count(model, k) * math.log(len(self.space.points))
+
+    def fit(self, task: Task, threads: int = 1) -> Fit | None:
         """None if every start ends in a singular fit."""
-        with one_blas_thread():
-            for start in self._promising_starts(task):
-                with suppress(SingularFitError):
-                    return self._scored(task, self._run(task, self.space, start, task.effort.most_iterations))
+        climber = self._climber(task, self._sample_rows, threads)
+        starts = self._promising_starts(task, climber)
+        if self.sample is not self.space:
+            climber = self._climber(task, self._all_rows, threads)
+        space, effort, penalty = self.space, task.effort, self.penalty(task.model, task.k)
+        goal = (task.rival + penalty) / 2 - space.log_constant
+        for start in starts:
+            climber.start_from_mixture(*start)
+            height = climber.climb(effort.most_iterations, effort.tolerance * space.cells, effort.momentum, goal)
+            if height is not None:
+                log_likelihood = height + space.log_constant
+                bic = 2 * log_likelihood - penalty
+                return Fit(Gaussians(task.model, *climber.parameters()), log_likelihood, bic, bic - 2 * climber.doubt)
         return None
 
-    def _promising_starts(self, task: Task) -> list[Gaussians]:
-        """Those that survive the trial, best first."""
+    def memberships(self, parameters: Gaussians, threads: int) -> Floats:
+        """An array of (rows, components)."""
+        climber = self._climber(Task(parameters.model, len(parameters.means), (), FINAL), self._all_rows, threads)
+        climber.start_from_mixture(*parameters)
+        return climber.memberships()[np.argsort(self._all_rows.order)]
+
+    def _climber(self, task: Task, rows: PackedRows, threads: int) -> Climber:
+        return Climber(rows, task.model, task.k, self.noise, self.shape, task.effort.negligible, threads)
+
+    def _promising_starts(self, task: Task, climber: Climber) -> list[Gaussians]:
+        """Those that survive the trials, best first."""
         if len(task.starts) == 1 and isinstance(only := task.starts[0], Gaussians):
             return [only]
-        survivors: list[Gaussians] = []
-        for start in task.starts:
-            with suppress(SingularFitError):
-                survivors.extend(self._first_parameters(task, start))  # keeps those yielded before a failure
-        survivors = self._best_first(task, survivors, FIRST_TRIAL)
+        survivors = self._best_first(task, climber, task.starts, FIRST_TRIAL)
         if task.effort.second_trial:
-            survivors = self._best_first(task, survivors[:SECOND_TRIAL_STARTS], task.effort.second_trial)
+            survivors = self._best_first(task, climber, survivors[:SECOND_TRIAL_STARTS], task.effort.second_trial)
         return survivors
 
-    def _best_first(self, task: Task, starts: list[Gaussians], iterations: int) -> list[Gaussians]:
-        trials = []
-        for start in starts:
-            with suppress(SingularFitError):
-                step = self._run(task, self.sample, start, iterations)
-                trials.append((step.log_likelihood, step.parameters))
+    def _best_first(self, task: Task, climber: Climber, starts: Sequence[Start], iterations: int) -> list[Gaussians]:
+        least_gain = task.effort.tolerance * self.sample.cells
+        trials = [
+            (height, Gaussians(task.model, *climber.parameters()))
+            for start in starts
+            for is_sound in self._beginnings(task, climber, start)
+            if is_sound and (height := climber.climb(iterations, least_gain, task.effort.momentum)) is not None
+        ]
         return [parameters for _, parameters in sorted(trials, key=lambda trial: -trial[0])]
 
-    def _first_parameters(self, task: Task, start: Start) -> Iterator[Gaussians]:
-        family = self.family(task.model, self.sample)
+    def _beginnings(self, task: Task, climber: Climber, start: Start) -> Iterator[bool]:
+        """Set the climber to each way of using a start in turn, and say whether that is sound."""
         if isinstance(start, Gaussians):
-            yield start if start.model == task.model else family.estimate(expect(family, start).memberships, start)
+            yield climber.start_from_mixture(*start)
             return
-        memberships = hard_memberships(start, task.k + self.noise)
-        if self.noise:
-            memberships *= 1 - NOISE_AT_FIRST
-            memberships[-1] = NOISE_AT_FIRST
-        yield (first := family.estimate(memberships, None))
-        if task.model in ("EVE", "VVE") and task.effort != ROUGH:  # shared axes have many local optima
-            upright = first.covariances._replace(transforms=np.eye(self.space.dimensions))
-            yield family.estimate(memberships, first._replace(covariances=upright))
-            for _ in range(SETTLING_ROUNDS):
-                first = family.estimate(memberships, first)
-            yield first
-
-    def _run(self, task: Task, space: Subspace, start: Gaussians, iterations: int) -> Step[Gaussians]:
-        steps = em_steps(self.family(task.model, space), start, task.effort.tolerance * space.cells, iterations)
-        return deque(steps, maxlen=1)[0]
-
-    def _scored(self, task: Task, step: Step[Gaussians]) -> Fit:
-        rows = len(self.space.points)
-        log_likelihood = step.log_likelihood + self.space.log_constant
-        bic = float(2 * log_likelihood - self.parameter_count(task.model, task.k) * np.log(rows))
-        doubt = float(np.log(step.memberships.max(axis=0)[:rows]).sum())
-        return Fit(step.parameters, log_likelihood, bic, bic + 2 * doubt)
+        labels = start[self._sample_rows.order]
+        yield climber.start_from_labels(labels, upright=False, rounds=1)
+        if task.model in ("EVE", "VVE") and task.effort.second_trial:  # shared axes have many local optima
+            yield climber.start_from_labels(labels, upright=True, rounds=1)
+            yield climber.start_from_labels(labels, upright=False, rounds=SETTLING_ROUNDS)

@@ -6,8 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from microarray.cluster.mixture import padded_rows
-from microarray.cluster.mixtures import _gaussians
 from microarray.cluster.profiles import Profiles
 from microarray.core.arrays import Flags, Floats, Indices
 from microarray.core.errors import InputError
@@ -41,10 +39,6 @@ class Subspace:
     def on_principal_axes(self) -> bool:
         return self.dimensions < len(self.basis)
 
-    def keeps_columns_apart(self, model: str) -> bool:
-        """Whether a model makes the columns independent, but for the zero sum of a standardised row."""
-        return model[1 if self.on_principal_axes else 2] == "I"
-
     def of_rows(self, rows: Indices) -> "Subspace":
         """A sample, in the same coordinates."""
         return dataclasses.replace(self, points=self.points[rows], gaps=self.gaps[rows])
@@ -66,33 +60,6 @@ class Subspace:
         if self.contrasts_only:  # the gaps' directions are then not orthonormal
             constant += 0.5 * np.log1p(-self.gaps.mean(axis=1)).sum()
         return float(constant)
-
-    @cached_property
-    def by_row(self) -> Floats:
-        return _in_whole_tiles(self.points)
-
-    @cached_property
-    def by_dimension(self) -> Floats:
-        rows = len(self.points)
-        return np.pad(self.points.T.copy(), [(0, 0), (0, padded_rows(rows) - rows)])
-
-    @cached_property
-    def gap_directions(self) -> Floats:
-        return _in_whole_tiles(self.basis)
-
-    @cached_property
-    def gap_lists(self) -> tuple[Indices, Indices]:
-        """Where each row's gaps start in the list of all gaps, and that list's columns."""
-        return np.append(0, np.cumsum(self.dimensions - self.observed)), np.nonzero(self.gaps)[1].copy()
-
-    @cached_property
-    def gap_guesses(self) -> Floats:
-        """What the points hold in each gap of that list."""
-        return (self.points @ self.basis.T)[self.gaps]
-
-
-def _in_whole_tiles(matrix: Floats) -> Floats:
-    return np.pad(np.ascontiguousarray(matrix), [(0, 0), (0, -matrix.shape[1] % _gaussians.TILE)])
 
 
 def spanned_subspace(profiles: Profiles) -> Subspace:

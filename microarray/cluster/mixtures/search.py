@@ -1,0 +1,106 @@
+"""The search of model-based clustering: every model and k roughly, then the effort on those that may win."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import partial
+
+from microarray.cluster.mixtures.fitting import EXACT, FINAL, FINE, RESTART, ROUGH, Fit, Problem, Start, Task
+from microarray.core.arrays import Indices
+from microarray.core.progress import Progress
+from microarray.native.threads import map_tasks
+
+FINALISTS = 4
+NEIGHBOURS = 5  # starts at k that come from the fit at k + 1, and from that at k - 1
+LARGE_TABLE = 10_000_000  # rows times dimensions squared; beyond it, the whole grid would take a minute
+LEEWAY = 0.005  # of BIC, for each cell: what another start might add to a rough fit
+WORTH_A_THREAD = 1000  # cells; below this, threads only queue for Python's lock
+
+Candidate = tuple[str, int]  # a model and a k
+Partitions = Mapping[int, Sequence[Indices]]  # by k
+
+
+@dataclass(eq=False)
+class Search:
+    """`fits` holds the best so far of each candidate that was tried, or None if it failed."""
+
+    problem: Problem
+    grid: Sequence[Candidate]
+    criterion: str
+    threads: int
+    progress: Progress
+    executor: Executor | None
+    fits: dict[Candidate, Fit | None] = field(default_factory=dict)
+
+    @property
+    def is_large(self) -> bool:
+        return self.problem.space.points.size * self.problem.space.dimensions > LARGE_TABLE
+
+    def ranking(self) -> list[Fit]:
+        """Best first. Models that coincide, as many do at k = 1, stay in their order."""
+        fits = filter(None, map(self.fits.get, self.grid))
+        return sorted(fits, key=lambda fit: -round(self._score(fit), 4))
+
+    def fit_from_labels(self, labels: Indices) -> None:
+        self._run("Fitting models", (Task(*candidate, [labels], EXACT) for candidate in self.grid))
+
+    def fit_roughly(self, partitions: Partitions, *, may_skip: bool) -> None:
+        """On a large table k goes from the top down, since each fit limits what its model can reach below."""
+        tasks = [Task(model, k, partitions[k], ROUGH) for model, k in self.grid]
+        if not (may_skip and self.is_large):
+            self._run("Fitting models", sorted(tasks, key=lambda task: -task.k))  # the slow ones first
+            return
+        for k in sorted(partitions, reverse=True):
+            rival = max(map(self._score, self.ranking()), default=-math.inf)
+            hopeful = [task._replace(rival=rival) for task in tasks if task.k == k and self._may_win(task)]
+            self._run(f"Fitting models at k = {k}", hopeful)
+
+    def refine_leaders(self, partitions: Partitions) -> None:
+        """Try them again, and from the other fits' solutions."""
+        leaders = [fit.candidate for fit in self.ranking()[: 2 if self.is_large else FINALISTS]]
+        tasks = (Task(model, k, [*partitions[k], *self._solutions_near(model, k)], FINE) for model, k in leaders)
+        self._run("Refining the best", tasks)
+
+    def restart_winner(self, partitions: Partitions) -> None:
+        """A sample cannot rank the starts of a model with more parameters than it has rows, so follow each one."""
+        sample = self.problem.sample
+        for model, k in (fit.candidate for fit in self.ranking()[:1]):
+            if sample is not self.problem.space and self.problem.parameter_count(model, k) > len(sample.points):
+                self._run("Restarting the best", (Task(model, k, [labels], RESTART) for labels in partitions[k]))
+
+    def converge_winner(self) -> None:
+        self._run("Converging", (Task(*fit.candidate, [fit.parameters], FINAL) for fit in self.ranking()[:1]))
+
+    def _score(self, fit: Fit) -> float:
+        return fit.icl if self.criterion == "ICL" else fit.bic
+
+    def _may_win(self, task: Task) -> bool:
+        """Fewer clusters cannot have a larger likelihood. The leading model is fitted anyway, to show its course."""
+        ranking = self.ranking()
+        larger = [fit for fit in ranking if fit.parameters.model == task.model]
+        if not larger or larger[0] is ranking[0]:
+            return True
+        nearest = min(larger, key=lambda fit: fit.candidate)
+        ceiling = 2 * nearest.log_likelihood - self.problem.penalty(task.model, task.k)
+        return ceiling + LEEWAY * self.problem.space.cells > self._score(ranking[0])
+
+    def _solutions_near(self, model: str, k: int) -> list[Start]:
+        """Every model's solution at this k; this model's at k + 1 less a small cluster, and at k - 1 with one cut."""
+        solutions: list[Start] = [fit.parameters for (_, count), fit in self.fits.items() if fit and count == k]
+        if larger := self.fits.get((model, k + 1)):
+            solutions += map(larger.parameters.without, larger.parameters.smallest_first()[:NEIGHBOURS])
+        if smaller := self.fits.get((model, k - 1)):
+            solutions += map(smaller.parameters.with_halves, smaller.parameters.smallest_first()[-NEIGHBOURS:])
+        return solutions
+
+    def _run(self, stage: str, tasks: Iterable[Task]) -> None:
+        """Fit, and keep what is new or better. Threads that the tasks leave over go into each fit."""
+        tasks = list(tasks)
+        side_by_side = max(1, min(self.threads, len(tasks))) if self.problem.space.cells > WORTH_A_THREAD else 1
+        fit_one = partial(self.problem.fit, threads=1 if self.executor else self.threads // side_by_side)
+        fits = map_tasks(fit_one, tasks, side_by_side, progress=self.progress, stage=stage, executor=self.executor)
+        for task, fit in zip(tasks, fits, strict=True):
+            before = self.fits.get((task.model, task.k))
+            if before is None or (fit and fit.log_likelihood > before.log_likelihood):
+                self.fits[task.model, task.k] = fit
