@@ -44,9 +44,8 @@ def with_replicates_averaged(table: Table, replicates: Mapping[str, str]) -> Tab
 def with_ids_merged(table: Table) -> Table:
     """One row for each id, where its first was. Rows without an id stay apart."""
     labels, firsts = _grouped(name or row for row, name in enumerate(table.row_names))
-    later = np.delete(np.arange(len(labels)), firsts)
     merged = replace(
-        table.without_rows(dict.fromkeys(later.tolist(), "merged into the first row of this id")),
+        table.without_rows(firsts[labels] != np.arange(len(labels)), "merged into the first row of this id"),
         values=_means(table.values, labels),
         row_annotations=_joined(table.row_annotations, labels),
         row_weights=None if table.row_weights is None else _means(table.row_weights[:, None], labels),

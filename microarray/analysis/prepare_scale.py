@@ -91,12 +91,14 @@ def library_sizes(counts: Floats) -> tuple[Floats, str]:
 
     The median of ratios (Anders and Huber 2010) is not swayed by a few abundant genes, but needs genes without zeros.
     """
-    totals = np.nansum(counts, axis=0)
+    totals = counts.sum(axis=0, where=counts > 0)
     sizes, has_reads = np.full(len(totals), np.nan), totals > 0
     everywhere = (counts > 0)[:, has_reads].all(axis=1)
     if has_reads.any() and everywhere.sum() >= _FEWEST_FOR_RATIOS:
-        logs = np.log(counts[everywhere][:, has_reads])
-        log_sizes, how = row_medians((logs - logs.mean(axis=1, keepdims=True)).T), "median of ratios"
+        logs = counts.T[has_reads].compress(everywhere, axis=1)
+        logs = np.log(logs, out=logs)
+        logs -= logs.mean(axis=0)
+        log_sizes, how = row_medians(logs), "median of ratios"
     else:
         log_sizes, how = np.log(totals[has_reads]), "total counts"
     sizes[has_reads] = np.exp(log_sizes - log_sizes.sum() / max(1, len(log_sizes)))

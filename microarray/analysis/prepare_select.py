@@ -59,8 +59,10 @@ def without_small_changes(table: Table, least: float) -> Table:
 
 def with_most_variable_rows(table: Table, count: int) -> Table:
     """Keep the genes of highest variance; of equal ones, the first."""
-    unwanted = np.ones(table.shape[0], dtype=bool)
-    unwanted[np.argsort(-_variances(table), kind="stable")[:count]] = False
+    variances, rank = _variances(table), max(table.shape[0] - count, 0)
+    least = np.partition(variances, rank)[rank]
+    unwanted = variances <= least
+    unwanted[np.flatnonzero(variances == least)[: count - np.count_nonzero(~unwanted)]] = False
     return _without(table, unwanted, f"not among the {count:,} most variable")
 
 
@@ -74,6 +76,5 @@ def _variances(table: Table) -> Floats:
 def _without(table: Table, unwanted: Flags, reason: str) -> Table:
     if unwanted.all():
         raise InputError(f"the filter leaves no gene ({reason}); loosen it")
-    rows = np.flatnonzero(unwanted).tolist()
-    step = f"dropped {len(rows):,} of {counted(table.shape[0], 'gene')}: {reason}"
-    return table.without_rows(dict.fromkeys(rows, reason)).after(step)
+    step = f"dropped {unwanted.sum():,} of {counted(table.shape[0], 'gene')}: {reason}"
+    return table.without_rows(unwanted, reason).after(step)

@@ -46,7 +46,7 @@ def table_files(table: Table, table_format: str) -> Files:
         files["samples.tsv"] = partial(write_columns, ["sample", *table.column_annotations], columns)
         table = replace(table, column_annotations={})
     if table.dropped:
-        columns = [[row.name for row in table.dropped], [row.reason for row in table.dropped]]
+        columns = [table.dropped.names, table.dropped.reasons]
         files["dropped.tsv"] = partial(write_columns, ["id", "note"], columns)
     return files | {f"table.{table_format}": partial(write_table, table, format=table_format)}
 

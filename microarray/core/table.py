@@ -3,14 +3,12 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import repeat
-from operator import itemgetter
 from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from microarray.core.arrays import Flags, Floats
+from microarray.core.arrays import Flags, Floats, Indices
 from microarray.core.errors import InputError, LimitError
 from microarray.core.phrases import counted, listed
 
@@ -48,6 +46,52 @@ class DroppedRow(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class DroppedRows(Sequence[DroppedRow]):
+    """In input order. They are kept as columns, since a filter may drop nearly all of a large table."""
+
+    positions: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    names: Sequence[str] = ()
+    reasons: Sequence[str] = ()
+    annotations: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and tuple(self) == tuple(other)
+
+    @overload
+    def __getitem__(self, index: int) -> DroppedRow: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[DroppedRow, ...]: ...
+    def __getitem__(self, index: int | slice) -> DroppedRow | tuple[DroppedRow, ...]:
+        if isinstance(index, slice):
+            return tuple(self[row] for row in range(len(self))[index])
+        beside = tuple(texts[index] for texts in self.annotations.values())
+        return DroppedRow(int(self.positions[index]), self.names[index], self.reasons[index], beside)
+
+    def texts_under(self, heading: str) -> Sequence[str]:
+        """An annotation, which is empty if the table did not have it then."""
+        return self.annotations.get(heading, [""] * len(self))
+
+    def joined(self, later: "DroppedRows") -> "DroppedRows":
+        """With those of a later step."""
+        if not self:
+            return later
+        positions = np.append(self.positions, later.positions)
+        order = positions.argsort(kind="stable").tolist()
+        return DroppedRows(
+            positions[order],
+            _picked([*self.names, *later.names], order),
+            _picked([*self.reasons, *later.reasons], order),
+            {name: _picked([*self.texts_under(name), *texts], order) for name, texts in later.annotations.items()},
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """Genes by samples. `values` is float64, with NaN where a cell is missing.
 
@@ -63,7 +107,7 @@ class Table:
     row_weights: Floats | None = None  # Cluster 3.0's GWEIGHT
     column_weights: Floats | None = None  # Cluster 3.0's EWEIGHT
     holds_counts: bool = False  # the format says that these are read counts
-    dropped: tuple[DroppedRow, ...] = ()
+    dropped: DroppedRows = field(default_factory=DroppedRows)
     steps: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -124,7 +168,8 @@ class Table:
 
     def without_infinities(self) -> "Table":
         """The table with gaps for its infinite cells, and a note that names them. Huge values are refused."""
-        if not ((self.values >= LARGEST_VALUE).any() or (self.values <= -LARGEST_VALUE).any()):
+        lowest, highest = (extreme.reduce(self.values, axis=None, initial=0) for extreme in (np.fmin, np.fmax))
+        if max(-lowest, highest) < LARGEST_VALUE:
             return self
         wild = np.abs(self.values) >= LARGEST_VALUE
         if (huge := wild & np.isfinite(self.values)).any():
@@ -134,24 +179,24 @@ class Table:
         note = f"{counted(int(wild.sum()), 'infinite cell')} taken as missing: {self.describe_cells(wild)}"
         return replace(self, values=np.where(wild, np.nan, self.values), notes=(*self.notes, note))
 
-    def without_rows(self, reasons: Mapping[int, str]) -> "Table":
-        """The table without some rows, which join `dropped` with their reasons."""
-        if not reasons:
+    def without_rows(self, unwanted: Flags, reason: str) -> "Table":
+        """The table without some rows, which join `dropped`."""
+        if not unwanted.any():
             return self
-        positions = np.delete(np.arange(self.shape[0] + len(self.dropped)), [row.position for row in self.dropped])
-        rows = list(reasons)
-        annotations = [_picked(texts, rows) for texts in self.row_annotations.values()]
-        beside = zip(*annotations, strict=True) if annotations else repeat(())
-        fields = zip(positions[rows].tolist(), _picked(self.row_names, rows), reasons.values(), beside, strict=False)
-        dropped = map(tuple.__new__, repeat(DroppedRow), fields)  # several times as fast as its constructor
-        kept = np.delete(np.arange(self.shape[0]), rows).tolist()
+        rows, kept = np.flatnonzero(unwanted).tolist(), np.flatnonzero(~unwanted).tolist()
+        dropped = DroppedRows(
+            np.delete(np.arange(self.shape[0] + len(self.dropped)), self.dropped.positions)[unwanted],
+            _picked(self.row_names, rows),
+            [reason] * len(rows),
+            {heading: _picked(texts, rows) for heading, texts in self.row_annotations.items()},
+        )
         return replace(
             self,
             values=self.values[kept],
             row_names=_picked(self.row_names, kept),
             row_annotations={heading: _picked(texts, kept) for heading, texts in self.row_annotations.items()},
             row_weights=None if self.row_weights is None else self.row_weights[kept],
-            dropped=tuple(sorted([*self.dropped, *dropped], key=itemgetter(0))),
+            dropped=self.dropped.joined(dropped),
         )
 
     def with_columns(self, columns: Sequence[int]) -> "Table":

@@ -12,21 +12,23 @@ cdef inline const char* seek(const char* at, const char* end, char wanted) noexc
     return found if found else end
 
 
-def find(const unsigned char[::1] text):
-    """A row for each line: where it starts, and where its line end is."""
-    cdef const char* first = <const char*> &text[0]
-    cdef const char* end = first + text.shape[0]
-    cdef const char* at = first
-    cdef Py_ssize_t count = 0
-    cdef Py_ssize_t[:, ::1] spans = np.empty((1024, 2), np.intp)
+def count(const unsigned char[::1] text, char wanted):
+    """How often a character occurs."""
+    cdef const char* end = <const char*> &text[0] + text.shape[0]
+    cdef const char* at = seek(<const char*> &text[0], end, wanted)
+    cdef Py_ssize_t total = 0
     while at < end:
-        if count == spans.shape[0]:
-            spans = np.concatenate([spans, spans])
-        spans[count, 0] = at - first
-        at = seek(at, end, c"\n") + 1
-        spans[count, 1] = at - 1 - first
-        count += 1
-    return np.array(spans[:count])
+        at, total = seek(at + 1, end, wanted), total + 1
+    return total
+
+
+def find(const unsigned char[::1] text, Py_ssize_t[:, ::1] spans):
+    """Fill a row for each line: where it starts, and where its line end is."""
+    cdef const char* first = <const char*> &text[0]
+    cdef Py_ssize_t row, start = 0
+    for row in range(spans.shape[0]):
+        spans[row, 0], spans[row, 1] = start, seek(first + start, first + text.shape[0], c"\n") - first
+        start = spans[row, 1] + 1
 
 
 def blank(const unsigned char[::1] text, const Py_ssize_t[:, ::1] spans):

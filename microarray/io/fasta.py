@@ -12,6 +12,7 @@ from microarray.core.parameters import Choice
 from microarray.core.phrases import counted, listed
 from microarray.core.sequences import ALPHABETS, NOT_A_RESIDUE, PROTEIN, Alphabet, Sequences, guess_alphabet
 from microarray.io import _lines
+from microarray.io.lines import count_entries
 from microarray.io.names import repeated_names
 from microarray.io.source import SourceLike, as_source
 
@@ -49,6 +50,7 @@ def read_fasta(
 
 def _records(text: Codes, file: str) -> tuple[list[str], list[str], list[str]]:
     """Names, descriptions and sequences."""
+    count_entries(text, ">", file)
     preamble, names, descriptions, texts = _lines.records(text, partial(_cleaned, file))
     if not names or re.search(r"^[A-Za-z]{30,}\s*$", preamble, re.MULTILINE):
         first = preamble.lstrip().partition("\n")[0]

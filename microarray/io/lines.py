@@ -8,12 +8,14 @@ import numpy as np
 
 from microarray.core.arrays import Codes, Flags, Indices
 from microarray.core.errors import InputError
+from microarray.core.limits import require_memory
 from microarray.io import _lines
 
 _OPENS_QUOTE = re.compile(r'(?:^|[\t,; ])"((?:[^"\t]|"")*)$')
 _CLOSES_QUOTE = re.compile(r'(?:[^"\t]|"")*"(?:[\t,; ]|$)')
 _RUNS_INTO_VALUES = re.compile(r"[,;]-?[\d.]+([,;]|$)")
 _MOST_LINES_IN_A_CELL = 20
+_BYTES_FOR_AN_ENTRY = 130  # its name, and its share of the arrays that describe the lines
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +58,17 @@ class Lines:
         self.text.resize(self.spans[row, 0], refcheck=False)
 
 
+def count_entries(text: Codes, mark: str, file: str) -> int:
+    """The lines or records that each have this mark. Very many are refused, however short they are."""
+    count = _lines.count(text, ord(mark))
+    require_memory(_BYTES_FOR_AN_ENTRY * count, f"reading {count:,} lines of {file}", "try a part of it")
+    return count
+
+
 def every_line(text: Codes, file: str) -> Lines:
     """As they stand."""
-    spans = _lines.find(text)
+    spans = np.empty((count_entries(text, "\n", file), 2), np.intp)
+    _lines.find(text, spans)
     return Lines(text, spans, np.arange(1, len(spans) + 1), file)
 
 

@@ -44,7 +44,7 @@ def write_clusters(clustering: Clustering, out: TextIO) -> None:
     table = clustering.table
     dropped = table.dropped
     is_dropped = np.zeros(table.shape[0] + len(dropped), dtype=bool)
-    is_dropped[[row.position for row in dropped]] = True
+    is_dropped[dropped.positions] = True
 
     def merged(kept: Column, others: object) -> Column:
         if not dropped:
@@ -55,16 +55,15 @@ def write_clusters(clustering: Clustering, out: TextIO) -> None:
         return column
 
     columns = [
-        ("id", merged(table.row_names, [row.name for row in dropped])),
+        ("id", merged(table.row_names, dropped.names)),
         ("cluster", merged(clustering.labels + 1, UNASSIGNED + 1)),
         ("fit", merged(clustering.fit, None)),
-        ("note", merged(every_note(clustering), [row.reason for row in dropped])),
+        ("note", merged(every_note(clustering), dropped.reasons)),
     ]
     columns += [(heading, merged(column, None)) for heading, column in clustering.row_details.items()]
-    for index, (heading, column) in enumerate(table.row_annotations.items()):
+    for heading, column in table.row_annotations.items():
         taken = heading in dict(columns)
-        texts = [row.annotations[index] if row.annotations else "" for row in dropped]
-        columns.append((f"input_{heading}" if taken else heading, merged(column, texts)))
+        columns.append((f"input_{heading}" if taken else heading, merged(column, dropped.texts_under(heading))))
     write_columns([heading for heading, _ in columns], [column for _, column in columns], out)
 
 

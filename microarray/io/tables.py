@@ -144,7 +144,7 @@ def _without_summaries(table: Table) -> Table:
     note = (
         f"{counted(len(rows), 'summary row')} left out of scaling and clustering: {listed(names[row] for row in rows)}"
     )
-    table = table.without_rows(dict.fromkeys(rows, "summary row"))
+    table = table.without_rows(np.bincount(rows, minlength=len(names)) > 0, "summary row")
     return dataclasses.replace(table, holds_counts=table.holds_counts or bool(reads), notes=(*table.notes, note))
 
 

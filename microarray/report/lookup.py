@@ -54,10 +54,10 @@ def _gene_columns(clustering: Clustering) -> Columns:
     hundredths, places = np.unique(clustering.fit.round(2), return_inverse=True)
     fits = np.array([f"{fit:.2f}" if fit == fit else "" for fit in hundredths.tolist()], object)[places].tolist()
     return [
-        ("Name", [*table.row_names, *(row.name for row in dropped)]),
+        ("Name", [*table.row_names, *dropped.names]),
         ("Cluster", names + ["none"] * len(dropped)),
         ("Fit", fits),
-        ("Note", every_note(clustering) + [row.reason for row in dropped]),
+        ("Note", [*every_note(clustering), *dropped.reasons]),
     ]
 
 

@@ -51,6 +51,6 @@ def test_annotation_must_fit(extra):
 
 def test_dropped_rows_keep_their_places_in_the_input():
     table = Table(np.eye(4), list("abcd"), list("wxyz"), {"role": list("ABCD")}, row_weights=[1, 2, 3, 4])
-    table = table.without_rows({1: "first"}).without_rows({0: "second", 2: "second"})
+    table = table.without_rows(np.arange(4) == 1, "first").without_rows(np.arange(3) != 1, "second")
     assert table.dropped == ((0, "a", "second", ("A",)), (1, "b", "first", ("B",)), (3, "d", "second", ("D",)))
     assert (table.row_names, table.row_annotations, table.row_weights.tolist()) == (["c"], {"role": ["C"]}, [3])

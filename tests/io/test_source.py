@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from microarray import InputError, LimitError
+from microarray import InputError, LimitError, read_fasta, read_table
 from microarray.io.source import Source, as_source
 
 if sys.version_info >= (3, 14):
@@ -74,3 +74,11 @@ def test_a_late_nul_is_placed(tmp_path):
     (tmp_path / "file").write_bytes(b"1\t2\n" * 200_000 + bytes(100))
     with pytest.raises(InputError, match="line 200001: a NUL"):
         Source(tmp_path / "file").read_text()
+
+
+@pytest.mark.parametrize(("reader", "entry"), [(read_table, b"g\t1\n"), (read_fasta, b">g\nA\n")])
+def test_very_many_short_lines_are_refused(tmp_path, monkeypatch, reader, entry):
+    monkeypatch.setattr("microarray.core.limits.memory_limit", lambda: 10**8)
+    (tmp_path / "file").write_bytes(entry * 10**6)
+    with pytest.raises(LimitError, match="1,000,000 lines"):
+        reader(tmp_path / "file")

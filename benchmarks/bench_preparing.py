@@ -1,0 +1,116 @@
+"""The steps of `prepare` beside pandas and scikit-learn, and `promoters` beside bedtools."""
+
+import zlib
+from functools import partial
+
+import numpy as np
+
+import microarray as ma
+from benchmarks.harness import DATA, MICROARRAY, Call, Case
+from benchmarks.made_files import Made, OnMadeFiles, fasta, grouped_values
+
+CHROMOSOMES, BASES, GENES = 20, 5_000_000, 1000  # the last two are of each chromosome
+BEDTOOLS = f"""
+ln -s "$1" genome.fa && for n in $(seq 0 {CHROMOSOMES - 1}); do printf 'chr%s\\t{BASES}\\n' $n; done > sizes &&
+awk '$3 == "gene"' "$2" | bedtools flank -i - -g sizes -l 800 -r 0 -s | bedtools getfasta -s -fi genome.fa -bed -
+"""
+
+
+def gasch():
+    return ma.read_table(DATA / "expression" / "gasch6152.tsv.gz").values
+
+
+def imputing(program, load):
+    """Hide some more cells, and judge by how well they come back."""
+    whole = load()
+    hidden = (np.random.default_rng(5).random(whole.shape) < 0.01) & ~np.isnan(whole)
+    values = np.where(hidden, np.nan, whole)
+
+    def judge(filled):
+        return f"error {np.sqrt(np.mean((np.asarray(filled) - whole)[hidden] ** 2)):.3f}"
+
+    if program == "microarray":
+        return partial(ma.prepare, values, impute=10), judge
+    from sklearn.impute import KNNImputer
+
+    return partial(KNNImputer(n_neighbors=10, weights="distance").fit_transform, values), judge
+
+
+def impute_case(name, load):
+    peer = Call("scikit-learn", partial(imputing, "scikit-learn", load), needs="sklearn")
+    ours = Call("microarray", partial(imputing, "microarray", load))
+    return Case(f"impute {name}, 10 neighbours", ours, [peer], needs_data=load is gasch)
+
+
+def quantiles(frame):
+    target = np.sort(frame.to_numpy(), axis=0).mean(axis=1)
+    return np.interp(frame.rank(), np.arange(1, len(frame) + 1), target)
+
+
+def counts(frame):
+    logs = np.log(frame[(frame > 0).all(axis=1)])
+    sizes = logs.sub(logs.mean(axis=1), axis=0).median()
+    return np.log2(frame / np.exp(sizes - sizes.mean()) + 1)
+
+
+REPLICATES = {f"s{column}": f"group{column // 4:02}" for column in range(48)}
+STEPS = {  # our settings, and the same in pandas
+    "quantiles": ({"quantile_normalize": True}, quantiles),
+    "counts": ({"transform": "counts"}, counts),
+    "merge ids": ({"merge_ids": True}, lambda frame: frame.groupby(level=0, sort=False).mean()),
+    "replicates": ({"replicates": REPLICATES}, lambda frame: frame.T.groupby(REPLICATES).mean().T),
+    "centre on medians": ({"center": "median"}, lambda frame: frame.sub(frame.median(axis=1), axis=0)),
+    "most variable": ({"most_variable": 1000}, lambda frame: frame.iloc[np.argsort(-frame.var(axis=1))[:1000]]),
+}
+
+
+def preparing(program, step, rows, columns):
+    import pandas as pd
+
+    values = grouped_values(rows, columns, gaps=0 if step in ("quantiles", "counts") else 0.05)
+    values = np.floor(np.exp(4 + 1.5 * values)) if step == "counts" else values
+    names, headings = [f"g{row // 3}" for row in range(rows)], [f"s{column}" for column in range(columns)]
+    settings, in_pandas = STEPS[step]
+    if program == "microarray":
+        call = partial(ma.prepare, ma.Table(values, names, headings), **settings)
+    else:
+        call = partial(in_pandas, pd.DataFrame(values, names, headings))
+    return call, lambda result: f"spread {np.nanstd(np.asarray(result)):.5f}"
+
+
+def step_case(step, rows, columns):
+    ours = Call("microarray", partial(preparing, "microarray", step, rows, columns), threads=(2,))
+    peer = Call("pandas", partial(preparing, "pandas", step, rows, columns), needs="pandas", threads=(1,))
+    return Case(f"prepare, {step}, {rows:,} x {columns:,}", ours, [peer], needs_data=False)
+
+
+def annotation(path):
+    """As in Ensembl's GFF3, most lines are parts of transcripts."""
+    with path.open("w") as out:
+        for gene in range(CHROMOSOMES * GENES):
+            start = 1000 + gene % GENES * (BASES // GENES - 10)
+            line = f"chr{gene // GENES}\tmade\t%s\t%d\t%d\t.\t{'+-'[gene % 2]}\t.\t%s\n"
+            out.write(line % ("gene", start, start + 3000, f"ID=gene:G{gene};Name=N{gene};gene_id=G{gene}"))
+            for place in range(start, start + 3000, 150):
+                out.write(line % ("exon", place, place + 99, f"Parent=transcript:T{gene};Name=E{gene}.{place}"))
+
+
+def promoters_case():
+    def judge(_, output):
+        texts = output.splitlines()[1::2]
+        return f"{len(texts):,} promoters, CRC {zlib.crc32(''.join(texts).encode()):x}"
+
+    files = [Made(fasta, CHROMOSOMES, BASES, "chr"), Made(annotation)]
+    ours = OnMadeFiles("microarray", [*MICROARRAY, "promoters", *files], judge)
+    peer = OnMadeFiles("awk and bedtools", ["sh", "-c", BEDTOOLS, "sh", *files], judge, needs=["bedtools"])
+    return Case("promoters, 20,000 genes in 100 Mbp", ours, [peer], needs_data=False)
+
+
+CASES = [
+    impute_case("Gasch", gasch),
+    impute_case("5,000 x 50 with 30% gaps", partial(grouped_values, 5000, 50, 0.3)),
+    *(step_case(step, 60_000, 48) for step in STEPS),
+    step_case("quantiles", 200, 20_000),
+    step_case("centre on medians", 200_000, 8),
+    promoters_case(),
+]
