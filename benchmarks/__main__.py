@@ -1,33 +1,34 @@
-"""Runs the `CASES` of each `bench_*.py` module, and prints a Markdown table."""
+"""Runs the `CASES` of each `bench_*.py` module, and `scaling`, and prints Markdown tables."""
 
 import importlib
 import platform
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 import click
 
-from benchmarks.harness import DATA, ROOT, Case, Measurement, best_of_threads
+from benchmarks import scaling
+from benchmarks.harness import DATA, ROOT, Case, Measurement, best_of_threads, seconds_text
 from microarray.native.simd import instruction_set
 from microarray.native.threads import thread_count
 
 SUITES = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
 PAGE = ROOT / "docs" / "performance.md"
 HEADER = (
-    "| Work | Seconds | MB | Answer | Peer | Seconds | MB | Answer | Ratio |\n"
-    "| --- | ---: | ---: | --- | --- | ---: | ---: | --- | ---: |"
+    "| Work | Seconds | MB | Answer | Peer | Seconds | MB | Answer | Ratio | Wanted |\n"
+    "| --- | ---: | ---: | --- | --- | ---: | ---: | --- | ---: | ---: |"
 )
 
 
-def cases(suites: tuple[str, ...]) -> Iterator[Case]:
-    for suite in suites or SUITES:
+def cases(suites: list[str]) -> Iterator[Case]:
+    for suite in suites:
         yield from importlib.import_module(f"benchmarks.bench_{suite}").CASES
 
 
 def cells(measured: Measurement) -> str:
-    seconds = f"{measured.seconds:.2g}" if measured.seconds < 10 else f"{measured.seconds:.0f}"
-    return f"{seconds} | {measured.megabytes:,.0f} | {measured.quality}"
+    return f"{seconds_text(measured.seconds)} | {measured.megabytes:,.0f} | {measured.quality}"
 
 
 def rows_for(case: Case, alone: bool) -> list[str]:
@@ -38,8 +39,11 @@ def rows_for(case: Case, alone: bool) -> list[str]:
             measured.append((best_of_threads(peer), peer.name))
         else:
             click.echo(f"Skipped {peer.name}: not installed", err=True)
-    peers = [f"{name} | {cells(theirs)} | {theirs.seconds / ours.seconds:.1f}" for theirs, name in sorted(measured)]
-    return [f"| {case.name} | {cells(ours)} | {peer} |" for peer in peers or ["– | – | – | – | –"]]  # noqa: RUF001
+    peers = [
+        f"{name} | {cells(theirs)} | {theirs.seconds / ours.seconds:.1f} | {case.target:g}"
+        for theirs, name in sorted(measured)
+    ]
+    return [f"| {case.name} | {cells(ours)} | {peer} |" for peer in peers or ["– | – | – | – | – | –"]]  # noqa: RUF001
 
 
 def hardware() -> str:
@@ -51,22 +55,18 @@ def hardware() -> str:
     )
 
 
-def update_page(name: str, row: str) -> None:
-    """Replace one case's row. The rows follow the cases, and those of cases that are gone are dropped."""
-    before, table = PAGE.read_text().split("\nHardware: ")
-    rows = {line.split(" | ")[0].removeprefix("| "): line for line in table.splitlines()} | {name: row}
-    kept = [rows[case.name] for case in cases(()) if case.name in rows]
-    PAGE.write_text("\n".join([before, hardware(), "", HEADER, *kept, ""]))
+def update_page(header: str, row: str, names: list[str]) -> None:
+    """Put a row in the table under this header. Its rows follow `names`, and any others are dropped."""
+    page = re.sub("Hardware: .*", hardware(), PAGE.read_text())
+    before, after = page.split(header + "\n")
+    old = list(takewhile(lambda line: line.startswith("|"), after.splitlines(keepends=True)))
+    rows = {line.split(" | ")[0].removeprefix("| "): line for line in [*old, row + "\n"]}
+    kept = [rows[name] for name in names if name in rows]
+    PAGE.write_text("".join([before, header, "\n", *kept, after.removeprefix("".join(old))]))
 
 
-@click.command()
-@click.argument("suites", nargs=-1, type=click.Choice(SUITES))
-@click.option("--match", default="", help="Only the cases whose name holds this text.")
-@click.option("--alone", is_flag=True, help="Leave out the peers.")
-@click.option("--write", is_flag=True, help="Put each case's row, against its fastest peer, in docs/performance.md.")
-def main(suites: tuple[str, ...], match: str, alone: bool, write: bool) -> None:
-    """Measure microarray beside its peers, on an idle machine."""
-    click.echo(f"{hardware()}\n\n{HEADER}")
+def compare_with_peers(suites: list[str], match: str, alone: bool, write: bool) -> None:
+    click.echo(f"\n{HEADER}")
     for case in cases(suites):
         if match.lower() not in case.name.lower():
             continue
@@ -76,7 +76,31 @@ def main(suites: tuple[str, ...], match: str, alone: bool, write: bool) -> None:
         rows = rows_for(case, alone)
         click.echo("\n".join(rows))
         if write:
-            update_page(case.name, rows[0])
+            update_page(HEADER, rows[0], [case.name for case in cases(SUITES)])
+
+
+def compare_with_itself(match: str, write: bool) -> None:
+    click.echo(f"\n{scaling.HEADER}")
+    for work in scaling.WORK:
+        if match.lower() in work.name.lower():
+            row = scaling.row_for(work)
+            click.echo(row)
+            if write:
+                update_page(scaling.HEADER, row, [work.name for work in scaling.WORK])
+
+
+@click.command()
+@click.argument("suites", nargs=-1, type=click.Choice([*SUITES, "scaling"]))
+@click.option("--match", default="", help="Only the cases whose name holds this text.")
+@click.option("--alone", is_flag=True, help="Leave out the peers.")
+@click.option("--write", is_flag=True, help="Put each case's row, against its fastest peer, in docs/performance.md.")
+def main(suites: tuple[str, ...], match: str, alone: bool, write: bool) -> None:
+    """Measure microarray beside its peers, on an idle machine."""
+    click.echo(hardware())
+    if with_peers := [suite for suite in suites or SUITES if suite in SUITES]:
+        compare_with_peers(with_peers, match, alone, write)
+    if not suites or "scaling" in suites:
+        compare_with_itself(match, write)
 
 
 if __name__ == "__main__":

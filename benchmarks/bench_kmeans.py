@@ -6,12 +6,17 @@ import numpy as np
 
 import microarray as ma
 from benchmarks.harness import DATA, Call, Case
+from benchmarks.tables import spellman
 from tests.planted import standardized
 
 
 def gasch(fill=True):
     values = ma.read_table(DATA / "expression" / "gasch6152.tsv.gz").values
     return np.where(fill & np.isnan(values), np.nanmean(values, axis=1, keepdims=True), values)
+
+
+def cell_cycle(rows=6178):
+    return spellman(rows, fill=True).load()
 
 
 def planted(rows, columns, groups, noise=2.0):
@@ -76,6 +81,8 @@ CASES = [
     case("Gasch with its gaps (filled for peers)", gasch, 20, our_table=partial(gasch, False), needs_data=True),
     case("200,000x50, k=50, one start of 30 rounds", partial(planted, 200_000, 50, 50), 50, 1, 30),
     case("200,000x50 of pure noise, k=50, one start of 30 rounds", partial(planted, 200_000, 50, 1), 50, 1, 30),
+    case("Spellman's first 800, k=5", partial(cell_cycle, 800), 5, needs_data=True),
+    case("Spellman, k=100", cell_cycle, 100, needs_data=True),
     case("tiny, 50x4, k=3", partial(planted, 50, 4, 3, 0.5), 3),
     case("tall, 200,000x8, k=10", partial(planted, 200_000, 8, 10, 0.7), 10),
     case("wide, 200x20,000, k=5", partial(planted, 200, 20_000, 5), 5),

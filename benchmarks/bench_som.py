@@ -34,7 +34,9 @@ def somoclu(load, side):
 
 
 def beside_somoclu(table, side, target=2):
-    peer = Call("somoclu", partial(somoclu, table.load, side), "somoclu", (2,))
+    peer = Call(
+        "somoclu", partial(somoclu, table.load, side), "somoclu", (1, 2) if side == 2 else (2,)
+    )  # only a tiny map loses by threads
     return case(f"SOM, {side}x{side} map", table, "som", errors, peer, target, grid=(side, side))
 
 
@@ -52,7 +54,8 @@ def beside_kohonen(table, side, training, target=2):
 CASES = [
     beside_somoclu(gasch(fill=True), 10, target=5),
     beside_kohonen(gasch(fill=True), 10, "batch", target=10),
-    beside_kohonen(gasch(fill=True), 10, "online"),
+    beside_kohonen(gasch(fill=True), 10, "online", target=10),
+    beside_somoclu(synthetic(3, 50, 4, noise=0.5), 2),
     beside_somoclu(synthetic(20, 200_000, 8, noise=0.7), 6),
     beside_somoclu(synthetic(5, 200, 20_000, noise=2), 3),
     beside_somoclu(synthetic(50, 5000, 50, noise=1), 30),

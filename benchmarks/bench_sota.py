@@ -18,6 +18,7 @@ def beside_clvalid(table, k, target=2):
 
 CASES = [
     beside_clvalid(spellman(fill=True), 20, target=30),
+    beside_clvalid(synthetic(3, 50, 4, noise=0.5), 3),
     beside_clvalid(synthetic(10, 20_000, 8, noise=0.5), 10),
     beside_clvalid(synthetic(5, 200, 2000, noise=2), 5),
     case("SOTA, choosing the number of leaves", gasch(), "sota", inertia),

@@ -20,6 +20,7 @@ DATA = Path(os.environ.get("MICROARRAY_DATA", ROOT.parent / "shared" / "data"))
 MICROARRAY = [sys.executable, "-m", "microarray"]
 MOST_REPEATS = 5
 PATIENCE = 4.0  # seconds; slower work is repeated less
+LEAST_TOTAL = 0.1  # seconds; quicker work is repeated more
 
 
 class Measurement(NamedTuple):
@@ -31,9 +32,13 @@ class Measurement(NamedTuple):
 def repeated(once: Callable[[], float]) -> float:
     """The median of a few timings."""
     times = [once()]
-    while len(times) < MOST_REPEATS and sum(times) < PATIENCE:
+    while sum(times) < (PATIENCE if len(times) < MOST_REPEATS else LEAST_TOTAL):
         times.append(once())
     return statistics.median(times)
+
+
+def seconds_text(seconds: float) -> str:
+    return f"{float(f'{seconds:.2g}'):f}".rstrip("0").rstrip(".") if seconds < 10 else f"{seconds:.0f}"
 
 
 def run_process(command: Sequence[object], threads: int, folder: Path) -> tuple[float, float, str]:
