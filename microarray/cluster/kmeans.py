@@ -55,17 +55,18 @@ def kmeans(
         raise InputError(
             f"cannot make {candidates[0]:,} clusters: the table has only {counted(distinct, 'distinct profile')}"
         )
-    largest = candidates[-1] if candidates else 1
-    rows, columns = profiles.values.shape
-    needed = 12 * rows * columns + (threads + FINALISTS) * (48 * rows + 48 * largest * columns)
-    require_memory(needed, "k-means", "try fewer rows, clusters or threads")
+    values = profiles.values if profiles.has_gaps else fewest_columns(profiles.values)
+    each_start = 48 * (len(values) + (candidates[-1] if candidates else 1) * values.shape[1])
+    require_memory(
+        12 * values.size + (threads + FINALISTS) * each_start, "k-means", "try fewer rows, clusters or threads"
+    )
     choice = choose_k(profiles, candidates, seed, progress, executor)
 
     effort: dict[str, Any] = {"restarts": restarts, "start": start, "max_iterations": max_iterations}
     best = best_partition(
-        NearestSearch(profiles.values if profiles.has_gaps else fewest_columns(profiles.values), threads),
+        NearestSearch(values, threads),
         choice.k,
-        exchange=rows < SMALL_CLUSTER * choice.k,
+        exchange=len(values) < SMALL_CLUSTER * choice.k,
         seed=seed,
         threads=threads,
         progress=progress,

@@ -15,6 +15,7 @@ from typing import Annotated, Any
 import numpy as np
 
 LARGEST_INTEGER = 2**31 - 1  # so that any setting fits a C int
+MOST_CANDIDATES = 1000  # each one is a search of its own
 
 
 @dataclass(frozen=True)
@@ -180,7 +181,10 @@ class Span(Kind):
             if low > high:
                 raise ValueError(f"the range {value} runs backwards; write {high}:{low}")
             value = range(low, high + 1)
-        return tuple(sorted(set(Several("", each).convert(value))))
+        values = tuple(sorted(set(Several("", each).convert(value))))
+        if len(values) > MOST_CANDIDATES:
+            raise ValueError(f"at most {MOST_CANDIDATES:,} values can be tried, not {len(values):,}")
+        return values
 
     def show(self, value: Any) -> str:
         if isinstance(value, str):

@@ -51,6 +51,11 @@ def test_a_range_bounds_the_choice_and_leaves_its_evidence():
     assert ma.kmeans(np.random.default_rng(0).normal(size=(200, 30)), range(3, 6)).k == 3
 
 
+def test_an_endless_range_is_refused():
+    with pytest.raises(ma.ParameterError, match="at most 1,000 values"):
+        ma.kmeans(planted(2, 5000, 4)[0], "1:2000")
+
+
 def test_the_choice_gives_the_clusters_of_that_k(data):
     table = ma.read_table(data / "spellman800.tsv")
     found = ma.kmeans(table)
