@@ -1,7 +1,12 @@
 """Quality threshold. flexclust is approximate, has no jackknife, and gets the gaps filled."""
 
+from functools import partial
+
+import numpy as np
+
 from benchmarks.harness import RCall
-from benchmarks.tables import case, gasch, placed, spellman, synthetic
+from benchmarks.tables import Workload, case, placed, spellman, synthetic
+from tests.planted import standardized
 
 
 def flexclust(table, diameter):
@@ -11,17 +16,34 @@ def flexclust(table, diameter):
     return RCall("R flexclust", "flexclust", table.load, call, found)
 
 
-def quality_case(table, diameter, peers_table=None, target=2):
+def quality_case(table, diameter, peers_table=None, target=2, **settings):
     title, peer = f"Quality threshold, r >= {1 - diameter:g}", peers_table and flexclust(peers_table, diameter)
-    return case(title, table, "quality", placed, peer, target, diameter=diameter)
+    title += "".join(f", {name} {value}" for name, value in settings.items())
+    return case(title, table, "quality", placed, peer, target, diameter=diameter, **settings)
 
 
-WIDE, TALL = synthetic(5, 200, 2000, noise=0.3), synthetic(20, 2000, 8, noise=0.3)
+def small_counts():
+    """Most distances tie, and many rows repeat."""
+    values = np.random.default_rng(7).poisson(0.5, (1500, 12)).astype(np.float64)
+    return standardized(values[values.std(axis=1) > 0])
+
+
+def without_gaps(table):
+    return table._replace(load=partial(zero_filled, table.load))
+
+
+def zero_filled(load):
+    return standardized(np.nan_to_num(load()))
+
+
+TINY, WIDE = synthetic(3, 50, 4, noise=0.3), synthetic(5, 200, 2000, noise=0.3)
+NARROW, TALL = synthetic(20, 2000, 8, noise=0.3), synthetic(20, 20_000, 8, noise=0.3)
+GAPS, TIES = synthetic(20, 1500, 40, noise=0.4, gaps=0.3), Workload("1,500x12 with ties", small_counts)
 
 CASES = [
     quality_case(spellman(), 0.5, spellman(fill=True), target=50),
-    quality_case(WIDE, 0.3, WIDE),
-    quality_case(TALL, 0.3, TALL),
-    quality_case(gasch(), 0.3),
+    *(quality_case(table, 0.3, table) for table in (TINY, WIDE, NARROW, TALL, TIES)),
+    quality_case(NARROW, 0.3, NARROW, metric="pearson"),
+    quality_case(GAPS, 0.5, without_gaps(GAPS)),
     quality_case(synthetic(100, 40_000, 50, noise=0.4, strays=10_000), 0.3),
 ]

@@ -70,7 +70,7 @@ cdef double mean_squared_difference(const vec* first, const vec* second, Py_ssiz
 
 @cython.final
 cdef class PairFinder:
-    """`values` are standardised, unless the metric is Euclidean; `origin` and `scale` then fit them in the unit ball."""
+    """`values` are standardised, unless the metric is Euclidean; `origin` and `scale` then fit them in a unit ball."""
 
     cdef double[:, ::1] exact  # padded with NaN to whole vectors
     # The rough copy has rows no longer than 1. Gaps are 0, but NaN in `gapped_panel`.

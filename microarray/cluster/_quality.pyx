@@ -1,7 +1,8 @@
 """Growing Heyer's candidate clusters over the close pairs.
 
 Seeds that lie near each other have much the same neighbours. They are grown as a batch, over a small square table
-of the distances among those neighbours, where a step of growth is one sweep along a line.
+of the distances among those neighbours, where a step of growth is one sweep along a line. A candidate whose
+members come to be those that another once had would go on as that one did, so it is not grown further.
 """
 
 import numpy as np
@@ -12,8 +13,10 @@ from microarray.native.threads import check_interrupt
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport prange, threadid
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
+from microarray.cluster._growth cimport BLOCK, FAR, Growth, count_close, first_row_at, least_of, sweep, sweep_tail
+from microarray.native.streams cimport new_stream
 from microarray.native.vectors cimport FLOAT_LANES
 
 cdef extern from * nogil:
@@ -23,75 +26,17 @@ cdef extern from * nogil:
     bint __sync_bool_compare_and_swap(int32_t*, int32_t old, int32_t new)
 
 cdef enum:
-    FAR = 0x7FFFFFFF  # the distance of a pair that is not close, and of a row from itself
-    BLOCK = 16 * FLOAT_LANES  # places of the table
-    STEPS_FOR_A_COUNT = 16
+    STEPS_FOR_A_LOOK = 16  # at how many rows are left, and at whether another candidate had the same members
+    SEEDS_AT_ONCE = 16  # for each thread; they cannot follow each other
     SPARE_PLACES = 256  # that a batch may add to the table, beyond half as many again as its first seed needs
     WORTH_TAILS = 64  # candidates grown
-    CELLS_FOR_THREADS = 50_000  # swept
+    CELLS_FOR_THREADS = 6000 * FLOAT_LANES  # swept
     CELLS_AT_ONCE = 1 << 30  # swept between chances to hear Ctrl-C
 
 CACHED_SIDE = 1280  # of a table; sweeps over a larger one wait for memory
 
 cdef enum LineState:
     EMPTY, FILLING, FILLED
-
-# A candidate as it grows. A place's reach is its greatest distance from a member.
-cdef struct Growth:
-    int32_t* reaches
-    int32_t* floors  # the least reach in each block
-    Py_ssize_t blocks
-
-
-cdef inline int32_t least_of(const int32_t* values, Py_ssize_t count) noexcept nogil:
-    cdef int32_t least = FAR
-    cdef Py_ssize_t place
-    for place in range(count):
-        least = min(least, values[place])
-    return least
-
-
-cdef inline void sweep(Growth growth, const int32_t* line) noexcept nogil:
-    """Raise the reaches to a new member's distances."""
-    cdef int32_t reach, least
-    cdef Py_ssize_t block, place
-    for block in range(growth.blocks):
-        if growth.floors[block] != FAR:
-            least = FAR
-            for place in range(block * BLOCK, (block + 1) * BLOCK):
-                growth.reaches[place] = reach = max(growth.reaches[place], line[place])
-                least = min(least, reach)
-            growth.floors[block] = least
-
-
-cdef inline void sweep_tail(Growth growth, const int64_t* tail, int32_t own_reach) noexcept nogil:
-    """The same. No reach is below the new member's own, so only its few greater distances can raise one."""
-    cdef int32_t place, earlier
-    while tail[0] >> 32 > own_reach:
-        place = <int32_t> tail[0]
-        if tail[0] >> 32 > growth.reaches[place]:
-            earlier, growth.reaches[place] = growth.reaches[place], tail[0] >> 32
-            if earlier == growth.floors[place // BLOCK]:
-                growth.floors[place // BLOCK] = least_of(growth.reaches + place // BLOCK * BLOCK, BLOCK)
-        tail += 1
-
-
-cdef inline int32_t first_row_at(Growth growth, int32_t reach, const int32_t* rows) noexcept nogil:
-    cdef int32_t first = FAR
-    cdef Py_ssize_t block, place
-    for block in range(growth.blocks):
-        if growth.floors[block] == reach:
-            for place in range(block * BLOCK, (block + 1) * BLOCK):  # a branch would not vectorise
-                first = min(first, rows[place] | (FAR & -<int32_t> (growth.reaches[place] != reach)))
-    return first
-
-
-cdef inline int32_t count_close(Growth growth) noexcept nogil:
-    cdef int32_t close = 0
-    cdef Py_ssize_t place
-    for place in range(growth.blocks * BLOCK):
-        close += growth.reaches[place] != FAR
-    return close
 
 
 @cython.final
@@ -112,6 +57,10 @@ cdef class Candidates:
     cdef int32_t[::1] table, line_states, row_in_place, place_of_row, batch
     cdef int64_t[:, ::1] tails  # the farthest quarter of each line, falling, each place below its distance; or None
     cdef int32_t[:, :, ::1] scratch
+    # A hash table of the sets that the batch's candidates passed through. A set's code is the sum of its rows'.
+    cdef uint64_t batches
+    cdef uint64_t[::1] trail_codes
+    cdef int32_t[::1] trail_seeds
 
     def __init__(self, is_seed, list pairs, Py_ssize_t min_size, int threads):
         self.rows, self.min_size, self.threads = len(is_seed), min_size, threads
@@ -124,6 +73,7 @@ cdef class Candidates:
         require_memory(6 * places**2, f"a row with {np.max(self.degrees):,} neighbours", "lower --diameter")
         self.table = np.empty(places**2, np.int32)
         self.line_states, self.row_in_place = np.zeros((2, places), np.int32)
+        self.trail_codes, self.trail_seeds = np.zeros(8 * self.rows, np.uint64), np.zeros(8 * self.rows, np.int32)
         self.place_of_row = np.full(self.rows, -1, np.int32)
         self.scratch = np.empty((threads, 2, places), np.int32)
 
@@ -145,6 +95,13 @@ cdef class Candidates:
                 for side in range(2):
                     self.neighbors[ends[part[i, side]]] = <int64_t> part[i, 2] << 32 | part[i, 1 - side]
                     ends[part[i, side]] += 1
+
+    cdef inline int32_t* members_of(self, Py_ssize_t seed) noexcept nogil:
+        return &self.members[self.starts[seed] + seed]
+
+    cdef inline uint64_t code_of(self, int32_t row) noexcept nogil:
+        """New in each batch, so that earlier trails are lost."""
+        return new_stream(self.batches, row).state
 
     cdef inline Py_ssize_t most_places(self, Py_ssize_t degree) noexcept nogil:
         return min(degree + degree // 2 + SPARE_PLACES, self.rows)
@@ -178,7 +135,7 @@ cdef class Candidates:
         for place in range(self.used):
             self.place_of_row[self.row_in_place[place]] = -1
         np.asarray(self.neighbors[self.starts[leader] : self.starts[leader + 1]]).sort()
-        self.used, self.tails = 0, None
+        self.used, self.tails, self.batches = 0, None, self.batches + 1
         self.give_place(leader)
         self.give_places(leader, self.rows)
         for place in range(self.used):
@@ -216,29 +173,51 @@ cdef class Candidates:
             tails[place] = np.sort(np.partition(line << 32 | places, start)[start:])[::-1]
         self.tails = tails
 
+    cdef void leave_trail(self, int32_t seed) noexcept nogil:
+        cdef uint64_t code = 0, slots = self.trail_codes.shape[0]
+        cdef Py_ssize_t size
+        for size in range(1, self.member_counts[seed] + 1):
+            code += self.code_of(self.members_of(seed)[size - 1])
+            if size % STEPS_FOR_A_LOOK == 2:
+                self.trail_codes[code % slots], self.trail_seeds[code % slots] = code, seed
+
+    cdef bint follow_trail(self, int32_t seed, uint64_t code, Py_ssize_t size, Py_ssize_t least_size) noexcept nogil:
+        """Take over the outcome of a candidate that had the same `size` members, if there is one that settles it."""
+        cdef Py_ssize_t i, slot = code % <uint64_t> self.trail_codes.shape[0], other = self.trail_seeds[slot]
+        if self.trail_codes[slot] != code or not (self.is_finished[other] or self.bounds[other] < least_size):
+            return False
+        for i in range(size, self.member_counts[other]):
+            self.members_of(seed)[i] = self.members_of(other)[i]
+        self.member_counts[seed], self.bounds[seed] = self.member_counts[other], self.bounds[other]
+        self.diameters[seed], self.is_finished[seed] = self.diameters[other], self.is_finished[other]
+        return True
+
     cdef void grow(self, int32_t seed, int thread) noexcept nogil:
         """A candidate that cannot win is dropped unfinished, but only once: it would otherwise creep on."""
         cdef Growth growth = Growth(&self.scratch[thread, 0, 0], &self.scratch[thread, 1, 0], self.side // BLOCK)
-        cdef int32_t* members = &self.members[self.starts[seed] + seed]
+        cdef int32_t* members = self.members_of(seed)
         cdef Py_ssize_t place, size = 0, left = 0
         cdef Py_ssize_t least_size = 0 if self.member_counts[seed] else self.size_to_win(seed)
         cdef int32_t nearest = seed, reach = 0, diameter
+        cdef uint64_t code = 0
         for place in range(self.side):
             growth.reaches[place] = 0 if place < self.used else FAR
         for place in range(growth.blocks):
             growth.floors[place] = 0
         while True:
             members[size], diameter, place = nearest, reach, self.place_of_row[nearest]
-            size += 1
+            size, code = size + 1, code + self.code_of(nearest)
             if self.tails is not None and self.tails[place, self.tails.shape[1] - 1] >> 32 <= reach:
                 sweep_tail(growth, &self.tails[place, 0], reach)
             else:
                 sweep(growth, self.line_of(nearest))
             reach = least_of(growth.floors, growth.blocks)
-            if reach == FAR or size % STEPS_FOR_A_COUNT == 2:
+            if reach == FAR or size % STEPS_FOR_A_LOOK == 2:
                 left = count_close(growth)
                 if left == 0 or size + left < least_size:
                     break
+                if self.follow_trail(seed, code, size, least_size):
+                    return
             nearest = first_row_at(growth, reach, &self.row_in_place[0])
         self.member_counts[seed], self.bounds[seed], self.diameters[seed] = size, size + left, diameter
         self.is_finished[seed] = left == 0
@@ -261,7 +240,8 @@ cdef class Candidates:
                     grown += 1
             for i in range(start, stop):
                 self.challenge(self.batch[i])
-            start, stop = stop, min(count, stop + self.threads * min(4 * stop, 1 + CELLS_AT_ONCE // cells))
+                self.leave_trail(self.batch[i])
+            start, stop = stop, min(count, stop + self.threads * min(4 * stop, SEEDS_AT_ONCE, 1 + CELLS_AT_ONCE // cells))
 
     cdef inline void challenge(self, Py_ssize_t seed) noexcept nogil:
         if self.is_finished[seed] and self.bounds[seed] >= self.size_to_win(seed):
@@ -303,6 +283,6 @@ cdef class Candidates:
     cdef bint lost_member(self, Py_ssize_t seed) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(self.member_counts[seed]):
-            if self.is_taken[self.members[self.starts[seed] + seed + i]]:
+            if self.is_taken[self.members_of(seed)[i]]:
                 return True
         return False
