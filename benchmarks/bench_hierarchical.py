@@ -1,5 +1,6 @@
 """Hierarchical clustering beside fastcluster, SciPy and Bio.Cluster."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from benchmarks.harness import Call
 from benchmarks.tables import Workload, case, gasch, spellman, synthetic
 
-METRIC_NAMES = {"pearson": "Pearson", "euclidean": "Euclidean", "cityblock": "city block", "kendall": "Kendall"}
+METRIC_NAMES = {"cityblock": "city block", "absolute-pearson": "absolute Pearson"}
+BIOPYTHON_METRICS = {"pearson": "c", "uncentered": "u", "absolute-pearson": "a", "spearman": "s", "kendall": "k"}
 OTHER_LINKAGES = {
     "single": "pearson",
     "complete": "pearson",
@@ -42,6 +44,26 @@ def with_fastcluster(load, linkage, metric):
     return partial(fastcluster.linkage, load(), linkage, metric.replace("pearson", "correlation")), heights
 
 
+def with_vectors(load, linkage):
+    import fastcluster
+
+    return partial(fastcluster.linkage_vector, load(), linkage), heights
+
+
+def with_scipy(load):
+    from scipy.cluster.hierarchy import linkage
+
+    return partial(linkage, load(), "average", "correlation"), heights
+
+
+def with_ranks(load):
+    import fastcluster
+    from scipy.stats import rankdata
+
+    values = load()
+    return lambda: fastcluster.linkage(rankdata(values, axis=1), "average", "correlation"), heights
+
+
 def with_masked_products(load):
     import fastcluster
 
@@ -69,9 +91,7 @@ def with_biopython(load, linkage, metric):
     values = load()
     cells, mask = np.nan_to_num(values), np.isfinite(values).astype(np.intc)
     return (
-        lambda: treecluster(
-            cells.copy(), mask.copy(), method=linkage[0], dist="c" if metric == "pearson" else metric[0]
-        ),
+        lambda: treecluster(cells.copy(), mask.copy(), method=linkage[0], dist=BIOPYTHON_METRICS[metric]),
         lambda tree: f"sum of heights {sum(node.distance for node in tree[:]):.4f}",
     )
 
@@ -89,13 +109,29 @@ def scipys_order(load):
 
 
 def tree_case(table, linkage, metric, peer, target=2):
-    title = f"Hierarchical, {linkage} linkage, {METRIC_NAMES[metric]}"
+    title = f"Hierarchical, {linkage} linkage, {METRIC_NAMES.get(metric, metric.title())}"
     return case(title, table, "hierarchical", heights, peer, target, linkage=linkage, metric=metric)
 
 
 def beside_fastcluster(table, linkage, metric, target=2):
     peer = Call("fastcluster", partial(with_fastcluster, table.load, linkage, metric), "fastcluster", (1,))
     return tree_case(table, linkage, metric, peer, target)
+
+
+def beside_vectors(table, linkage):
+    peer = Call("fastcluster, linkage_vector", partial(with_vectors, table.load, linkage), "fastcluster", (1,))
+    return tree_case(table, linkage, "euclidean", peer)
+
+
+def beside_ranks(table):
+    peer = Call("ranks + fastcluster", partial(with_ranks, table.load), "fastcluster", (1,))
+    return tree_case(table, "average", "spearman", peer)
+
+
+def beside_all(table):
+    first = beside_fastcluster(table, "average", "pearson")
+    scipy = Call("SciPy", partial(with_scipy, table.load), "scipy", (1,))
+    return replace(first, peers=[*first.peers, scipy, *beside_biopython(table, "average", "pearson").peers])
 
 
 def beside_masked_products(table):
@@ -114,16 +150,26 @@ def optimal_order(table):
     return case(title, table, "hierarchical", judge, peer, 10, leaf_order="optimal")
 
 
+TIES = Workload("6,000x12 with ties", small_counts)
+
 CASES = [
     beside_fastcluster(overlapping(20_000), "average", "pearson", 10),
     tree_case(overlapping(100_000), "average", "pearson", None),
-    *(beside_fastcluster(overlapping(rows), *pair, 3) for rows in (6000, 20_000) for pair in OTHER_LINKAGES.items()),
-    beside_fastcluster(overlapping(4000), "average", "cityblock"),
+    *(beside_fastcluster(overlapping(6000), *pair, 3) for pair in OTHER_LINKAGES.items()),
+    *(beside_fastcluster(overlapping(20_000), name, OTHER_LINKAGES[name], 3) for name in ("complete", "centroid")),
+    beside_fastcluster(overlapping(6000, 17), "complete", "pearson", 3),
+    beside_all(overlapping(50, 4)),
+    *(beside_vectors(overlapping(20_000, 8), name) for name in ("single", "ward", "centroid")),
     beside_fastcluster(overlapping(200, 20_000), "average", "pearson"),
-    beside_fastcluster(Workload("6,000x12 with ties", small_counts), "ward", "euclidean"),
+    beside_fastcluster(TIES, "complete", "euclidean"),
+    beside_vectors(TIES, "single"),
+    beside_fastcluster(overlapping(4000), "average", "cityblock"),
+    beside_ranks(overlapping(4000)),
     beside_masked_products(gasch()),
     beside_masked_products(overlapping(4000, gaps=0.3)),
-    beside_biopython(few_gaps(1500), "centroid", "pearson"),
+    beside_biopython(few_gaps(1500), "centroid", "uncentered"),
+    beside_biopython(few_gaps(1500), "centroid", "absolute-pearson"),
+    beside_biopython(few_gaps(500), "average", "spearman"),
     beside_biopython(few_gaps(300), "average", "kendall"),
     optimal_order(spellman(2500, fill=True)),
 ]

@@ -35,6 +35,11 @@ BIO_METRICS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def small_tables_take_the_routes_of_large_ones(monkeypatch):
+    monkeypatch.setattr("microarray.cluster.trees.linkage._FEW_ROWS", 0)
+
+
 def planted(rows, columns, gaps=0.0, seed=0):
     random = np.random.default_rng(seed)
     values = random.normal(size=(6, columns))[random.integers(6, size=rows)] + random.normal(size=(rows, columns))
@@ -121,6 +126,52 @@ def test_ties_and_rows_that_are_constant_where_shared(linkage, gaps, metric):
     assert_merges_are_closest_pairs(tree.linkage, slow.condensed(values[tree.rows], metric, np.ones(5)), linkage)
 
 
+def awkward(kind):
+    random = np.random.default_rng(4)
+    if kind == "ties":
+        return random.poisson(0.6, (900, 5)).astype(float)
+    if kind == "hubs":  # each early row is nearer to every late one than those are to each other
+        return random.normal(size=(900, 150)) * np.repeat([0.01, 1], [400, 500])[:, None]
+    return np.cumsum(1.01 ** np.arange(900))[:, None]  # a chain, with one mutual pair at a time
+
+
+@pytest.mark.parametrize("kind", ["ties", "hubs", "chain"])
+@pytest.mark.parametrize("linkage", ["single", "complete", "average"])
+def test_awkward_tables_merge_closest_pairs_at_any_thread_count(linkage, kind):
+    values = awkward(kind)
+    one, three = (ma.hierarchical(values, linkage, "euclidean", threads=threads).linkage for threads in (1, 3))
+    assert one.tobytes() == three.tobytes()
+    apart, sizes, rows = squareform(pdist(values)), np.ones(len(values)), list(range(len(values)))
+    np.fill_diagonal(apart, np.inf)
+    for left, right, height, size in one:
+        first, second = rows[int(left)], rows[int(right)]
+        halves = apart[[first, second]]
+        assert [apart[first, second], halves.min()] == pytest.approx([height, height])
+        joined = {"single": halves.min(0), "complete": halves.max(0), "average": sizes[[first, second]] @ halves / size}
+        apart[first] = apart[:, first] = joined[linkage]
+        apart[second] = apart[:, second] = apart[first, first] = np.inf
+        sizes[first] = size
+        rows.append(first)
+
+
+@pytest.mark.parametrize(("metric", "gaps"), [("pearson", 0.3), ("kendall", 0), ("cityblock", 0.1)])
+def test_halving_the_rows_leaves_single_linkage_as_it_was(metric, gaps, monkeypatch):
+    values = planted(850, 12, gaps)
+    halved = ma.hierarchical(values, "single", metric).linkage
+    monkeypatch.setattr("microarray.cluster.trees.linkage._UNDIVIDED_ROWS", 1000)
+    np.testing.assert_array_equal(halved[:, 2], ma.hierarchical(values, "single", metric).linkage[:, 2])
+
+
+@pytest.mark.parametrize("metric", ["pearson", "absolute-uncentered", "euclidean"])
+@pytest.mark.parametrize("gaps", [0.05, 0.6])
+def test_rough_bounds_lose_no_neighbour_among_gaps(metric, gaps, monkeypatch):
+    values = planted(600, 40, gaps) + 3
+    table = weighted(values, uneven_weights(40) ** 6)
+    bounded = ma.hierarchical(table, "centroid", metric).linkage
+    monkeypatch.setattr("microarray.cluster.trees.metrics.Metric.comes_from_products", False)
+    np.testing.assert_array_equal(bounded, ma.hierarchical(table, "centroid", metric).linkage)
+
+
 @pytest.mark.parametrize("linkage", LINKAGES)
 @pytest.mark.parametrize("metric", ["pearson", "euclidean"])
 def test_copies_of_a_row_merge_at_zero(linkage, metric):
@@ -174,6 +225,12 @@ def test_a_high_level_costs_pearson_no_digits(gaps):
 def test_threads_change_nothing(linkage, gaps):
     values = planted(1500, 60, gaps)
     one, three = (ma.hierarchical(values, linkage, threads=threads).linkage for threads in (1, 3))
+    assert one.tobytes() == three.tobytes()
+
+
+def test_threads_that_share_out_the_profiles_change_nothing():
+    values = planted(3000, 60).round()[np.arange(3000) % 2500]
+    one, three = (ma.hierarchical(values, "centroid", "euclidean", threads=threads).linkage for threads in (1, 3))
     assert one.tobytes() == three.tobytes()
 
 

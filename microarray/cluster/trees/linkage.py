@@ -19,7 +19,8 @@ LINKAGES = ("single", "complete", "average", "weighted", "centroid", "median", "
 BY_PROFILE = ("centroid", "median")  # a cluster is measured by its profile, so heights can fall
 
 _CELLS_IN_A_STEP = 2**31  # of products, between chances to hear Ctrl-C
-_FEW_ROWS = 8 * TILE_SIDE  # their distances stay in the cache
+_FEW_ROWS = 500  # storing their distances is quicker than any way round it
+_UNDIVIDED_ROWS = 8 * TILE_SIDE  # in single linkage
 
 
 def link(space: Space, linkage: str, progress: Progress) -> Floats:
@@ -75,7 +76,7 @@ def _merge_stored(distances: Distances, rows: range, linkage: str, threads: int,
 
 def _merge_profiles(space: Space, linkage: str, progress: Progress) -> Floats:
     count, width = space.values.shape
-    scale = 1 / max(_radius(space), 1e-150) if space.metric.comes_from_products else 0
+    scale = 1 / max(space.radius, 1e-150) if space.metric.comes_from_products else 0
     masses = np.isfinite(space.values).astype(np.float64) if space.has_gaps and linkage == "centroid" else None
     merges = np.empty((count - 1, 3))
     cost = width + 30 if space.is_euclidean else space.cost
@@ -83,14 +84,6 @@ def _merge_profiles(space: Space, linkage: str, progress: Progress) -> Floats:
         ProfileMerger(space.pairs(), linkage, scale, space.is_euclidean, masses, merges), count, cost * count, progress
     )
     return merges
-
-
-def _radius(space: Space) -> float:
-    """No point lies farther than this from the origin, which is the mean row."""
-    if space.metric.is_correlation:
-        return 1
-    ranges = np.fmax.reduce(space.values) - np.fmin.reduce(space.values)
-    return float(ranges.max() * np.sqrt(space.weights.sum()))
 
 
 def _run(merger: TriangleMerger | ProfileMerger, count: int, search_cost: int, progress: Progress) -> None:
@@ -106,7 +99,7 @@ def _merge_singly(space: Space, progress: Progress) -> Floats:
 
     def tree_of(rows: range) -> Floats:
         nonlocal measured
-        if len(rows) <= _FEW_ROWS:
+        if len(rows) <= _UNDIVIDED_ROWS:
             return _merge_stored(distances, rows, "single", 1, silent)
         half = len(rows) // (2 * TILE_SIDE) * TILE_SIDE
         later = rows[half:]

@@ -77,18 +77,35 @@ class Space:
         """Roughly the work of measuring one pair on its own, in cells of a product."""
         return (len(self.weights) + 30) * (200 if self.metric.formula in RANKED else 10)
 
+    @property
+    def origin(self) -> Floats:
+        """Where rows are placed about, as points: the mean row, unless the metric is a correlation."""
+        if self.metric.is_correlation:
+            return np.zeros(len(self.weights))
+        mean: Floats = np.nanmean(self.values, axis=0) if self.has_gaps else self.values.mean(axis=0)
+        return mean
+
+    @property
+    def radius(self) -> float:
+        """No point lies farther than this from the origin."""
+        if self.metric.is_correlation:
+            return 1
+        extremes = np.array([np.fmin.reduce(self.values), np.fmax.reduce(self.values)]) - self.origin
+        return float(np.abs(extremes).max() * np.sqrt(self.weights.sum()))
+
+    @property
+    def unrelated(self) -> float:
+        """The sum of differences of rows that share no column: that of two drawn at random from normal columns."""
+        if self.metric.is_correlation or not self.has_gaps:
+            return 0
+        variances = np.nanvar(self.values, axis=0)
+        typical = 2 * variances if self.metric.formula == Formula.SQUARES else np.sqrt(4 / np.pi * variances)
+        return float((typical * self.weights).sum())
+
     def pairs(self) -> Pairs:
         """The compiled form."""
-        origin, unrelated = np.zeros(self.values.shape[1]), 0.0
-        if not self.metric.is_correlation and self.has_gaps:
-            origin, variances = np.nanmean(self.values, axis=0), np.nanvar(self.values, axis=0)
-            # What two rows drawn at random would give, if the columns were normal
-            typical = 2 * variances if self.metric.formula == Formula.SQUARES else np.sqrt(4 / np.pi * variances)
-            unrelated = (typical * self.weights).sum()
-        elif not self.metric.is_correlation:
-            origin = self.values.mean(axis=0)
         threads = self.threads if len(self) ** 2 * self.cost > _THREADED_CELLS else 1
-        return Pairs(self.values, self.weights, *self.metric, origin, unrelated, threads)
+        return Pairs(self.values, self.weights, *self.metric, self.origin, self.unrelated, threads)
 
     def ranked_once(self) -> "Space":
         """Without gaps, Spearman's correlation is Pearson's of ranks that no pair changes."""
