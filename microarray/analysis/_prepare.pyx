@@ -1,4 +1,4 @@
-"""The loops of imputation and of quantile normalisation."""
+"""The loops of imputation, of quantile normalisation and of averaging replicates."""
 
 from libc.math cimport INFINITY, sqrt
 
@@ -109,3 +109,19 @@ def assign_quantiles(
                 for rank in range(first, end):
                     out[sample, orders[sample, rank]] = value
                 first = end
+
+
+def average_columns(
+    const double[:, ::1] values, const Py_ssize_t[::1] members, const Py_ssize_t[::1] ends, double[:, ::1] out
+):
+    """The mean of each group's observed cells. `members` lists the columns group by group, and `ends` divides them."""
+    cdef Py_ssize_t row, group, place
+    cdef double cell, total, observed
+    for row in range(values.shape[0]):
+        for group in range(ends.shape[0]):
+            total = observed = 0
+            for place in range(ends[group - 1] if group else 0, ends[group]):
+                cell = values[row, members[place]]
+                if cell == cell:
+                    total, observed = total + cell, observed + 1
+            out[row, group] = total / observed

@@ -6,6 +6,7 @@ from itertools import count
 
 import numpy as np
 
+from microarray.analysis import _prepare
 from microarray.core.arrays import Floats, Indices
 from microarray.core.errors import InputError, ParameterError
 from microarray.core.phrases import counted, listed
@@ -31,10 +32,10 @@ def with_replicates_averaged(table: Table, replicates: Mapping[str, str]) -> Tab
     labels, firsts = _grouped(groups.get(name, column) for column, name in enumerate(names))
     merged = replace(
         table,
-        values=_means(table.values.T, labels).T,
+        values=_column_means(table.values, labels),
         column_names=[groups.get(names[first], names[first]) for first in firsts.tolist()],
         column_annotations=_joined(table.column_annotations, labels),
-        column_weights=None if table.column_weights is None else _means(table.column_weights[:, None], labels),
+        column_weights=None if table.column_weights is None else _column_means(table.column_weights[None], labels),
         notes=notes,
     )
     sizes = listed(map("{} ({})".format, merged.column_names, np.bincount(labels)), 12)
@@ -46,9 +47,9 @@ def with_ids_merged(table: Table) -> Table:
     labels, firsts = _grouped(name or row for row, name in enumerate(table.row_names))
     merged = replace(
         table.without_rows(firsts[labels] != np.arange(len(labels)), "merged into the first row of this id"),
-        values=_means(table.values, labels),
+        values=_row_means(table.values, labels),
         row_annotations=_joined(table.row_annotations, labels),
-        row_weights=None if table.row_weights is None else _means(table.row_weights[:, None], labels),
+        row_weights=None if table.row_weights is None else _row_means(table.row_weights[:, None], labels),
     )
     return merged.after(f"averaged repeated ids: {counted(table.shape[0], 'row')} became {len(firsts):,}")
 
@@ -61,8 +62,14 @@ def _grouped(keys: Iterable[Hashable]) -> tuple[Indices, Indices]:
     return (is_first.cumsum() - 1)[places], np.flatnonzero(is_first)
 
 
-def _means(rows: Floats, labels: Indices) -> Floats:
-    return cluster_means(np.ascontiguousarray(rows), labels, int(labels.max()) + 1, 1)
+def _column_means(values: Floats, labels: Indices) -> Floats:
+    means = np.empty((len(values), labels.max() + 1))
+    _prepare.average_columns(values, labels.argsort(kind="stable"), np.bincount(labels).cumsum(), means)
+    return means
+
+
+def _row_means(rows: Floats, labels: Indices) -> Floats:
+    return cluster_means(rows, labels, int(labels.max()) + 1, 1)
 
 
 def _joined(annotations: Mapping[str, Sequence[str]], labels: Indices) -> dict[str, list[str]]:

@@ -7,7 +7,7 @@ from libc.math cimport NAN
 from libc.stdint cimport uint8_t
 from libc.string cimport memcmp, memset
 
-from microarray.io.numerals cimport EMPTY, MISSING, TEXT, Numeral, is_digit, read_grouped, read_numeral, value_of
+from microarray.io.numerals cimport EMPTY, KINDS, MISSING, TEXT, Numeral, is_digit, read_grouped, read_numeral, value_of
 
 cdef enum:
     REMEMBERED = 64
@@ -89,8 +89,10 @@ cdef inline bint is_plainly_text(const Cell* cell) noexcept nogil:
     return cell.start[0] != c"#" and letters > (0 if digits else LONGEST_WORD)
 
 
-cdef bint is_number(const char* at, const char* end, Numeral* numeral) noexcept nogil:
-    return (read_numeral(at, 0, numeral) and skip_spaces(numeral.end, end) == end) or read_grouped(at, end, numeral)
+cdef bint is_number(const char* at, const char* end, char separator, Numeral* numeral) noexcept nogil:
+    if read_numeral(at, separator, numeral) and skip_spaces(numeral.end, end) == end:
+        return True
+    return read_grouped(at, end, numeral)
 
 
 cdef int respelled(const Cell* cell, void* respell, double* value) except -1 with gil:
@@ -100,7 +102,7 @@ cdef int respelled(const Cell* cell, void* respell, double* value) except -1 wit
     cdef bytes plain = (<object> respell)(text)
     if not plain:
         return TEXT if plain is None else MISSING
-    if not is_number(plain, <const char*> plain + len(plain), &numeral):
+    if not is_number(plain, <const char*> plain + len(plain), 0, &numeral):
         return TEXT
     value[0] = value_of(&numeral)
     return numeral.kind
@@ -117,7 +119,7 @@ cdef int read_other_cell(Reader* reader, double* value) except -1 nogil:
         return EMPTY
     cdef Spelling* known = &reader.spellings[<size_t> (size + 5 * cell.start[0] + cell.start[size - 1]) % REMEMBERED]
     if known.size != size or memcmp(known.start, cell.start, size):
-        if is_number(cell.start, cell.end, &numeral):
+        if is_number(cell.start, cell.end, 0 if cell.quoted else reader.separator, &numeral):
             value[0] = value_of(&numeral)
             return numeral.kind
         if is_plainly_text(&cell):
@@ -279,25 +281,25 @@ cdef int numbers_of_lines(
     return 0
 
 
-def count(
-    const uint8_t[:, ::1] kinds,
-    uint8_t lowest,
-    uint8_t highest,
-    const Py_ssize_t[::1] rows,
-    const uint8_t[::1] in_use,
-    Py_ssize_t[::1] by_row,
-    int[::1] by_column,
-):
-    """Count the cells within a range of kinds, in some rows and the columns in use, without a copy of `kinds`."""
-    cdef Py_ssize_t index, column, width = kinds.shape[1]
+def count_by_row(const uint8_t[:, ::1] kinds, uint8_t lowest, uint8_t highest, const uint8_t[::1] in_use, int[::1] out):
+    """Count the cells within a range of kinds, in the columns in use."""
+    cdef Py_ssize_t row, column, width = kinds.shape[1]
     cdef const uint8_t* cells
     cdef const uint8_t* used = &in_use[0]
-    cdef int* columns = &by_column[0]
-    cdef int found, total
-    for index in range(rows.shape[0]):
-        cells, total = &kinds[rows[index], 0], 0
+    cdef int total
+    for row in range(kinds.shape[0]):
+        cells, total = &kinds[row, 0], 0
         for column in range(width):
-            found = (cells[column] >= lowest) & (cells[column] <= highest) & used[column]
-            columns[column] += found
-            total += found
-        by_row[index] = total
+            total += (cells[column] >= lowest) & (cells[column] <= highest) & used[column]
+        out[row] = total
+
+
+def tally(const uint8_t[:, ::1] kinds, Py_ssize_t[:, ::1] totals):
+    """Add up the cells of each column, by kind."""
+    cdef Py_ssize_t row, column, width = kinds.shape[1]
+    cdef const uint8_t* cells
+    cdef Py_ssize_t* counts = &totals[0, 0]
+    for row in range(kinds.shape[0]):
+        cells = &kinds[row, 0]
+        for column in range(width):
+            counts[KINDS * column + cells[column]] += 1

@@ -2,7 +2,7 @@
 
 from cpython.conversion cimport PyOS_double_to_string
 from cpython.mem cimport PyMem_Free
-from libc.math cimport fabs
+from libc.math cimport fabs, floor, log10, pow
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport llabs
 from libc.string cimport memcpy, strlen
@@ -81,12 +81,28 @@ cdef inline char* put(char* out, const char* text) noexcept:
     return out + strlen(text)
 
 
+cdef char* put_small(char* out, double size, int digits) noexcept:
+    """With an exponent, as probabilities need. NULL where the error in scaling could change the last digit."""
+    cdef int exponent = <int> -floor(log10(size))
+    cdef double scaled = size * pow(10, digits - 1 + exponent), nearest = floor(scaled + 0.5)
+    if not POWERS_OF_TEN[digits - 1] < nearest < POWERS_OF_TEN[digits] or fabs(scaled - nearest) > 0.5 - 1e-14 * scaled:
+        return NULL
+    out = put(put_decimal(out, <uint64_t> nearest, digits - 1, False), b"e-")
+    if exponent < 10:
+        out = put(out, b"0")
+    return put_decimal(out, exponent, 0, False)
+
+
 cdef inline char* put_size(char* out, double size, int digits, bint point_zero) except NULL:
     cdef Decimal number
     cdef char* text
     cdef int dropped
     if size == 0:
         return put_decimal(out, 0, 0, point_zero)
+    if size < 1e-4 and digits:
+        text = put_small(out, size, digits)
+        if text:
+            return text
     if not 1e-4 <= size < 1e13:
         text = PyOS_double_to_string(size, c"g" if digits else c"r", digits, ADD_POINT_ZERO * point_zero, NULL)
         out = put(out, text)
@@ -106,7 +122,7 @@ def rows(const double[:, :] values, int digits, bytes gap, bytes infinity, bint 
     A number keeps so many `digits` (up to 17) and, below 1e13, two decimals; with 0, the fewest that read back.
     """
     cdef Py_ssize_t row, column
-    cdef bytearray line = bytearray((LONGEST + len(gap) + len(infinity)) * (values.shape[1] + 1))
+    cdef bytearray line = bytearray((2 * LONGEST + len(gap) + len(infinity)) * (values.shape[1] + 1))
     cdef char* first = line
     cdef char* at
     cdef double value

@@ -1,82 +1,48 @@
 """Lines of text as a grid of cells, each of a known kind."""
 
-import re
-import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from microarray.core.arrays import Floats, Indices
+from microarray.core.arrays import Codes, Floats, Indices
 from microarray.core.errors import InputError
 from microarray.core.limits import require_memory
 from microarray.io import _cells
 from microarray.io.lines import Lines
+from microarray.io.spelling import respell, split
 
 # The kinds of cell. From UNMARKED on they are numbers, told apart by their decimal mark;
 # the mark of 1.120 or 1,120 may instead group thousands.
-EMPTY, TEXT, MISSING, UNMARKED, POINT, POINT_OR_GROUP, COMMA, COMMA_OR_GROUP = range(8)
+EMPTY, TEXT, MISSING, UNMARKED, POINT, POINT_OR_GROUP, COMMA, COMMA_OR_GROUP, KINDS = range(9)
 # Ranges of kinds.
 TEXTS, NUMBERS = (TEXT, TEXT), (UNMARKED, COMMA_OR_GROUP)
 VALUES, ANYTHING = (MISSING, COMMA_OR_GROUP), (TEXT, COMMA_OR_GROUP)
 
 Places = Sequence[int] | Indices
 
-# `is_plainly_text` in _cells.pyx knows how these words begin.
-_MISSING = re.compile(
-    r"n\.?/?[ad]\.?|<na>|-?nan|null|none|nil|missing|undetermined|--?|[?.]"
-    r"|#(n/?[advb]|n/a n/a|[\w/¡¿]+[!?])",  # the error cells of spreadsheets, in several languages
-    re.IGNORECASE,
-)
-_INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
-_PLAIN_MARKS = str.maketrans("\u2212\u2010\u2013\u2014\u2019", "----'")
-
-_NEEDS_QUOTES = re.compile(r'[\t\n\r]|^ *"|[,; ]"(?:[^"]|"")*$')  # other quotes cannot be taken to open a cell
 _BYTES_IN_A_ROUND = 2**23  # between rounds Ctrl-C is heard, and text is released
 _BYTES_FOR_A_THREAD = 2**19
 _SAMPLED_LINES = 40
 
 
-def split(line: str, separator: str = "\t") -> list[str]:
-    """The cells of a line, without quotes or outer spaces. A space as separator stands for any run of spaces.
+class Tally(NamedTuple):
+    """The cells of each column, by kind."""
 
-    >>> split('a, "b, ""c"" d",5" disc,', ",")
-    ['a', 'b, "c" d', '5" disc', '']
-    """
-    return _cells.split(line, ord(separator))
+    counts: Indices
 
-
-def quoted(text: str) -> str:
-    """A text as one cell of a line with tabs."""
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    def of(self, kinds: tuple[int, int]) -> Indices:
+        """For each column, those within a range of kinds."""
+        totals: Indices = self.counts[:, kinds[0] : kinds[1] + 1].sum(axis=1)
+        return totals
 
 
-def respell(text: str) -> bytes | None:
-    """A cell that is no plain number, as one if it can be: empty for a missing value, None for text.
-
-    >>> [respell(text) for text in ("#DIV/0!", "\N{MINUS SIGN}1.5", "ACT1")]
-    [b'', b'-1.5', None]
-    """
-    if not text.isascii():
-        text = "".join(map(_plain_character, text)).translate(_PLAIN_MARKS)
-    if _MISSING.fullmatch(text):
-        return b""
-    if infinity := _INFINITY.fullmatch(text):
-        return infinity[1].encode() + b"1e999"
-    return text.encode() if text[0] in "+-.,0123456789" else None
-
-
-def _plain_character(character: str) -> str:
-    """Full-width forms and odd spaces as ASCII. A superscript, which marks a footnote, is no digit."""
-    is_variant = unicodedata.decomposition(character).startswith(("<wide>", "<noBreak>")) or character.isspace()
-    return unicodedata.normalize("NFKC", character) if is_variant else character
-
-
-class Counts(NamedTuple):
-    """For each of the rows asked about, and for every column."""
-
-    by_row: Indices
-    by_column: Indices
+def _tally(kinds: Codes) -> Indices:
+    counts = np.zeros((kinds.shape[1], KINDS), np.intp)
+    _cells.tally(kinds, counts)
+    return counts
 
 
 class Grid:
@@ -88,19 +54,19 @@ class Grid:
     def __init__(self, lines: Lines, separator: str, width: int, threads: int = 1) -> None:
         self.lines, self.separator, self.width, self._threads = lines, separator, width, threads
         require_memory(9 * len(lines) * width, f"reading {lines.file}", "try fewer rows, or a larger machine")
+        self._line_size = float(lines.spans[:, 1].sum() - lines.spans[:, 0].sum()) / len(lines) + 1
         self.kinds, sizes = np.zeros((len(lines), width), np.uint8), np.empty((len(lines), 2), np.intp)
-        for part, threads in self._rounds(lines.spans):
+        for part, threads in self._rounds(len(lines)):
             _cells.classify(
                 lines.text, lines.spans[part], ord(separator), respell, self.kinds[part], sizes[part], threads
             )
         self.counts, self.filled = sizes.T
 
-    def _rounds(self, spans: Indices) -> Iterator[tuple[slice, int]]:
-        """Stretches of some lines, from the last to the first, and the threads that each can keep busy."""
-        size = int(spans[:, 1].sum() - spans[:, 0].sum()) + 1
-        step = _BYTES_IN_A_ROUND * len(spans) // size + self._threads
-        for start in range(0, len(spans), step)[::-1]:
-            yield slice(start, start + step), min(self._threads, size // _BYTES_FOR_A_THREAD + 1)
+    def _rounds(self, rows: int) -> Iterator[tuple[slice, int]]:
+        """Stretches of so many lines, from the last to the first, and the threads that each can keep busy."""
+        step = int(_BYTES_IN_A_ROUND / self._line_size) + self._threads
+        for start in range(0, rows, step)[::-1]:
+            yield slice(start, start + step), min(self._threads, int(rows * self._line_size / _BYTES_FOR_A_THREAD) + 1)
 
     def row(self, row: int) -> list[str]:
         """The texts of a line's cells: at least `width` of them."""
@@ -117,20 +83,30 @@ class Grid:
         In the grid's `last_use`, its text is released as the numbers grow, so that the two are never whole together.
         """
         lines, wanted = self.lines, np.asarray(columns, np.intp)
-        spans, out = lines.spans.take(rows, axis=0), np.empty((len(rows), len(columns)))
-        for part, threads in self._rounds(spans):
-            _cells.numbers(lines.text, spans[part], ord(self.separator), respell, wanted, out[part], threads)
+        out = np.empty((len(rows), len(columns)))
+        for part, threads in self._rounds(len(rows)):
+            spans = lines.spans.take(rows[part], axis=0)
+            _cells.numbers(lines.text, spans, ord(self.separator), respell, wanted, out[part], threads)
             if last_use:
                 lines.release_from(rows[part.start])
         return out
 
-    def count(self, kinds: tuple[int, int], rows: Indices, columns: Places) -> Counts:
-        """The cells of some rows and columns that lie within a range of kinds."""
-        in_use = np.zeros(self.width, np.uint8)
-        by_row, by_column = np.empty(len(rows), np.intp), np.zeros(self.width, np.intc)
+    def count_by_row(self, kinds: tuple[int, int], columns: Places) -> NDArray[np.intc]:
+        """For every row, its cells in some columns that lie within a range of kinds."""
+        in_use, counts = np.zeros(self.width, np.uint8), np.empty(len(self.lines), np.intc)
         in_use[np.asarray(columns, np.intp)] = 1
-        _cells.count(self.kinds, *kinds, rows, in_use, by_row, by_column)
-        return Counts(by_row, by_column.astype(np.intp))
+        _cells.count_by_row(self.kinds, *kinds, in_use, counts)
+        return counts
+
+    def tally(self, rows: Indices) -> Tally:
+        """Of some rows, which are mostly all but a few."""
+        others = np.ones(len(self.lines), bool)
+        others[rows] = False
+        return Tally(self._whole_tally - _tally(self.kinds[others]))
+
+    @cached_property
+    def _whole_tally(self) -> Indices:
+        return _tally(self.kinds)
 
     def follows_blank(self, row: int) -> bool:
         """Whether a blank line comes just before."""
@@ -154,7 +130,7 @@ def guess_grid(lines: Lines, separator: str | None = None, threads: int = 1) -> 
     return Grid(lines, separator, max(1, widest, min(usual, widest + 256)), threads)
 
 
-def ranked(counts: Indices, share: float) -> int:
+def ranked(counts: NDArray[np.integer], share: float) -> int:
     """The count that a share of them lie below."""
     place = int(share * len(counts))
     return int(np.partition(counts, place)[place])

@@ -7,9 +7,10 @@ import numpy as np
 
 from microarray.core.errors import InputError
 from microarray.core.phrases import listed
-from microarray.io.cells import guess_grid, split
+from microarray.io.cells import guess_grid
 from microarray.io.layout import Layout, check_lengths
 from microarray.io.lines import Lines
+from microarray.io.spelling import split
 
 _OPENING = re.compile(r'"?(!series_|!sample_|!dataset_|\^(database|dataset|series|platform|sample)\b)', re.IGNORECASE)
 

@@ -3,9 +3,9 @@
 import unicodedata
 
 from microarray.core.errors import InputError
-from microarray.io.cells import split
 from microarray.io.headings import is_id_heading, simplified
 from microarray.io.source import SourceLike, as_source
+from microarray.io.spelling import split
 from microarray.io.workbook import read_lines
 
 _GROUP_HEADINGS = ("group", "groups", "cluster", "class", "label", "condition", "treatment", "phase")  # best first

@@ -52,16 +52,15 @@ class _Census:
     """What each line holds in the columns that mostly hold numbers, the first column aside."""
 
     def __init__(self, grid: Grid) -> None:
-        rows, columns = np.arange(len(grid.counts)), range(1, grid.width)
-        values = grid.count(VALUES, rows, columns).by_row
+        values = grid.count_by_row(VALUES, range(1, grid.width))
         typical = np.flatnonzero(values >= max(1, ranked(values, 0.9) / 2))
-        texts = grid.count(TEXTS, typical, columns).by_column
-        self.columns = np.flatnonzero(grid.count(VALUES, typical, columns).by_column >= np.maximum(1, texts))
+        tally = grid.tally(typical)
+        self.columns = 1 + np.flatnonzero((tally.of(VALUES) >= np.maximum(1, tally.of(TEXTS)))[1:])
         if not len(self.columns):
             last = grid.lines[-1][:60]
             raise InputError(f"found no rows of numbers; the last line is {last!r}", grid.lines.file)
-        self.values = grid.count(VALUES, rows, self.columns).by_row
-        self.texts = grid.count(TEXTS, rows, self.columns).by_row
+        self.values = grid.count_by_row(VALUES, self.columns)
+        self.texts = grid.count_by_row(TEXTS, self.columns)
         self.comments = grid.lines.start_with("#")
         self.usual_count = int(np.bincount(grid.counts[typical]).argmax())
         # Details above a table, such as "Rows, 12", hold numbers too, but few.

@@ -14,7 +14,7 @@ cdef extern from *:
     const double POWERS_OF_TEN[23]  # all that are exact
 
 cdef enum:  # the kinds of cell, as in cells.py
-    EMPTY, TEXT, MISSING, UNMARKED, POINT, POINT_OR_GROUP, COMMA, COMMA_OR_GROUP
+    EMPTY, TEXT, MISSING, UNMARKED, POINT, POINT_OR_GROUP, COMMA, COMMA_OR_GROUP, KINDS
 
 cdef enum:
     MOST_DIGITS = 800  # later ones cannot change a double, but by breaking a tie

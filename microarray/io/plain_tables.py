@@ -68,9 +68,8 @@ class _Columns:
 
     def __init__(self, grid: Grid, rows: Indices, headings: list[str], *, named: bool) -> None:
         self.grid, self.rows, self.headings, self.named = grid, rows, headings, named
-        self.numbers = grid.count(NUMBERS, rows, range(grid.width)).by_column
-        self.texts = grid.count(TEXTS, rows, range(grid.width)).by_column
-        self.blank = grid.count(ANYTHING, rows, range(grid.width)).by_column == 0
+        tally = grid.tally(rows)
+        self.numbers, self.texts, self.blank = tally.of(NUMBERS), tally.of(TEXTS), tally.of(ANYTHING) == 0
         self.used = [column for column, heading in enumerate(headings) if heading or not self.blank[column]]
         self.notes: list[str] = []
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from microarray.core.arrays import Column, Floats, Sheet
 from microarray.io import _writing
-from microarray.io.cells import quoted
+from microarray.io.spelling import quoted
 
 DIGITS = 6
 _CELLS_IN_A_BLOCK = 2**16

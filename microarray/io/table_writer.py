@@ -12,10 +12,10 @@ from microarray.core.arrays import Floats
 from microarray.core.errors import ParameterError
 from microarray.core.table import Table, TableLike, as_table
 from microarray.io import _writing
-from microarray.io.cells import respell
 from microarray.io.headings import mark_annotation
 from microarray.io.layout import are_whole
 from microarray.io.sheets import blocks_of, write_line, write_rows
+from microarray.io.spelling import respell
 from microarray.io.target import open_for_text
 
 FORMATS = ("tsv", "gct")

@@ -10,30 +10,31 @@ from microarray.io.layout import Layout
 
 def take_values(layout: Layout, decimal: str) -> Floats:
     """The values, after which the grid's text is gone. `decimal` is auto, point or comma."""
-    if bad := _count(layout, TEXT):
+    counts = layout.grid.tally(layout.rows).counts[layout.value_columns].sum(axis=0).tolist()  # by kind
+    if bad := counts[TEXT]:
         others = f" (and nor are {bad - 1:,} more cells)" if bad > 1 else ""
         raise _fault(layout, TEXT, f"is not a number{others}; correct it, or write NA for a missing value")
     if decimal == "auto":
-        decimal = _guess_decimal(layout)
+        decimal = _guess_decimal(layout, counts)
     foreign, grouped = (COMMA, COMMA_OR_GROUP) if decimal == "point" else (POINT, POINT_OR_GROUP)
-    if _count(layout, foreign):
+    if counts[foreign]:
         raise _fault(layout, foreign, f"is not a number in a table with decimal {decimal}s")
     values = layout.grid.numbers(layout.rows, layout.value_columns, last_use=True)
-    if _count(layout, grouped):
+    if counts[grouped]:
         thousands = _cells_of(layout, grouped)
         values[thousands] = np.round(values[thousands] * 1000)
     return values
 
 
-def _guess_decimal(layout: Layout) -> str:
+def _guess_decimal(layout: Layout, counts: list[int]) -> str:
     """The mark that the cells prove. Whether another one groups thousands is never guessed."""
-    points, commas = _count(layout, POINT), _count(layout, COMMA)
+    points, commas = counts[POINT], counts[COMMA]
     doubtful = [POINT_OR_GROUP if commas > points else COMMA_OR_GROUP]
-    is_unproven = not points and not commas and _count(layout, POINT_OR_GROUP)
+    is_unproven = not points and not commas and counts[POINT_OR_GROUP]
     if is_unproven and _has_bare_hundreds(layout):  # as in 980, 1.120, 2.450
         doubtful.append(POINT_OR_GROUP)
     for kind in doubtful:
-        if _count(layout, kind):
+        if counts[kind]:
             cause = "could hold a decimal mark or a thousands separator; say which mark is the decimal one"
             raise _fault(layout, kind, f"{cause} with --decimal point or --decimal comma")
     return "comma" if commas > points else "point"
@@ -43,10 +44,6 @@ def _has_bare_hundreds(layout: Layout) -> bool:
     bare = _cells_of(layout, UNMARKED)
     rows = bare.any(axis=1)
     return bool((layout.grid.numbers(layout.rows[rows], layout.value_columns)[bare[rows]] >= 100).any())
-
-
-def _count(layout: Layout, kind: int) -> int:
-    return int(layout.grid.count((kind, kind), layout.rows, layout.value_columns).by_row.sum())
 
 
 def _cells_of(layout: Layout, kind: int) -> Flags:

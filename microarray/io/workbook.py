@@ -5,9 +5,10 @@ from itertools import chain
 
 from microarray.core.errors import InputError
 from microarray.core.phrases import listed
-from microarray.io.cells import UNMARKED, guess_grid, quoted
+from microarray.io.cells import UNMARKED, guess_grid
 from microarray.io.lines import Lines, lines_from, lines_of
 from microarray.io.source import Source
+from microarray.io.spelling import quoted
 
 _SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 

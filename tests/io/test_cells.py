@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from microarray import read_table
-from microarray.io.cells import TEXT, Grid, respell, split
+from microarray.io.cells import TEXT, Grid
 from microarray.io.lines import lines_from
+from microarray.io.spelling import respell, split
 
 
 def scanned(cells):

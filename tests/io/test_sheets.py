@@ -3,9 +3,9 @@ import io
 import numpy as np
 import pytest
 
-from microarray.io.cells import split
 from microarray.io.lines import lines_of
 from microarray.io.sheets import write_sheet
+from microarray.io.spelling import split
 
 
 def lines(text):

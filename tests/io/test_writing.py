@@ -8,10 +8,13 @@ from microarray.io import _writing
 def numbers():
     random = np.random.default_rng(0)
     spread = random.normal(size=60_000) * 10.0 ** random.integers(-6, 17, 60_000)
+    spread[:20_000] *= 10.0 ** random.integers(-320, 0, 20_000)
     short = random.integers(-(10**7), 10**7, 30_000) / 10.0 ** random.integers(0, 11, 30_000)
     ties = random.integers(1, 2**24, 30_000) / 2.0 ** random.integers(0, 32, 30_000)
-    edges = np.array([*(float(f"1e{power}") for power in range(-6, 18)), *2.0 ** np.arange(-20, 60), 999999.5, 5e-324])
-    return np.concatenate([spread, short, ties, edges, np.nextafter(edges, 0), np.nextafter(edges, np.inf), [-1.7e308]])
+    edges = np.array([*(float(f"1e{power}") for power in range(-6, 18)), *2.0 ** np.arange(-20, 60), 999999.5])
+    return np.concatenate(
+        [spread, short, ties, edges, np.nextafter(edges, 0), np.nextafter(edges, np.inf), [-1.7e308, 5e-324]]
+    )
 
 
 def test_every_digit_as_python_writes_it(numbers):
