@@ -2,7 +2,7 @@
 
 from cpython.conversion cimport PyOS_double_to_string
 from cpython.mem cimport PyMem_Free
-from libc.math cimport fabs, floor, log10, pow
+from libc.math cimport fabs, floor, log10, pow, signbit
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport llabs
 from libc.string cimport memcpy, strlen
@@ -131,7 +131,7 @@ def rows(const double[:, :] values, int digits, bytes gap, bytes infinity, bint 
         at = first
         for column in range(values.shape[1]):
             value, at[0], at[1] = values[row, column], c"\t", c"-"
-            at += 1 + (value < 0)
+            at += 1 + ((value < 0) | (not digits and value == 0 and signbit(value) != 0))  # rounding drops the sign of 0
             if value - value == 0:
                 at = put_size(at, fabs(value), digits, point_zero)
             else:
