@@ -4,18 +4,20 @@ import numpy as np
 
 cimport cython
 from cython.parallel cimport prange
-from libc.math cimport exp, isnan, sqrt
+from libc.math cimport isnan, sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memcmp
 
 from microarray.native.distances cimport dot
-from microarray.native.vectors cimport FLOAT_LANES, LANES, if_lessf, if_number, if_numberf, splat, splatf, vec, vecf
+from microarray.native.vectors cimport (
+    FLOAT_LANES, LANES, exp_of_negative, if_less, if_lessf, if_number, if_numberf, splat, splatf, total, vec, vecf
+)
 
 cdef enum:
     TILE = 32  # rows that are measured side by side
     STRIPS = TILE // FLOAT_LANES
     BLOCKS = 16  # at most; their number follows the data, so that sums ignore the threads
-    POSTERIORS_FOR_A_BLOCK = 2048
+    POSTERIORS_FOR_A_BLOCK = 4096
     CELLS_FOR_A_BLOCK = 65_536
     CELLS_FOR_THREADS = 200_000
 
@@ -204,12 +206,17 @@ def posterior_sums(const double[::1] squares, double variance, double log_odds, 
 
 
 cdef (double, double) block_sums(const double* squares, Py_ssize_t count, double rate, double log_odds) noexcept nogil:
-    cdef double exponent, posterior, posteriors = 0, weighted = 0
-    cdef Py_ssize_t i
-    for i in range(count):
-        exponent = squares[i] * rate - log_odds
-        if exponent < 30:
-            posterior = 1 / (1 + exp(exponent))
-            posteriors += posterior
-            weighted += posterior * squares[i]
-    return posteriors, weighted
+    cdef vec square, exponent, odds, posterior, zero = splat(0), posteriors = zero, weighted = zero
+    cdef Py_ssize_t part, i
+    for part in range((count + LANES - 1) // LANES):
+        if (part + 1) * LANES <= count:
+            square = (<const vec*> squares)[part]
+        else:
+            for i in range(LANES):
+                (<double*> &square)[i] = squares[part * LANES + i] if part * LANES + i < count else 1e200
+        exponent = square * rate - log_odds
+        odds = exp_of_negative(if_less(exponent, zero, exponent, -exponent))
+        posterior = if_less(exponent, zero, splat(1), if_less(exponent, splat(30), odds, zero)) / (odds + 1)
+        posteriors += posterior
+        weighted += posterior * square
+    return total(posteriors), total(weighted)

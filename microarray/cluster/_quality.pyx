@@ -86,7 +86,7 @@ cdef class Candidates:
                 self.degrees[part[i, 0]] += 1
                 self.degrees[part[i, 1]] += 1
         self.starts = np.append(0, np.cumsum(self.degrees))
-        self.neighbors = np.empty(self.starts[self.rows] + 1, np.int64)
+        self.neighbors = np.empty(self.starts[self.rows], np.int64)
         cdef Py_ssize_t[::1] ends = np.array(self.starts)
         while pairs:
             PyErr_CheckSignals()
@@ -147,7 +147,7 @@ cdef class Candidates:
         return count
 
     cdef const int32_t* line_of(self, int32_t row) noexcept nogil:
-        """The row's distances to all the places."""
+        """The row's distances to all the places. One thread fills the line, while any other that needs it waits."""
         cdef Py_ssize_t i, place = self.place_of_row[row]
         cdef int32_t* line = &self.table[place * self.side]
         cdef int32_t* state = &self.line_states[place]
@@ -157,7 +157,7 @@ cdef class Candidates:
                     line[i] = FAR
                 for i in range(self.starts[row], self.starts[row + 1]):
                     place = self.place_of_row[<int32_t> self.neighbors[i]]
-                    line[place if place >= 0 else self.place_of_row[row]] = self.neighbors[i] >> 32
+                    line[place if place >= 0 else self.place_of_row[row]] = self.neighbors[i] >> 32  # spares a branch
                 line[self.place_of_row[row]] = FAR
                 __atomic_store_n(state, FILLED, __ATOMIC_RELEASE)
         return line
@@ -225,7 +225,7 @@ cdef class Candidates:
     cdef grow_batch(self, Py_ssize_t count):
         """Few at first, since one that is finished may rule out the rest."""
         cdef Py_ssize_t i, start = 0, stop = 1, cells = self.side * (self.degrees[self.batch[0]] + 1)
-        cdef Py_ssize_t grown = 0
+        cdef Py_ssize_t each, grown = 0
         cdef bint is_crowded = self.side > CACHED_SIDE and 5 * self.degrees[self.batch[0]] > 4 * self.side
         cdef int threads
         while start < count:
@@ -241,7 +241,8 @@ cdef class Candidates:
             for i in range(start, stop):
                 self.challenge(self.batch[i])
                 self.leave_trail(self.batch[i])
-            start, stop = stop, min(count, stop + self.threads * min(4 * stop, SEEDS_AT_ONCE, 1 + CELLS_AT_ONCE // cells))
+            each = min(4 * stop, SEEDS_AT_ONCE, 1 + CELLS_AT_ONCE // cells)
+            start, stop = stop, min(count, stop + self.threads * each)
 
     cdef inline void challenge(self, Py_ssize_t seed) noexcept nogil:
         if self.is_finished[seed] and self.bounds[seed] >= self.size_to_win(seed):

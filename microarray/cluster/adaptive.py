@@ -20,7 +20,7 @@ from microarray.core.progress import Progress, silent
 from microarray.core.table import TableLike
 from microarray.native.random import stream
 from microarray.native.rows import summarize_rows, useful_threads
-from microarray.native.threads import map_tasks, thread_count
+from microarray.native.threads import PRODUCTS_AT_ONCE, map_tasks, thread_count
 
 SHRINKING_STEPS = 30
 MOST_STEPS = 100
@@ -120,10 +120,11 @@ def dense_starts(profiles: Profiles, sphere: Sphere, min_size: int, random: np.r
         return squares[:, min_size - 1].astype(np.float64)
 
     values, threads = profiles.values, useful_threads(profiles.values, profiles.threads, passes=4)
+    distances_at_once = min(DISTANCES_AT_ONCE, 1 + PRODUCTS_AT_ONCE // values.shape[1])
     while True:
         sample = random.permutation(sphere.rows)[:SAMPLED_STARTS]
         points = np.nan_to_num(values[sample])
-        parts = np.array_split(points, max(threads, len(points) * len(sphere.rows) // DISTANCES_AT_ONCE))
+        parts = np.array_split(points, max(threads, len(points) * len(sphere.rows) // distances_at_once))
         for place in np.argsort(np.concatenate(map_tasks(reaches, parts, threads)), kind="stable"):
             if sample[place] in sphere.rows:
                 sphere.move_to(points[place])

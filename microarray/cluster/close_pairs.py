@@ -1,6 +1,7 @@
 """The pairs of rows that lie within a diameter of each other, found without a distance matrix."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,8 @@ from microarray.native.threads import check_interrupt
 Pairs = NDArray[np.int32]  # each line holds a row, a later row and their distance
 
 _BYTES_FOR_A_PAIR = 36  # as it is found, in both rows' lists, and in their candidates
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+_SAMPLED_STRIPES = 8  # they tell how many pairs there will be
 
 
 def pair_finder(values: Floats, metric: str, diameter: float, threads: int) -> PairFinder:
@@ -28,9 +31,14 @@ def pair_finder(values: Floats, metric: str, diameter: float, threads: int) -> P
 
 
 def linked_groups(values: Floats, metric: str, diameter: float, threads: int, progress: Progress) -> Indices:
-    """For each row, the first row that a chain of close pairs leads to."""
-    groups = np.arange(len(values))
-    for found, compared in _search(values, metric, diameter, groups, threads):
+    """For each row, the first row that a chain of close pairs leads to. Refuses a group whose pairs would not fit."""
+    finder, rows = pair_finder(values, metric, diameter, threads), len(values)
+    groups, counts, sampled = np.arange(rows), np.zeros(rows), 0.0
+    for found, compared in islice(_search(finder, np.arange(rows)), _SAMPLED_STRIPES):
+        join_groups(groups, found)
+        counts, sampled = counts + np.bincount(found[:, 0], minlength=rows), compared
+    _require_room(np.bincount(groups, counts).max() / sampled)
+    for found, compared in _search(finder, groups):
         join_groups(groups, found)
         progress("linking rows", round(100 * compared), 100)
     return groups
@@ -39,19 +47,27 @@ def linked_groups(values: Floats, metric: str, diameter: float, threads: int, pr
 def close_pairs(values: Floats, metric: str, diameter: float, threads: int) -> list[Pairs]:
     """Every close pair, in parts."""
     parts, count = [], 0
-    for found, compared in _search(values, metric, diameter, np.arange(len(values)), threads):
+    for found, compared in _search(pair_finder(values, metric, diameter, threads), np.arange(len(values))):
         parts.append(found)
         count += len(found)
-        work = f"keeping about {count / compared:,.0f} close pairs"
-        require_memory(_BYTES_FOR_A_PAIR * count / compared, work, "lower --diameter, or cluster fewer rows")
+        if len(parts) % _SAMPLED_STRIPES == 0:
+            _require_room(count / compared)
     return parts
 
 
-def _search(
-    values: Floats, metric: str, diameter: float, groups: Indices, threads: int
-) -> Iterator[tuple[Pairs, float]]:
-    """Each stripe's close pairs from different `groups`, with the share of all pairs compared so far."""
-    finder, rows = pair_finder(values, metric, diameter, threads), len(values)
-    for start in range(0, rows, STRIPE):
+def _require_room(pairs: float) -> None:
+    work = f"keeping about {pairs:,.0f} close pairs"
+    require_memory(_BYTES_FOR_A_PAIR * pairs, work, "lower --diameter, or cluster fewer rows")
+
+
+def _search(finder: PairFinder, groups: Indices) -> Iterator[tuple[Pairs, float]]:
+    """Each stripe's close pairs from different `groups`, with the share of all pairs compared so far.
+
+    The stripes are scattered, so that the first few stand for the whole of a sorted table.
+    """
+    starts = np.arange(0, len(groups), STRIPE)
+    starts = starts[np.argsort(np.arange(len(starts)) * _GOLDEN_RATIO % 1)]
+    pairs_so_far = np.cumsum(len(groups) - starts)
+    for start, compared in zip(starts.tolist(), (pairs_so_far / pairs_so_far[-1]).tolist(), strict=True):
         check_interrupt()
-        yield finder.pairs_of_stripe(start, groups), 1 - max(0, 1 - (start + STRIPE) / rows) ** 2
+        yield finder.pairs_of_stripe(start, groups), compared

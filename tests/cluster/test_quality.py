@@ -174,6 +174,18 @@ def test_too_many_pairs_are_refused(monkeypatch):
         ma.quality(planted(1, 4000, 8, noise=0.01)[0])
 
 
+def test_a_tall_table_is_refused_before_its_rows_are_linked(monkeypatch):
+    monkeypatch.setattr("microarray.core.limits.memory_limit", lambda: 10**8)
+    with pytest.raises(ma.LimitError, match="--diameter"):
+        ma.quality(planted(4, 20_000, 8)[0], progress=lambda *_: pytest.fail("the work began"))
+
+
+def test_a_sorted_table_is_not_judged_by_its_first_rows(monkeypatch):
+    monkeypatch.setattr("microarray.core.limits.memory_limit", lambda: 10**8)
+    values, truth = planted(1, 1200, 30, strays=6000, noise=0.05)
+    assert ma.quality(values[np.argsort(-truth)]).sizes.tolist() == [1200]
+
+
 def test_command(command, data, tmp_path):
     command("cluster", "quality", data / "spellman800.tsv", "--around", "YBR009C", "-o", "out")
     assert (tmp_path / "out/diameters.tsv").read_text().splitlines()[1].startswith("1\tYBR009C\t0.")

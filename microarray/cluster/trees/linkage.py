@@ -4,23 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from microarray.cluster.trees._distance_table import TILE_SIDE
 from microarray.cluster.trees._linkage import number_merges
 from microarray.cluster.trees._metrics import Formula
 from microarray.cluster.trees._profile_merger import ProfileMerger
 from microarray.cluster.trees._spanning_tree import spanning_tree, useful_edges
 from microarray.cluster.trees._triangle_merger import TriangleMerger
-from microarray.cluster.trees.metrics import TILE_SIDE, Distances, Space
+from microarray.cluster.trees.metrics import Distances, Space
 from microarray.core.arrays import Floats
 from microarray.core.limits import require_memory
 from microarray.core.progress import Progress, silent
-from microarray.native.threads import check_interrupt
+from microarray.native.threads import PRODUCTS_AT_ONCE, check_interrupt
 
 LINKAGES = ("single", "complete", "average", "weighted", "centroid", "median", "ward")
 BY_PROFILE = ("centroid", "median")  # a cluster is measured by its profile, so heights can fall
 
-_CELLS_IN_A_STEP = 2**31  # of products, between chances to hear Ctrl-C
 _FEW_ROWS = 500  # storing their distances is quicker than any way round it
 _UNDIVIDED_ROWS = 8 * TILE_SIDE  # in single linkage
+_MOST_STRIPS = 16  # of distances that it holds at once, one for each thread
 
 
 def link(space: Space, linkage: str, progress: Progress) -> Floats:
@@ -40,7 +41,7 @@ def link(space: Space, linkage: str, progress: Progress) -> Floats:
 
 def _merge(space: Space, linkage: str, progress: Progress) -> Floats:
     """A row for each merge: one row of each of its two clusters, and its height."""
-    triangle_is_small = len(space) <= max(_FEW_ROWS, 4 * space.values.shape[1])  # or hardly larger than the table
+    triangle_is_small = len(space) <= max(_FEW_ROWS, 4 * space.values.shape[1])  # beside the table, at least
     if linkage in BY_PROFILE:
         has_recurrence = space.is_euclidean and space.metric.formula == Formula.SQUARES
         route = _merge_in_triangle if has_recurrence and triangle_is_small else _merge_profiles
@@ -80,28 +81,27 @@ def _merge_profiles(space: Space, linkage: str, progress: Progress) -> Floats:
     masses = np.isfinite(space.values).astype(np.float64) if space.has_gaps and linkage == "centroid" else None
     merges = np.empty((count - 1, 3))
     cost = width + 30 if space.is_euclidean else space.cost
-    _run(
-        ProfileMerger(space.pairs(), linkage, scale, space.is_euclidean, masses, merges), count, cost * count, progress
-    )
+    merger = ProfileMerger(space.pairs(), linkage, scale, space.is_euclidean, masses, merges)
+    _run(merger, count, cost * count, progress)
     return merges
 
 
 def _run(merger: TriangleMerger | ProfileMerger, count: int, search_cost: int, progress: Progress) -> None:
     while merger.done < count - 1:
         check_interrupt()
-        merger.advance(max(1, _CELLS_IN_A_STEP // search_cost))
+        merger.advance(max(1, PRODUCTS_AT_ONCE // search_cost))
         progress("merges", merger.done, count - 1)
 
 
 def _merge_singly(space: Space, progress: Progress) -> Floats:
     """The minimum spanning tree: those of two halves of the rows, and the few edges between them that can matter."""
-    distances, threads, measured = Distances(space), space.threads, 0
+    distances, threads, measured = Distances(space), min(space.threads, _MOST_STRIPS), 0
 
     def tree_of(rows: range) -> Floats:
         nonlocal measured
         if len(rows) <= _UNDIVIDED_ROWS:
             return _merge_stored(distances, rows, "single", 1, silent)
-        half = len(rows) // (2 * TILE_SIDE) * TILE_SIDE
+        half = len(rows) // (2 * TILE_SIDE) * TILE_SIDE  # edges count their rows from `rows.start`
         later = rows[half:]
         tree, order, gaps = spanning_tree(tree_of(later), len(later))
         edges, waiting = [tree_of(rows[:half]), tree + np.array([half, half, 0])], 0

@@ -10,12 +10,11 @@ from microarray.cluster.trees._distance_table import TILE_SIDE, CompleteTable, D
 from microarray.cluster.trees._metrics import Formula, Pairs
 from microarray.core.arrays import Floats, Indices
 from microarray.core.progress import Progress, silent
-from microarray.native.threads import check_interrupt
+from microarray.native.threads import PRODUCTS_AT_ONCE, check_interrupt
 
 RANKED = (Formula.SPEARMAN, Formula.KENDALL)
 BAND = 2 * TILE_SIDE  # rows
 _THREADED_CELLS = 2**27  # less work does not pay for waking the threads
-_CELLS_IN_A_STEP = 2**32  # of products, between chances to hear Ctrl-C
 
 
 class Metric(NamedTuple):
@@ -127,12 +126,12 @@ class Distances:
     def __init__(self, space: Space) -> None:
         formula, self._count = space.metric.formula, len(space)
         if formula in RANKED or (formula == Formula.CITY_BLOCK and space.has_gaps):
-            height = TILE_SIDE if space.cost * TILE_SIDE**2 < _CELLS_IN_A_STEP // 4 else 1  # or Ctrl-C would wait
+            height = TILE_SIDE if space.cost * TILE_SIDE**2 < PRODUCTS_AT_ONCE // 2 else 1  # or Ctrl-C would wait
             self._table, cost, self._height = DistanceTable(space.pairs()), space.cost, height
         else:
             kind = GappedTable if space.has_gaps else CompleteTable
             self._table, cost, self._height = kind(space.pairs()), space.cost // 5, TILE_SIDE
-        self._tiles_in_a_step = max(space.threads, _CELLS_IN_A_STEP // (cost * TILE_SIDE * self._height))
+        self._tiles_in_a_step = max(space.threads, PRODUCTS_AT_ONCE // (cost * TILE_SIDE * self._height))
 
     def fill(self, rows: range, columns: range, out: Floats, offsets: Indices, progress: Progress = silent) -> None:
         """Put the distance from `rows[i]` to `columns[j]`, if that is an earlier row, in `out[offsets[i] + j]`.
