@@ -1,5 +1,7 @@
 """The `microarray` command: its tree of commands, and the one place where failures become exits."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -83,6 +85,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line. `MICROARRAY_DEBUG=1` shows the traceback of an expected failure."""
     # Our loops never share a call with BLAS's threads, which take time to start and then spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching the imported modules for garbage, above all at exit, took a tenth of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that partial files are cleared
     try:
         program.main(arguments, prog_name="microarray", standalone_mode=False)

@@ -119,7 +119,8 @@ cdef inline char* put_size(char* out, double size, int digits, bint point_zero) 
 def rows(const double[:, :] values, int digits, bytes gap, bytes infinity, bint point_zero=False):
     """A text for each row, with tabs between its numbers. `point_zero` writes 3 as 3.0.
 
-    A number keeps so many `digits` (up to 17) and, below 1e13, two decimals; with 0, the fewest that read back.
+    A number keeps so many `digits` (up to 17) and, below 1e13, two decimals; with 0, the fewest that read back,
+    and the sign of zero.
     """
     cdef Py_ssize_t row, column
     cdef bytearray line = bytearray((2 * LONGEST + len(gap) + len(infinity)) * (values.shape[1] + 1))
@@ -131,7 +132,7 @@ def rows(const double[:, :] values, int digits, bytes gap, bytes infinity, bint 
         at = first
         for column in range(values.shape[1]):
             value, at[0], at[1] = values[row, column], c"\t", c"-"
-            at += 1 + ((value < 0) | (not digits and value == 0 and signbit(value) != 0))  # rounding drops the sign of 0
+            at += 1 + ((value < 0) | (not digits and value == 0 and signbit(value) != 0))
             if value - value == 0:
                 at = put_size(at, fabs(value), digits, point_zero)
             else:

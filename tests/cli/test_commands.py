@@ -25,6 +25,10 @@ def rows_of(text):
     return [line.split("\t") for line in text.splitlines()]
 
 
+def small_disk():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
@@ -119,10 +123,6 @@ def test_a_full_folder_is_refused_before_the_input_is_read(command, tmp_path):
 def test_a_full_disk_leaves_earlier_results_whole(command, table, tall_table, tmp_path):
     command("cluster", "kmeans", table, "-k", 2, "-o", "out")
     before = contents(tmp_path / "out")
-
-    def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-
     done = command("cluster", "kmeans", tall_table, "-k", 2, "-o", "out", "--force", status=1, preexec_fn=small_disk)
     assert "cannot write" in done.stderr
     assert contents(tmp_path / "out") == before
@@ -183,3 +183,10 @@ def test_every_command_takes_the_shared_options():
 
 def test_an_uncut_tree_ignores_no_option(command, table):
     assert "needs a folder" in command("cluster", "hierarchical", table, "--figures", "png", status=2).stderr
+
+
+def test_a_full_disk_leaves_an_earlier_file_whole(command, tall_table, tmp_path):
+    (tmp_path / "clean.tsv").write_text("earlier")
+    command("prepare", tall_table, "-o", "clean.tsv", "--force", status=1, preexec_fn=small_disk)
+    assert contents(tmp_path).keys() == {"tall.tsv", "clean.tsv"}
+    assert (tmp_path / "clean.tsv").read_text() == "earlier"
