@@ -187,7 +187,7 @@ def longest_run(const uint8_t[::1] codes, int size, Py_ssize_t enough):
     return longest
 
 
-cdef Py_ssize_t window_keys(
+cdef inline Py_ssize_t window_keys(
     const uint8_t* text, Py_ssize_t length, int size, int width, uint64_t shard, uint64_t shards, uint64_t* keys,
     Py_ssize_t* ends
 ) noexcept nogil:
@@ -200,11 +200,12 @@ cdef Py_ssize_t window_keys(
         if text[i] >= size:
             forward = run = 0
             continue
-        forward = forward * base + text[i]
-        backward = backward >> 2 | <uint64_t> (3 - text[i]) << 2 * (width - 1) & leading - 1
         run += 1
-        if run > width:
-            forward -= text[i - width] * leading
+        if size == 4:
+            forward = (forward << 2 | text[i]) & leading - 1
+            backward = backward >> 2 | <uint64_t> (3 - text[i]) << 2 * (width - 1)
+        else:
+            forward = forward * base + text[i] - (text[i - width] * leading if run > width else 0)
         if run >= width:
             key = mixed(1 + (min(forward, backward) if size == 4 else forward))
             keys[count], ends[count] = key, i + 1

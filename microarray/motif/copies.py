@@ -3,13 +3,13 @@
 import numpy as np
 
 from microarray.core.arrays import Codes, Indices
-from microarray.core.limits import require_memory
 from microarray.core.sequences import Sequences
 from microarray.motif import _letters
 from microarray.native.threads import map_tasks
 
 SHORTEST_COPY = 30
 SLOTS_PER_LETTER, SPARE_SLOTS = 2, 1000
+LOOK_AHEAD = 16  # keys that the compiled loop reads past a sequence's
 MOST_SHARDS = 4  # each reads all the letters
 
 
@@ -24,9 +24,7 @@ def mask_copies(sequences: Sequences, order: Indices, masked: Codes, threads: in
     """Among the sequences in `order`, erase from `masked` every copy of a shared stretch but the first."""
     if len(order) < 2:
         return
-    letters, room, shards = len(masked), int(sequences.lengths.max()) + 17, min(threads, MOST_SHARDS)
-    needed = 8 * SLOTS_PER_LETTER * letters + 16 * room * shards
-    require_memory(needed, f"Finding copies among {letters:,} letters", "try fewer or shorter sequences")
+    letters, room, shards = len(masked), int(sequences.lengths.max()) + LOOK_AHEAD, min(threads, MOST_SHARDS)
 
     def mask(shard: int) -> None:
         seen = np.zeros(SLOTS_PER_LETTER * letters // shards + SPARE_SLOTS, np.uint64)

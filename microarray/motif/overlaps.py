@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from microarray.core.arrays import Codes, Indices
+from microarray.core.arrays import Codes, Floats, Indices
 from microarray.core.motif import Motif
 
 MISMATCH_COST = 2
@@ -37,11 +37,16 @@ def overlap(pattern: Codes, other: Codes, size: int, both_strands: bool) -> Over
 
 def resemble(first: Motif, second: Motif) -> bool:
     """Whether, on either strand, two motifs have five letters in a row in common, or their matrices correlate."""
-    if _conserved_runs(first) & _conserved_runs(second):
-        return True
-    one, other = (motif.matrix - 1 / motif.alphabet.size for motif in (first, second))
+    even = 1 / first.alphabet.size
+    return bool(_conserved_runs(first) & _conserved_runs(second)) or correlate(
+        first.matrix - even, second.matrix - even
+    )
+
+
+def correlate(one: Floats, other: Floats) -> bool:
+    """Whether two matrices, each less its background, are alike at some shift, on either strand."""
     diagonals = _diagonals(len(one), len(other))
-    strands = [other, np.flip(other)] if first.alphabet.is_nucleic else [other]
+    strands = [other, np.flip(other)] if one.shape[1] == 4 else [other]
     best = max(np.bincount(diagonals, (one @ turned.T).ravel()).max() for turned in strands)
     return bool(best >= LEAST_COSINE * np.linalg.norm(one) * np.linalg.norm(other))
 

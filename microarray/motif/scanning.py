@@ -20,6 +20,7 @@ from microarray.motif import _scanning
 from microarray.motif.given import MotifsLike, as_motifs, require_alphabet
 from microarray.motif.search import searches_both_strands
 from microarray.motif.settings import MaskLowercase, Strand
+from microarray.motif.sites import site_letters
 from microarray.native.threads import check_interrupt, map_tasks, thread_count
 
 STEPS_PER_BIT = 1000  # scores are whole numbers of steps, so that their distribution is exact
@@ -83,8 +84,7 @@ class Hits:
         for motif, sites in zip(self.motifs, self.by_motif, strict=True):
             owners = np.searchsorted(self.sequences.offsets, sites.starts, side="right") - 1
             starts = sites.starts - self.sequences.offsets[owners]
-            letters = self.sequences.codes[sites.starts[:, None] + np.arange(motif.width)]
-            letters[sites.is_reverse] = 3 - letters[sites.is_reverse, ::-1]
+            letters = site_letters(self.sequences.codes, sites.starts, sites.is_reverse, motif.width)
             text = self.sequences.alphabet.decode(letters)
             columns["motif"] += [motif.name] * len(starts)
             columns["sequence"] += map(self.sequences.names.__getitem__, owners.tolist())

@@ -8,6 +8,7 @@ import numpy as np
 
 from microarray.core.arrays import Codes, Indices
 from microarray.core.errors import InputError
+from microarray.core.limits import require_memory
 from microarray.core.phrases import counted, listed
 from microarray.core.sequences import DNA, Alphabet, Sequences, SequencesLike, as_sequences
 from microarray.motif import _letters
@@ -16,6 +17,7 @@ from microarray.motif.control import ControlTest, composition, control_test
 from microarray.motif.copies import SHORTEST_COPY, content_order, mask_copies
 from microarray.motif.masking import masked_codes
 
+BYTES_PER_POSITION = 32
 POSITIONS_PER_THREAD = 250_000
 PIECE, FEWEST_PIECES = 1000, 8
 LONGEST_WHOLE = 50_000  # letters, on average
@@ -135,6 +137,8 @@ def masked_for_search(
     """Mask repeats and copies, and refuse sequences in which no window is left."""
     if not len(sequences):
         raise InputError(f"there are no {noun}s")
+    size = int(sequences.offsets[-1])
+    require_memory(size * BYTES_PER_POSITION, f"Searching {size:,} letters", "try fewer or shorter sequences")
     lengths = sequences.lengths
     if (longest := lengths.max()) < narrowest:
         raise NothingToSearchError(f"no {noun} can hold a motif of width {narrowest}: the longest has length {longest}")
@@ -153,7 +157,7 @@ def masked_for_search(
 
 def input_notes(sequences: Sequences, narrowest: int) -> list[str]:
     """Names the sequences that are too short."""
-    if short := [sequences.names[index] for index in np.flatnonzero(sequences.lengths < narrowest)]:
+    if short := [sequences.names[index] for index in np.flatnonzero(sequences.lengths < narrowest).tolist()]:
         return [f"skipped {counted(len(short), 'sequence')} of fewer than {narrowest} letters: {listed(short)}"]
     return []
 

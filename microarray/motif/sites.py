@@ -17,6 +17,7 @@ from microarray.motif.search import Search
 SMALLEST_P_VALUE = 1e-300  # the score `log10_p_value` goes further
 PSEUDOCOUNT = 1.0  # in all, for a column
 HASH_BASE = 1_000_003
+_COMPLEMENTS = np.array([3, 2, 1, 0, 4], np.uint8)
 
 
 def build_motif(
@@ -35,9 +36,7 @@ def build_motif(
     Their copies in shared stretches are listed too, but do not shape the matrix. `log_p_value` is the natural
     logarithm of the corrected p-value. In a gapped motif, only `columns` add to a site's score.
     """
-    counts = letter_counts(
-        site_letters(search.codes, starts, reverse, width, search.alphabet.size), search.alphabet.size
-    )
+    counts = letter_counts(site_letters(search.codes, starts, reverse, width), search.alphabet.size)
     frequencies = search.background.frequencies
     totals = counts.sum(axis=1, keepdims=True)
     matrix = np.where(totals > 0, counts / np.maximum(totals, 1), frequencies)
@@ -73,11 +72,10 @@ def ranked_motifs(search: Search, motifs: Iterable[Motif], sheets: Mapping[str, 
     return Motifs(named, search.notes, sheets or {})
 
 
-def site_letters(codes: Codes, starts: Indices, reverse: Flags, width: int, size: int) -> Codes:
+def site_letters(codes: Codes, starts: Indices, reverse: Flags, width: int) -> Codes:
     """A row for each site, read along the motif."""
-    letters: Codes = sliding_window_view(codes, width)[starts]
-    flipped = letters[reverse, ::-1]
-    letters[reverse] = np.where(flipped < size, 3 - flipped, size)
+    letters: Codes = sliding_window_view(codes, width)[starts] if len(starts) else np.empty((0, width), np.uint8)
+    letters[reverse] = _COMPLEMENTS.take(letters[reverse, ::-1])
     return letters
 
 
@@ -109,7 +107,7 @@ def copies_of_sites(search: Search, starts: Indices, reverse: Flags, width: int)
 
     def keys(at: Indices, turned: Flags, margin: int, step: int = 1) -> Indices:
         """A row for each window: a hash of every `step`th stretch that holds it and `margin` more letters."""
-        contexts = site_letters(padded, at + flank - margin, turned, width + 2 * margin, size)
+        contexts = site_letters(padded, at + flank - margin, turned, width + 2 * margin)
         stretches = sliding_window_view(contexts, width + margin, axis=1)[:, ::step]
         hashes: Indices = stretches @ np.cumprod(np.full(width + margin, HASH_BASE))
         return hashes + np.arange(0, margin + 1, step)
@@ -149,7 +147,7 @@ def list_sites(
     """The sites in input order, with positions on the sequences as given."""
     order = np.argsort(starts, kind="stable")
     starts, reverse, width = starts[order], reverse[order], len(log_odds)
-    letters = site_letters(search.sequences.codes, starts, reverse, width, search.alphabet.size)
+    letters = site_letters(search.sequences.codes, starts, reverse, width)
     scores = np.pad(log_odds, ((0, 0), (0, 1)))[np.arange(width), letters].sum(axis=1)
     text = search.alphabet.decode(letters.ravel())
     owners = search.sequence_of(starts)

@@ -5,7 +5,20 @@ import numpy as np
 import pytest
 
 import microarray as ma
-from tests.motif.finding import BEST_CRP_RATIO, WORD, crp_sites, finds_lipocalin_blocks, holds, letters, planted, turned
+from microarray.motif.matrix_search._placings import Placings
+from microarray.motif.matrix_search.two_blocks import Blocks
+from tests.motif.finding import (
+    BEST_CRP_RATIO,
+    WORD,
+    crp_sites,
+    every_window,
+    finds_lipocalin_blocks,
+    holds,
+    letters,
+    planted,
+    text_of,
+    turned,
+)
 
 WEAKER = "CATGGACT"
 
@@ -117,6 +130,41 @@ def test_two_blocks_with_a_variable_gap(width):
         (start, start + len(site)) for start, site in zip(starts, sites, strict=False)
     ]
     assert motif.p_value < 1e-30
+
+
+@pytest.mark.parametrize("piece", [7, 1000])
+def test_two_blocks_are_summed_as_a_plain_loop_sums_them(piece):
+    random, gaps = np.random.default_rng(0), (0, 2, 5)
+    text = text_of([letters(random, 30) + "N" + letters(random, 16), letters(random, 25), "ACGTA"], 5).in_pieces(piece)
+    blocks = Blocks(random.dirichlet([1] * 4, 2), random.dirichlet([1] * 4, 5), np.array([0.2, 0.5, 0.3]), 2)
+    matrix, placed = np.vstack(blocks[:2]), [[] for _ in range(len(text))]
+    for index, gap in enumerate(gaps):
+        columns = np.r_[:2, 2 + gap : 7 + gap]
+        for start, strand, codes in every_window(text, 7 + gap):
+            chances = text.probabilities[start : start + 7 + gap][:: 1 - 2 * strand][columns]
+            odds = blocks.gap_chances[index] * (matrix[np.arange(7), codes[columns]] / chances).prod()
+            placed[text.sequence_of(2 * start)].append((odds, 2 * start + strand, index, codes[columns]))
+    counts, gap_counts, log_likelihood = np.zeros((7, 4)), np.zeros(3), 0
+    placings = Placings(text, 2, 5, gaps)
+    for sites, *best in zip(placed, *placings.best(blocks), strict=True):
+        if room := sum(index == 0 for _, _, index, _ in sites):
+            likelihood = 0.4 + 0.6 * sum(site[0] for site in sites) / room
+            log_likelihood += np.log(likelihood)
+            for odds, _, index, codes in sites:
+                counts[np.arange(7), codes] += 0.6 * odds / room / likelihood
+                gap_counts[index] += 0.6 * odds / room / likelihood
+            _, site, index, _ = max(sites, key=lambda site: site[0])
+            assert best == [site, gaps[index]]
+    for fast, plain in zip(placings.expect(blocks, 0.6), (log_likelihood, counts, gap_counts), strict=False):
+        np.testing.assert_allclose(fast, plain)
+
+
+def test_a_stronger_motif_is_not_crowded_out_by_a_sharper_one():
+    random = np.random.default_rng(5)
+    loose = letters(random, 24)
+    sites = ["".join(letters(random, 1) if random.random() < 0.35 else at for at in loose) for _ in range(400)]
+    texts = map(str.__add__, planted(sites, 80, 1)[0], planted([WORD] * 300 + [""] * 100, 80, 2)[0])
+    assert holds(ma.em_motif(list(texts))[0], loose[2:-2])
 
 
 def test_two_blocks_find_nothing_in_random_sequences():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import microarray as ma
+from tests.motif import dna
 from tests.motif.finding import FINDERS, WORD, holds, letters, planted, turned
 
 
@@ -98,6 +99,21 @@ def test_a_control_discounts_what_it_shares(finder):
     assert holds(found[0], WORD)
     assert 25 <= found[0].site_count <= 27
     assert [motif.p_value < 0.05 for motif in found] == [True, False]
+
+
+def test_a_rare_motif_in_a_large_input_at_any_thread_count(finder):
+    texts = dna.random_dna(0, 5200, 100)
+    texts[:600] = dna.planted(texts[:600], WORD + "AT")
+    one, two = (finder(texts, threads=threads)[0] for threads in (1, 2))
+    assert holds(one, f"^{WORD}AT$")
+    assert 600 <= one.site_count < 620
+    assert (one.sites, one.scores) == (two.sites, two.scores)
+
+
+def test_a_narrow_motif_that_the_background_half_learns(finder):
+    motif = finder(dna.planted(dna.random_dna(1, 500, 30), "GCTA"), 4)[0]
+    assert holds(motif, "GCTA")
+    assert motif.p_value < 1e-10
 
 
 def test_one_sequence(finder):

@@ -31,6 +31,13 @@ def test_a_gapped_motif(settings):
         assert len({site.score for site in motif.sites}) == 1  # the gaps do not count
 
 
+@pytest.mark.parametrize("other", ["TGACCGTTCA", "TGTCCGAAGG", "CATTGGACTTAG"])
+def test_motifs_that_share_most_letters_stay_apart(other):
+    texts = list(map(str.__add__, planted([WORD] * 15, 40, 1)[0], planted([other] * 15, 40, 2)[0]))
+    found = ma.gibbs_motif(texts, motifs=2)
+    assert [[motif.site_count for motif in found if holds(motif, word)] for word in (WORD, other)] == [[15], [15]]
+
+
 def test_motifs_never_share_letters():
     texts = planted([WORD + "CATTGGACTT"] * 12)[0]
     found = ma.gibbs_motif(texts, 10, motifs=2, expected=[12, 12])

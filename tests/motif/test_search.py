@@ -43,6 +43,15 @@ def test_a_shared_stretch_counts_once(length, masked, turn):
     assert sorted(text.count("N") for text in counted_texts(texts)) == [0, masked]
 
 
+def test_threads_change_nothing_in_a_large_input():
+    stretches = random_dna(6, 300, 45)
+    texts = [text + stretches[number % 300] for number, text in enumerate(random_dna(7, 800, 1000, gc=0.2))]
+    one, three = (prepare_search(texts, 5, threads=threads) for threads in (1, 3))
+    assert np.count_nonzero(one.codes != one.every_copy) > 500 * 40
+    np.testing.assert_array_equal(one.codes, three.codes)
+    np.testing.assert_array_equal(one.background.transitions[2], three.background.transitions[2])
+
+
 def test_protein_copies_count_once():
     stretch = "MKVLWAALLVTFLAGCQAKVEQAVETEPEPELRQ"
     assert sorted(text.count("X") for text in counted_texts([f"H{stretch}D", f"Y{stretch}S"])) == [0, len(stretch)]

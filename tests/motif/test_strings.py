@@ -82,6 +82,17 @@ def test_width_is_kept_and_sites_are_true(width):
         assert site.site == (letters if site.strand == "+" else reverse_complement(letters))
 
 
+def test_five_sites_are_enough_to_widen_a_word():
+    assert shows(ma.strings(planted(random_dna(3, 5, 500), WORD + "ATTCGA"))[0], WORD + "ATTCGA")
+
+
+def test_one_long_sequence_counts_as_its_pieces():
+    found = ma.strings(["".join(planted(random_dna(3, 100, 2000), WORD))])
+    assert shows(found[0], f"^{WORD}$") and found[0].p_value < 1e-20
+    assert sum(site.site == found[0].consensus for site in found[0].sites) >= 100
+    assert "each piece of up to 1,000" in found.notes[-1]
+
+
 def test_several_motifs():
     texts = planted(planted(random_dna(4, 40, 300), WORD), "CATTGCCA", seed=1)
     found = ma.strings(texts, motifs=2)

@@ -34,7 +34,7 @@ class BlocksAlignment(Alignment):
         search, (left, right) = layout.search, self.widths
         starts, reverse = layout.as_given(self.sites, self.lengths)
         lefts, rights = starts + reverse * (right + self.gaps), starts + ~reverse * (left + self.gaps)
-        letters = partial(site_letters, search.codes, reverse=reverse, size=text.letters)
+        letters = partial(site_letters, search.codes, reverse=reverse)
         counts = letter_counts(np.hstack([letters(lefts, width=left), letters(rights, width=right)]), text.letters)
         sites = self.listed(layout, np.log2(smoothed(text, counts) / text.frequencies))
         gap = int(np.bincount(self.gaps).argmax())

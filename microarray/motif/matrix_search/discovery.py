@@ -10,7 +10,6 @@ import numpy as np
 
 from microarray.core.arrays import Codes
 from microarray.core.errors import LimitError
-from microarray.core.limits import require_memory
 from microarray.core.motif import SIGNIFICANT, Motifs
 from microarray.core.parameters import SpanLike, span_values
 from microarray.core.phrases import counted
@@ -18,7 +17,7 @@ from microarray.core.progress import Progress
 from microarray.core.sequences import Alphabet, SequencesLike, as_sequences
 from microarray.motif.background import LETTERS_PER_PARAMETER, Background, fit_background
 from microarray.motif.matrix_search.finder import Alignment, Finder
-from microarray.motif.matrix_search.fitting import Fit, Model, best_first
+from microarray.motif.matrix_search.fitting import STRONG, Fit, Model, best_first
 from microarray.motif.matrix_search.pattern_test import PatternTest
 from microarray.motif.matrix_search.scouting import Scouted, scout, trials_for
 from microarray.motif.matrix_search.splitting import sites_of_another_kind
@@ -32,10 +31,9 @@ BASE_WIDTHS, RESIDUE_WIDTHS = range(6, 25), range(6, 31)
 SAMPLED_POSITIONS = 500_000  # a larger input is searched in a sample, and only the best motifs are fitted to all of it
 FEWEST_FOR_THREADS = 10_000  # positions; below this, tasks are too brief to gain
 FINALISTS, FINALISTS_WITH_CONTROL, CANDIDATES_WITH_CONTROL = 3, 2, 8
-STRONG, CONTENDING = 50, 0.3  # beside a motif of so many nats, one needs this share of them to be a finalist
+CONTENDING = 0.3  # of a strong motif's evidence, which another needs to be a finalist
 REFITTING_ITERATIONS = 4
 REFRAMED_BONUS = 8  # nats; a motif keeps its trial width only if the other tells it from the control far worse
-BYTES_PER_POSITION = 30
 LEAST_CHAIN_GAIN = 45  # nats; a chain that explains less mostly learns the motif, and too little to pass for one
 HIGHEST_CONTROL_ORDER = 4
 
@@ -81,11 +79,9 @@ class Discovery:
 
     def __init__(self, model: Model, sequences: SequencesLike, request: Request) -> None:
         sequences = as_sequences(sequences)
-        size = int(sequences.offsets[-1])
-        require_memory(size * BYTES_PER_POSITION, f"Searching {size:,} letters", "try fewer or shorter sequences")
         self.model, self.request = model, request
         self.widths = widths_for(request.width, sequences.alphabet)
-        self.threads = thread_count(request.threads) if size >= FEWEST_FOR_THREADS else 1
+        self.threads = thread_count(request.threads) if sequences.offsets[-1] >= FEWEST_FOR_THREADS else 1
         self.search = prepare_search(
             sequences,
             self.widths[0],

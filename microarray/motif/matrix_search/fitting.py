@@ -13,6 +13,7 @@ from microarray.motif._em_motif import Expectation
 from microarray.motif.matrix_search import _alignment
 from microarray.motif.matrix_search.evidence import column_evidence, matrix_cost, share_cost
 from microarray.motif.matrix_search.text import Text
+from microarray.motif.sites import letter_counts
 from microarray.motif.windows import Windows
 from microarray.native.threads import check_interrupt
 
@@ -21,6 +22,7 @@ PSEUDOCOUNT = 0.1  # for a column, and for each letter of the alphabet
 SETTLED = 2e-7  # nats for each position, gained in an iteration
 POSITIONS_PER_CALL = 30_000_000  # a tenth of a second, after which Ctrl-C is heard
 FEWEST_SITES = 1.5
+STRONG = 50  # nats of evidence
 FAINT = 0.01  # a posterior not worth listing
 
 MOST_SHARPENED = 100  # sequences
@@ -176,7 +178,7 @@ def site_counts(text: Text, sites: Indices, width: int, margin: int = 0) -> tupl
 
 def start_from_sites(text: Text, sites: Indices, width: int) -> Fit:
     """The matrix of some sites, not yet fitted."""
-    return Fit(smoothed(text, site_counts(text, sites, width)[0]), len(sites))
+    return Fit(smoothed(text, letter_counts(text.letters_of(sites, width), text.letters)), len(sites))
 
 
 def log_likelihood_ratios(counts: Floats, backgrounds: Floats) -> Floats:

@@ -6,9 +6,10 @@ import numpy as np
 
 from microarray.core.arrays import Floats, Indices
 from microarray.motif.matrix_search.evidence import column_priors
-from microarray.motif.matrix_search.fitting import Fit, Model, best_first, site_counts, smoothed
+from microarray.motif.matrix_search.fitting import STRONG, Fit, Model, best_first, site_counts, smoothed
 from microarray.motif.matrix_search.text import Text
 from microarray.motif.matrix_search.words import Word
+from microarray.motif.overlaps import correlate
 from microarray.native.threads import map_tasks
 
 BLUR = 0.2
@@ -21,6 +22,7 @@ SCREENED_PER_KEPT = 30
 ROUND_ITERATIONS = (2, 3, 6)
 KEPT_SHARE = 0.3
 FEWEST_KEPT = 4
+MOST_ALIKE = 2
 
 
 def word_starts(text: Text, words: list[Word], width: int) -> list[Fit]:
@@ -91,5 +93,17 @@ def promising_starts(text: Text, words: list[Word], width: int, model: Model, ef
     starts = word_starts(text, words, width) + window_starts(text, width, screened, kept, threads)
     for step, iterations in zip((model.fit, model.improve, model.improve), ROUND_ITERATIONS, strict=True):
         fits = best_first(map_tasks(partial(step, text, iterations=iterations), starts, threads))
-        starts = fits[: max(int(KEPT_SHARE * len(fits)), FEWEST_KEPT)]
+        starts = varied(text, fits, max(int(KEPT_SHARE * len(fits)), FEWEST_KEPT))
     return starts
+
+
+def varied(text: Text, fits: list[Fit], count: int) -> list[Fit]:
+    """The first few fits. Many starts reach a strong motif, and must not crowd out one that is slower to show."""
+    kept: list[Fit] = []
+    for fit in fits:
+        strong = (other.matrix - text.frequencies for other in kept if other.evidence > STRONG)
+        if sum(correlate(fit.matrix - text.frequencies, other) for other in strong) < MOST_ALIKE:
+            kept.append(fit)
+        if len(kept) == count:
+            break
+    return kept

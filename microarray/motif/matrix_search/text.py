@@ -98,7 +98,7 @@ class Text:
 
     def letters_of(self, sites: Indices, width: int) -> Codes:
         """A row for each site, read along the motif."""
-        return site_letters(self.codes, sites // 2, sites % 2 == 1, width, self.letters)
+        return site_letters(self.codes, sites // 2, sites % 2 == 1, width)
 
     def sample(self, positions: int, width: int, fewest: int = FEWEST_SAMPLED) -> "Text":
         """The first sequences, with about so many positions in all and room for the width. Sites keep their numbers."""

@@ -21,6 +21,7 @@ MOST_MERGED = 30
 PSEUDOCOUNT = 0.25  # in all, for a column
 REACH = 12  # flanking columns to look at, on each side
 LEAST_FLANK_NATS = 0.17  # for each site
+FEWEST_UNANIMOUS = 5  # sites
 GAP_DISCOUNT = 0.5  # a dull column between telling ones costs less than an edge must earn
 SMOOTHINGS = ((0.3, 0.1, 0.03), (0.03, 0.01, 0.0))  # share of background in the matrix, at each step of two fits
 
@@ -124,12 +125,8 @@ def occurrences(segments: Segments, seed: Word, words: Sequence[tuple[Word, Over
 def _contexts(search: Search, sites: Alignment) -> tuple[Codes, Flags]:
     """The letters that count in each site, and where its sequence has a letter at all, masked or not."""
     size, margin = search.alphabet.size, 2 * sites.width
-    counted, given = (
-        site_letters(
-            np.pad(codes, margin, constant_values=size), sites.starts + margin, sites.reverse, sites.width, size
-        )
-        for codes in (search.codes, search.sequences.codes)
-    )
+    padded = (np.pad(codes, margin, constant_values=size) for codes in (search.codes, search.sequences.codes))
+    counted, given = (site_letters(codes, sites.starts + margin, sites.reverse, sites.width) for codes in padded)
     is_real, middle = given < size, sites.width // 2
     for outwards in (is_real[:, middle:], is_real[:, middle::-1]):
         np.logical_and.accumulate(outwards, axis=1, out=outwards)
@@ -173,6 +170,8 @@ def column_gains(counts: Floats, frequencies: Floats, sites: int) -> Floats:
     freedom = len(frequencies) - 1
     by_chance = freedom / 2 + 4.5 * math.sqrt(freedom / 2)  # passed by about one column in 300
     gains: Floats = ratios / max(by_chance, LEAST_FLANK_NATS * sites) - 1
+    if sites >= FEWEST_UNANIMOUS:  # so few sites cannot reach that ratio, yet agree by chance as seldom
+        gains = np.where(counts.max(axis=1) == sites, np.maximum(gains, 0.1), gains)
     return np.where(_is_definite(counts), gains, np.minimum(gains, -0.1))
 
 

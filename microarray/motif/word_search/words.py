@@ -64,8 +64,9 @@ class Family:
     def matches(self, values: Indices) -> Indices:
         """By word and strand, the values of the windows that match. Some may come twice."""
         forward = neighbours(values, self.size, self.letters) if self.mismatches else values[:, None]
-        strands = [forward, other_strands(self.letters)[forward]] if self.both_strands else [forward]
-        return np.stack(strands, axis=1)
+        if not self.both_strands:
+            return forward[:, None]
+        return np.stack([forward, other_strands(self.letters)[forward].astype(np.intp)], axis=1)
 
 
 class Word(NamedTuple):
