@@ -4,11 +4,11 @@ import hashlib
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from itertools import islice
 from typing import Annotated, Any
 
 import numpy as np
 
-from microarray.cluster.mixture import em_steps
 from microarray.cluster.mixtures.annealing import LONGEST_ROUND, Objective, Schedule, anneal
 from microarray.cluster.mixtures.joint_family import JointFamily
 from microarray.cluster.mixtures.joint_table import joint_table
@@ -112,7 +112,7 @@ def flexico(
             on_interval(Snapshot(table, binary_columns, step, schedule.temperature(step), acceptance, *best))
 
     family = JointFamily(values, bits)
-    refinements = refine(family, state.best_labels, em_iterations, progress)
+    refinements = refine(family, state.best_labels, em_iterations, threads, progress)
     return _result(profiles, objective, family, state, refinements, binary_columns, first.best_score)
 
 
@@ -136,7 +136,7 @@ def resumed_state(checkpoint: Checkpoint, first: Checkpoint) -> Checkpoint:
     return checkpoint._replace(settings=first.settings, labels=labels, best_labels=best_labels)
 
 
-def refine(family: JointFamily, labels: Indices, iterations: int, progress: Progress) -> list[Refinement]:
+def refine(family: JointFamily, labels: Indices, iterations: int, threads: int, progress: Progress) -> list[Refinement]:
     """Mixture EM from a partition: its own parameters, then each iteration's."""
     size = family.rows * (int(labels.max()) + 1)
     refinements: list[Refinement] = []
@@ -144,17 +144,19 @@ def refine(family: JointFamily, labels: Indices, iterations: int, progress: Prog
         return refinements
     with one_blas_thread():
         least_gain = EM_TOLERANCE * family.rows * family.columns
-        for step in em_steps(family, family.of_partition(labels), least_gain, iterations):
+        for step in islice(family.em_steps(family.of_partition(labels), threads), iterations + 1):
             progress("Refining", len(refinements), iterations)
             if len(refinements) > max(1, MEMBERSHIPS_KEPT // size):
                 refinements[-1] = refinements[-1]._replace(memberships=None)
-            refinements.append(Refinement(step.parameters, step.memberships[:, : family.rows].T, step.log_likelihood))
+            refinements.append(step)
+            if len(refinements) > 1 and abs(step.log_likelihood - refinements[-2].log_likelihood) <= least_gain:
+                break
     return refinements
 
 
 def _check_memory(rows: int, columns: int, chains: int, threads: int) -> None:
     """Copies of the table, each running chain's sums and models, and a round's labels."""
-    numbers = rows * ((columns + 8) * (12 + 5 * min(chains, threads)) + LONGEST_ROUND * chains)
+    numbers = rows * ((columns + 10) * (12 + 5 * min(chains, threads)) + LONGEST_ROUND * chains)
     require_memory(8 * numbers, f"FlexiCo on {counted(rows, 'row')}", "filter the table, or use fewer threads")
 
 
@@ -212,7 +214,7 @@ def _notes(
         notes.append(f"the annealing was stopped after {counted(state.step, 'temperature')}, and may not have settled")
     elif family.rests_on_ties(labels):
         notes.append(
-            "most clusters have one value throughout some continuous column, which the score rewards greatly; "
+            "many clusters have one value throughout some continuous column, which the score rewards greatly; "
             "coarsely rounded or floored values suit k-means better"
         )
     elif k > max(10, family.rows // 5):

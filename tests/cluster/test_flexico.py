@@ -66,9 +66,9 @@ def test_incremental_scores_match_the_obvious_one(weighted):
     values = np.hstack(planted(60, k=3, gap_share=0.25)[:2])
     values[:5, 25] = 7  # a variance on the floor
     chain, labels = Objective(values, 20, 2.5, weighted).chain_from(np.arange(60)), np.empty(60, np.intp)
-    for step, temperature in enumerate([1e4, 300, 30, 1]):
+    for step, temperature in enumerate([1e4, 1000, 300, 30]):
         assert chain.anneal(temperature, 300, 0.5, 0, step) > 0
-        chain.sweep()
+        chain.sweep(np.arange(60))
         chain.read_labels(labels)
         assert chain.score() == pytest.approx(obvious_score(values, 20, labels, 2.5, weighted), rel=1e-8)
 
@@ -171,3 +171,20 @@ def test_a_sweep_may_leave_one_cluster(rows):
 def test_clusters_that_only_share_a_rounded_value_are_pointed_out():
     numbers = np.random.default_rng(0).normal(scale=0.5, size=(200, 4)).round()
     assert "coarsely rounded" in ma.flexico(continuous=numbers, chains=1).notes[0]
+
+
+def test_a_tall_table_keeps_no_splinters_between_overlapping_clusters():
+    random = np.random.default_rng(0)
+    labels = random.integers(5, size=40_000)
+    numbers = 1.5 * random.normal(size=(5, 8))[labels] + random.normal(size=(40_000, 8))
+    one, two = (ma.flexico(continuous=numbers, chains=1, threads=threads) for threads in (1, 2))
+    assert one.k == 5
+    assert one.memberships.tobytes() == two.memberships.tobytes()
+
+
+def test_restless_rows_are_those_that_another_cluster_suits_better():
+    bits, numbers, labels = planted(300, k=3)
+    labels[:7] = (labels[:7] + 1) % 3
+    restless = np.empty(300, dtype=bool)
+    Objective(np.hstack([bits, numbers]), 20, 2, weighted=True).chain_from(labels).find_restless(0, restless)
+    assert list(np.flatnonzero(restless)) == list(range(7))

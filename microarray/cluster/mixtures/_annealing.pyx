@@ -24,6 +24,7 @@ cdef enum:
     SPLIT_SAMPLE = 48
     SPLIT_ROUNDS = 3
     TINY_CLUSTER = 8
+    FEW_CLUSTERS = 64  # up to this, meeting them all costs a row no more than its sweeps would
     LARGE_CLUSTER = 10_000  # cells
     CELLS_BETWEEN_CHECKS = 2_000_000  # for Ctrl-C
 
@@ -45,6 +46,15 @@ cdef struct Link:  # a cluster's rows form a list
     Py_ssize_t after
 
 
+cdef enum Move:
+    TO_OTHER, TO_NEW, MERGE
+
+
+cdef struct Refusal:  # a settled chain is offered the same moves again and again, and need not score them again
+    Py_ssize_t version
+    double change
+
+
 @cython.final
 cdef class Chain:
     """A partition of `rows` (rows, 3, width), from labels that count up from 0 with none unused."""
@@ -53,32 +63,38 @@ cdef class Chain:
     cdef double[:, :, ::1] sums  # by cluster
     cdef double[:, :, ::1] models  # by cluster, centres and weights: -2 ln density = constant + weighted squares
     cdef double[:, :, ::1] scratch
+    cdef const double[::1] observed  # how many cells each row has
     cdef const double[::1] logs  # of whole numbers
     cdef Py_ssize_t[::1] order  # the clusters in use, then the free ones
     cdef Py_ssize_t[::1] members
     cdef unsigned char[::1] storage
     cdef Cluster* clusters
     cdef Link* links
+    cdef Refusal* refusals  # for each row and `Move`
+    cdef Refusal* proposal
     cdef Stream random
-    cdef Py_ssize_t count, binary, columns, width, k, work
+    cdef Py_ssize_t count, binary, columns, width, k, work, rows_cut_in_vain
+    cdef Py_ssize_t version  # of the partition
     cdef Score rule
     cdef double temperature
+    cdef double allowance  # the worst change that Metropolis's rule accepts of the present move
     cdef double handicap  # of the second pole of a split
 
     def __init__(
         self, const double[:, :, ::1] rows, Py_ssize_t binary, Py_ssize_t columns, double penalty, bint weighted,
-        const Py_ssize_t[::1] labels,
+        const double[::1] observed, const double[::1] logs, const Py_ssize_t[::1] labels,
     ):
         cdef Py_ssize_t count = rows.shape[0], row, cluster, size
         self.rows, self.count, self.binary, self.columns, self.width = rows, count, binary, columns, rows.shape[2]
-        self.k = np.max(labels) + 1
+        self.k, self.version = np.max(labels) + 1, 1
         self.sums, self.models = np.empty((count + 1, 3, self.width)), np.empty((count + 1, 2, self.width))
-        self.scratch, self.logs = np.zeros((4, 3, self.width)), np.log(np.arange(count + 1).clip(1))
+        self.scratch, self.observed, self.logs = np.zeros((4, 3, self.width)), observed, logs
         self.rule = Score(count, binary, columns, self.width, penalty, weighted, &self.logs[0])
-        self.order, self.members = np.arange(count + 1), np.empty(count, np.intp)
-        self.storage = np.zeros((count + 1) * (sizeof(Cluster) + sizeof(Link)), np.uint8)
+        self.order, self.members = np.arange(count + 1), np.empty(count + 1, np.intp)
+        self.storage = np.zeros((count + 1) * (sizeof(Cluster) + sizeof(Link) + 3 * sizeof(Refusal)), np.uint8)
         self.clusters = <Cluster*> &self.storage[0]
         self.links = <Link*> (self.clusters + count + 1)
+        self.refusals = <Refusal*> (self.links + count + 1)
         with nogil:
             memset(&self.sums[0, 0, 0], 0, self.k * 3 * self.width * sizeof(double))
             for cluster in range(count + 1):
@@ -103,8 +119,9 @@ cdef class Chain:
     def read_labels(self, Py_ssize_t[::1] out):
         """Each row's cluster, counting up from 0 with none unused."""
         cdef Py_ssize_t row
-        for row in range(self.count):
-            out[row] = self.clusters[self.links[row].cluster].position
+        with nogil:
+            for row in range(self.count):
+                out[row] = self.clusters[self.links[row].cluster].position
 
     def anneal(self, double temperature, Py_ssize_t moves, double merge_or_split, uint64_t seed, uint64_t task):
         """Propose moves at one temperature. Returns how many were accepted."""
@@ -113,7 +130,8 @@ cdef class Chain:
         self.temperature, self.random = temperature, new_stream(seed, task)
         with nogil:
             for _move in range(moves):
-                draw = uniform(&self.random)
+                draw, self.proposal = uniform(&self.random), NULL
+                self.draw_allowance()
                 if draw >= merge_or_split:
                     accepted += self.move_row()
                 else:
@@ -121,19 +139,35 @@ cdef class Chain:
                 self.heed_interrupt()
         return accepted
 
-    def sweep(self):
-        """Offer each row that might gain by it to another cluster: random moves alone reach too few rows.
-
-        A tiny cluster fits its own rows too well for a comparison, so they are always offered.
-        """
-        cdef Py_ssize_t row, own, target
+    def find_restless(self, Py_ssize_t first, unsigned char[::1] out):
+        """For rows from `first` on, whether a sweep might move them."""
+        cdef Py_ssize_t row
+        if self.k == 1 or self.k > FEW_CLUSTERS:
+            out[:] = True
+            return
         with nogil:
-            for row in range(self.count):
+            for row in range(first, first + out.shape[0]):
+                out[row - first] = self.might_gain(row, self.best_other_cluster(row, FEW_CLUSTERS, NULL))
+                self.heed_interrupt()
+
+    def sweep(self, const Py_ssize_t[::1] rows):
+        """Offer each of these rows that might gain by it to another cluster: random moves alone reach too few.
+
+        In a large table a run of rows meets the same candidates, which then stay in the cache.
+        """
+        cdef Py_ssize_t run = 1 + self.count // 4000, i, target
+        cdef uint64_t seed = below(&self.random, 1 << 30)
+        cdef Stream random
+        self.proposal = NULL
+        with nogil:
+            for i in range(rows.shape[0]):
                 if self.k == 1:  # from the start, or once the last other cluster has emptied
                     break
-                own, target = self.links[row].cluster, self.best_other_cluster(row)
-                if self.clusters[own].size <= TINY_CLUSTER or self.misfit(row, target) < self.misfit(row, own):
-                    self.offer_row(row, target)
+                random = new_stream(seed, i // run)
+                target = self.best_other_cluster(rows[i], CANDIDATES, &random)
+                if self.might_gain(rows[i], target):
+                    self.draw_allowance()
+                    self.offer_row(rows[i], target)
                 self.heed_interrupt()
 
     cdef int heed_interrupt(self) except -1 nogil:
@@ -149,8 +183,8 @@ cdef class Chain:
     cdef bint move_row(self) noexcept nogil:
         cdef Py_ssize_t row = below(&self.random, self.count)
         if self.k == 1 or uniform(&self.random) < NEW_CLUSTER_CHANCE:
-            return self.offer_row(row, self.free_cluster())
-        return self.offer_row(row, self.best_other_cluster(row))
+            return self.has_a_chance(row, TO_NEW) and self.offer_row(row, self.free_cluster())
+        return self.has_a_chance(row, TO_OTHER) and self.offer_row(row, self.likely_home(row))
 
     cdef bint merge(self) noexcept nogil:
         """Join a cluster to the one that would best suit one of its rows."""
@@ -159,7 +193,9 @@ cdef class Chain:
         cdef Py_ssize_t row = below(&self.random, self.count)
         if uniform(&self.random) < 0.5:  # so that small clusters have their turn
             row = self.clusters[self.order[below(&self.random, self.k)]].first_row
-        cdef Py_ssize_t source = self.links[row].cluster, target = self.best_other_cluster(row)
+        if not self.has_a_chance(row, MERGE):
+            return False
+        cdef Py_ssize_t source = self.links[row].cluster, target = self.likely_home(row)
         if self.clusters[source].size > self.clusters[target].size:
             source, target = target, source
         if not self.transfer(&self.sums[source, 0, 0], self.clusters[source].size, source, target):
@@ -169,14 +205,15 @@ cdef class Chain:
         return True
 
     cdef bint split(self) noexcept nogil:
-        """Cut a cluster between two poles. A large one costs more to cut, and is tried less often."""
+        """Cut a cluster between two poles. A large one costs more, and is tried less often, above all after failures."""
         cdef Py_ssize_t source = self.links[below(&self.random, self.count)].cluster, target, i, leaving = 0
-        cdef Py_ssize_t size = self.clusters[source].size, row = self.clusters[source].first_row
+        cdef Py_ssize_t size = self.clusters[source].size
         cdef double* group = &self.scratch[2, 0, 0]
-        if size == 1 or uniform(&self.random) * min(size * self.columns, 16 * LARGE_CLUSTER) > LARGE_CLUSTER:
+        cdef double rarity = min(<double> size * self.columns / LARGE_CLUSTER, 16 + self.rows_cut_in_vain / 100.0)
+        if size == 1 or uniform(&self.random) * rarity > 1:
             return False
-        for i in range(size):
-            self.members[i], row = row, self.links[row].after
+        self.rows_cut_in_vain += size
+        self.list_members(source)
         self.find_poles(source, uniform(&self.random) < PEEL_CHANCE)
         memset(group, 0, 3 * self.width * sizeof(double))
         for i in range(size):
@@ -189,7 +226,18 @@ cdef class Chain:
             return False
         for i in range(leaving):
             self.relink(self.members[i], target)
+        self.rows_cut_in_vain = 0
         return True
+
+    cdef void list_members(self, Py_ssize_t cluster) noexcept nogil:
+        cdef Py_ssize_t size = self.clusters[cluster].size, row = self.clusters[cluster].first_row, i = 0
+        if 32 * size < self.count:
+            for i in range(size):
+                self.members[i], row = row, self.links[row].after
+            return
+        for row in range(self.count):  # in order, which is far quicker to read than a long list's
+            self.members[i] = row
+            i += self.links[row].cluster == cluster
 
     cdef void find_poles(self, Py_ssize_t cluster, bint peel) noexcept nogil:
         """Two-means on `members`, in units of the cluster's variances. `scratch[3]` gets the poles and the weights.
@@ -229,34 +277,40 @@ cdef class Chain:
 
     # Choosing where a row might go
 
-    cdef Py_ssize_t best_other_cluster(self, Py_ssize_t row) noexcept nogil:
-        """Of all the others or, if they are many, of a few. There must be one."""
+    cdef inline Py_ssize_t likely_home(self, Py_ssize_t row) noexcept nogil:
+        return self.best_other_cluster(row, CANDIDATES, &self.random)
+
+    cdef Py_ssize_t best_other_cluster(self, Py_ssize_t row, Py_ssize_t candidates, Stream* random) noexcept nogil:
+        """Of all the others or, if they are more than `candidates`, of a sample. There must be one."""
         cdef Py_ssize_t own = self.clusters[self.links[row].cluster].position, best = 0, i, position, other
         cdef double misfit, least = 0
-        for i in range(min(self.k - 1, <Py_ssize_t> CANDIDATES)):
-            position = i if self.k - 1 <= CANDIDATES else below(&self.random, self.k - 1)
+        for i in range(min(self.k - 1, candidates)):
+            position = i if self.k - 1 <= candidates else below(random, self.k - 1)
             position += position >= own
-            if self.k - 1 > CANDIDATES and i % 2:  # a large cluster must not be lost in a crowd of tiny ones
-                other = self.clusters[self.links[below(&self.random, self.count)].cluster].position
+            if self.k - 1 > candidates and i % 2:  # a large cluster must not be lost in a crowd of tiny ones
+                other = self.clusters[self.links[below(random, self.count)].cluster].position
                 position = position if other == own else other
             misfit = self.misfit(row, self.order[position])
             if i == 0 or misfit < least:
                 best, least = self.order[position], misfit
         return best
 
+    cdef inline bint might_gain(self, Py_ssize_t row, Py_ssize_t target) noexcept nogil:
+        """A tiny cluster fits its own rows too well for a comparison."""
+        cdef Py_ssize_t own = self.links[row].cluster
+        return self.clusters[own].size <= TINY_CLUSTER or self.misfit(row, target) < self.misfit(row, own)
+
     cdef inline double misfit(self, Py_ssize_t row, Py_ssize_t cluster) noexcept nogil:
-        """-2 ln density, but for a constant; only roughly so if the row has gaps."""
-        cdef const vec* observed = <const vec*> &self.rows[row, 0, 0]
-        cdef vec cells = splat(0)
-        cdef Py_ssize_t i
+        """-2 ln of weight times density, but for a constant; only roughly so if the row has gaps."""
         cdef double* model = &self.models[cluster, 0, 0]
         cdef Cluster* home = &self.clusters[cluster]
         if not home.has_model:
             home.constant = fit_model(&self.rule, &self.sums[cluster, 0, 0], model)
             home.has_model = True
-        for i in range(self.width // LANES):
-            cells += observed[i]
-        return home.constant * total(cells) + self.squares(row, model, model + self.width)
+        return (
+            home.constant * self.observed[row] - self.rule.weighted * 2 * self.logs[home.size]
+            + self.squares(row, model, model + self.width)
+        )
 
     cdef inline double squares(self, Py_ssize_t row, const double* center, const double* weights) noexcept nogil:
         cdef const vec* observed = <const vec*> &self.rows[row, 0, 0]
@@ -270,6 +324,15 @@ cdef class Chain:
         return total(sums)
 
     # Changing the partition
+
+    cdef inline void draw_allowance(self) noexcept nogil:
+        self.allowance = -self.temperature * log(1 - uniform(&self.random))
+
+    cdef inline bint has_a_chance(self, Py_ssize_t row, Move move) noexcept nogil:
+        """False if this very move is known to cost more than is allowed."""
+        if move == TO_NEW or self.k - 1 <= CANDIDATES:  # otherwise its target is a matter of chance
+            self.proposal = &self.refusals[3 * row + move]
+        return not (self.proposal and self.proposal.version == self.version and self.proposal.change > self.allowance)
 
     cdef bint offer_row(self, Py_ssize_t row, Py_ssize_t target) noexcept nogil:
         if not self.transfer(&self.rows[row, 0, 0], 1, self.links[row].cluster, target):
@@ -286,8 +349,11 @@ cdef class Chain:
         cdef double left_cost = cost_of(&self.rule, left, self.clusters[source].size - size)
         cdef double joined_cost = cost_of(&self.rule, joined, self.clusters[target].size + size)
         cdef double change = left_cost + joined_cost - self.clusters[source].cost - self.clusters[target].cost
-        if change > 0 and change >= -self.temperature * log(1 - uniform(&self.random)):
+        if change > self.allowance:
+            if self.proposal:
+                self.proposal[0] = Refusal(self.version, change)
             return False
+        self.version += 1
         self.k += self.clusters[target].size == 0
         self.replace(target, joined, size, joined_cost)
         self.replace(source, left, -size, left_cost)

@@ -44,19 +44,26 @@ cdef inline double cost_of(const Score* score, const double* sums, Py_ssize_t si
     if size == 0:
         return 0
     cdef double result = score.penalty * (2 * score.columns - score.binary + 1)
-    cdef double ones, zeros, spread, product = 1, cells = 0
+    cdef double ones, zeros, squares, product = 1, cells = 0, for_each = 0, for_each_but_one = 0
     cdef Py_ssize_t column, width = score.width
     result -= 2 * (size if score.weighted else 1) * (score.logs[size] - score.logs[score.rows])
     for column in range(score.binary):
         ones, zeros = sums[width + column], sums[column] - sums[width + column]
         result -= 2 * (ones * log_share(score, ones, sums[column]) + zeros * log_share(score, zeros, sums[column]))
     for column in range(score.binary, score.columns):
-        if sums[column] != cells or not 1e-100 < product < 1e100:  # columns with equal counts share a logarithm
+        if sums[column] != cells or not 1e-100 < product < 1e100:  # columns with equal counts share all that is slow
             result += cells * log(product)
             cells, product = sums[column], 1
-        spread = variance(sums + column, width)
-        product *= 2 * M_PI * spread
-        result += cells - 1 if cells > 1 and spread > FLOOR else scatter(sums + column, width) / spread
+            for_each, for_each_but_one = 1 / max(cells, 1.0), 1 / max(cells - 1, 1.0)
+        squares = sums[2 * width + column] - sums[width + column] * sums[width + column] * for_each
+        if cells < 2:
+            product *= 2 * M_PI * LONE_VARIANCE
+        elif squares * for_each_but_one > FLOOR:
+            product *= 2 * M_PI * squares * for_each_but_one
+            result += cells - 1
+        else:
+            product *= 2 * M_PI * FLOOR
+            result += max(0.0, squares) / FLOOR
     return result + cells * log(product)
 
 

@@ -5,7 +5,7 @@ made afresh, so that a round depends on nothing but its checkpoint.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -22,6 +22,7 @@ COOL = 2.0  # the score is -2 ln L, so here a chain wanders as widely as the lik
 LEAST_GAIN = 3e-5  # for each cell; a large table creeps on by less for thousands of temperatures, and EM is quicker
 MOVES_IN_A_ROUND = 2000
 LONGEST_ROUND = 20
+ROWS_FOR_A_THREAD = 2000
 
 
 class Objective:
@@ -33,7 +34,8 @@ class Objective:
         sums = np.zeros((rows, 3, columns + -columns % _annealing.WIDTH_STEP))
         sums[:, 0, :columns], sums[:, 1, :columns], sums[:, 2, :columns] = ~np.isnan(values), centred, centred**2
         self.least_gain = LEAST_GAIN * values.size
-        self.chain_from = partial(_annealing.Chain, sums, binary, columns, penalty, weighted)
+        observed, logs = sums[:, 0].sum(axis=1), np.log(np.arange(rows + 1).clip(1))
+        self.chain_from = partial(_annealing.Chain, sums, binary, columns, penalty, weighted, observed, logs)
 
     def score(self, labels: Indices) -> float:
         return self.chain_from(np.unique(labels, return_inverse=True)[1]).score()
@@ -44,7 +46,7 @@ class Visit(NamedTuple):
 
     score: float
     accepted: int
-    labels: Indices
+    labels: Indices | None  # a large table's are slow to read, so only at a clear gain and at the end of a round
 
 
 @dataclass(frozen=True)
@@ -80,11 +82,11 @@ def anneal(
     save(state)
     while not schedule.is_over(state):
         steps = range(state.step, min(state.step + length, schedule.max_temperatures))
-        run = partial(_run_chain, objective, schedule, state.labels, steps)
+        run = partial(_run_chain, objective, schedule, state, _restless_rows(objective, state.labels, threads), steps)
         for visits in zip(*map_tasks(run, range(schedule.chains), threads), strict=True):
             accepted = sum(visit.accepted for visit in visits)
             cool = not accepted or schedule.temperature(state.step) <= COOL
-            state = _advanced(state, min(visits, key=lambda visit: visit.score), objective.least_gain, cool=cool)
+            state = _advanced(state, visits, objective.least_gain, cool=cool)
             yield state, accepted / (schedule.moves * schedule.chains)
             if state.step % length == 0:
                 save(state)
@@ -92,22 +94,41 @@ def anneal(
                 return
 
 
-def _run_chain(objective: Objective, schedule: Schedule, start: Indices, steps: range, number: int) -> list[Visit]:
-    chain, visits = objective.chain_from(start), []
+def _restless_rows(objective: Objective, labels: Indices, threads: int) -> Indices:
+    """Those that some other cluster suits better. Found once, they spare every chain a look at all the rest."""
+    restless = np.empty(len(labels), dtype=bool)
+    step = max(ROWS_FOR_A_THREAD, -(-len(labels) // threads))
+
+    def search_from(first: int) -> None:
+        objective.chain_from(labels).find_restless(first, restless[first : first + step])
+
+    map_tasks(search_from, range(0, len(labels), step), threads)
+    return np.flatnonzero(restless)
+
+
+def _run_chain(
+    objective: Objective, schedule: Schedule, state: Checkpoint, restless: Indices, steps: range, number: int
+) -> list[Visit]:
+    chain, record, visits = objective.chain_from(state.labels), state.best_score, []
     for step in steps:
         moves = schedule.moves, schedule.merge_split_probability
         accepted = chain.anneal(schedule.temperature(step), *moves, schedule.seed, step * schedule.chains + number)
         if step == steps[0]:
-            chain.sweep()
-        labels = np.empty_like(start)
-        chain.read_labels(labels)
-        visits.append(Visit(chain.score(), accepted, labels))
+            chain.sweep(restless)
+        score, labels = chain.score(), None
+        if score < record - objective.least_gain or step == steps[-1]:
+            record, labels = min(record, score), np.empty_like(state.labels)
+            chain.read_labels(labels)
+        visits.append(Visit(score, accepted, labels))
     return visits
 
 
-def _advanced(state: Checkpoint, leader: Visit, least_gain: float, *, cool: bool) -> Checkpoint:
-    gain = state.best_score - leader.score
-    idle_steps = 0 if gain > least_gain else state.idle_steps + cool
-    state = state._replace(step=state.step + 1, labels=leader.labels, idle_steps=idle_steps)
+def _advanced(state: Checkpoint, visits: Sequence[Visit], least_gain: float, *, cool: bool) -> Checkpoint:
+    state = state._replace(step=state.step + 1, idle_steps=state.idle_steps + cool)
+    if not (known := [(visit.score, visit.labels) for visit in visits if visit.labels is not None]):
+        return state
+    score, labels = min(known, key=lambda visit: visit[0])
+    gain = state.best_score - score
+    state = state._replace(labels=labels, idle_steps=0 if gain > least_gain else state.idle_steps)
     is_better = gain > 1e-9 * (1 + abs(state.best_score))  # by more than rounding
-    return state._replace(best_labels=leader.labels, best_score=leader.score) if is_better else state
+    return state._replace(best_labels=labels, best_score=score) if is_better else state
