@@ -109,6 +109,8 @@ def model_based(
             grid = [(model, count) for model, count in grid if count in partitions]
             search = Search(problem, grid, criterion, threads, progress, executor)
             search.fit_roughly(partitions, may_skip=not models)  # step 2: try each model at each k
+            if not models:
+                search.rejoin_spheres(partitions)
             search.refine_leaders(partitions)
             search.restart_winner(partitions)
             search.converge_winner()

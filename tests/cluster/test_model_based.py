@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import microarray as ma
+from microarray.cluster.mixtures import search
 from microarray.cluster.mixtures.covariances import MCLUST_MODELS
 
 
@@ -195,3 +196,31 @@ def test_a_column_in_large_units_does_not_hide_the_others():
     found = ma.model_based(np.column_stack([values, income]), k="1:4", standardize=False)
     assert not any("reduced" in note for note in found.notes)
     assert adjusted_rand_score(labels, found.labels) == 1
+
+
+def test_correlated_noise_does_not_cut_up_the_clusters_of_a_table_with_few_rows():
+    random = np.random.default_rng(5)
+    labels = np.arange(400) % 3
+    noise = random.normal(size=(400, 2)) @ random.normal(size=(2, 50)) + random.normal(size=(400, 50))
+    values = 1.5 * random.normal(size=(3, 50))[labels] + noise
+    assert ma.model_based(values, models="EII,VII").k > 3
+    assert adjusted_rand_score(labels, ma.model_based(values).labels) == 1
+
+
+def test_a_large_table_skips_only_what_would_lose(monkeypatch):
+    values, _ = planted(rows=1500, k=4)
+    whole = ma.model_based(values, standardize=False)
+    monkeypatch.setattr(search, "LARGE_TABLE", 0)
+    thrifty = ma.model_based(values, standardize=False)
+    assert (thrifty.model, thrifty.k, thrifty.bic) == (whole.model, whole.k, pytest.approx(whole.bic))
+    statuses = bic_table(thrifty).set_index("model").status
+    assert (statuses == "skipped").sum() > 30
+    assert set(statuses[thrifty.model]) == {"ok"}
+    assert "could not have won" in thrifty.notes[0]
+    assert "skipped" not in set(bic_table(ma.model_based(values, models="EII,VVV", standardize=False)).status)
+
+
+def test_too_large_a_fit_is_refused_at_once():
+    values = np.random.default_rng(0).normal(size=(1100, 1000))
+    with pytest.raises(ma.LimitError, match="fitting up to 1,000 clusters"):
+        ma.model_based(values, 1000, "VVV", standardize=False)

@@ -16,6 +16,10 @@ class Gaussians(NamedTuple):
     variances: Floats
     frames: Floats  # by the model's orientation: no matrix, one for all the clusters, or one for each
 
+    def spread(self) -> float:
+        """The variance that lies between the clusters, for centred rows."""
+        return float(np.exp(self.log_weights[: len(self.means)]) @ np.vecdot(self.means, self.means))
+
     def smallest_first(self) -> list[int]:
         """The clusters, by weight."""
         return sorted(range(len(self.means)), key=lambda cluster: self.log_weights[cluster])

@@ -42,10 +42,20 @@ def pack_rows(space: Subspace) -> PackedRows:
         gaps, basis[:columns, :dimensions] = space.gaps[order], space.basis
         gap_columns, guesses = np.nonzero(gaps)[1].copy(), (padded[:rows] @ basis[:columns].T)[gaps]
     return PackedRows(
-        *(order, padded[:rows], by_strip),
-        *(np.append(0, np.cumsum(counts)), gap_columns, guesses, patterns, int(counts.max())),
-        *(basis, basis.T.copy(), columns),
-        *(space.contrasts_only, space.least_variance, space.noise_density),
+        order=order,
+        by_row=padded[:rows],
+        by_strip=by_strip,
+        gap_starts=np.append(0, np.cumsum(counts)),
+        gap_columns=gap_columns,
+        guesses=guesses,
+        patterns=patterns,
+        most_gaps=int(counts.max()),
+        basis=basis,
+        basis_transposed=basis.T.copy(),
+        columns=columns,
+        contrasts_only=space.contrasts_only,
+        least_variance=space.least_variance,
+        noise_density=space.noise_density,
     )
 
 

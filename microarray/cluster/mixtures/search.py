@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from microarray.cluster.mixtures.fitting import EXACT, FINAL, FINE, RESTART, ROUGH, Fit, Problem, Start, Task
@@ -55,6 +55,21 @@ class Search:
             rival = max(map(self._score, self.ranking()), default=-math.inf)
             hopeful = [task._replace(rival=rival) for task in tasks if task.k == k and self._may_win(task)]
             self._run(f"Fitting models at k = {k}", hopeful)
+
+    def rejoin_spheres(self, partitions: Partitions) -> None:
+        """Spheres cut up a cluster whose noise is correlated, so EEE gets a trial even if it is not on the grid.
+
+        It is let in if it scores better with fewer clusters, which keep most of the spheres' spread. Otherwise it
+        has merely taken the clusters into one long cloud.
+        """
+        if self.is_large or 1 not in partitions or any(model[1] != "I" for model, _ in self.grid):
+            return
+        trial = replace(self, grid=[("EEE", k) for k in partitions], fits={})
+        trial.fit_roughly(partitions, may_skip=False)
+        for spheres, joined in zip(self.ranking()[:1], trial.ranking(), strict=False):
+            is_better = self._score(joined) > self._score(spheres) and joined.candidate[1] < spheres.candidate[1]
+            if is_better and joined.parameters.spread() > spheres.parameters.spread() / 2:
+                self.grid, self.fits = [*self.grid, *trial.grid], self.fits | trial.fits
 
     def refine_leaders(self, partitions: Partitions) -> None:
         """Try them again, and from the other fits' solutions."""
