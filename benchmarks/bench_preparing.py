@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 import microarray as ma
-from benchmarks.harness import DATA, MICROARRAY, Call, Case
-from benchmarks.made_files import Made, OnMadeFiles, fasta, grouped_values
+from benchmarks.harness import DATA, MICROARRAY, Call, Case, Program
+from benchmarks.made_files import Made, fasta, grouped_values
 
 CHROMOSOMES, BASES, GENES = 20, 5_000_000, 1000  # the last two are of each chromosome
 BEDTOOLS = f"""
@@ -101,8 +101,8 @@ def promoters_case():
         return f"{len(texts):,} promoters, CRC {zlib.crc32(''.join(texts).encode()):x}"
 
     files = [Made(fasta, CHROMOSOMES, BASES, "chr"), Made(annotation)]
-    ours = OnMadeFiles("microarray", [*MICROARRAY, "promoters", *files], judge)
-    peer = OnMadeFiles("awk and bedtools", ["sh", "-c", BEDTOOLS, "sh", *files], judge, needs=["bedtools"])
+    ours = Program("microarray", [*MICROARRAY, "promoters", *files], judge)
+    peer = Program("awk and bedtools", ["sh", "-c", BEDTOOLS, "sh", *files], judge, needs=["bedtools"])
     return Case("promoters, 20,000 genes in 100 Mbp", ours, [peer], needs_data=False)
 
 

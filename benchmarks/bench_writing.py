@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 
 import microarray as ma
-from benchmarks.harness import MICROARRAY, Call, Case
-from benchmarks.made_files import Made, OnMadeFiles, fasta, grouped_values, script, table
+from benchmarks.harness import MICROARRAY, Call, Case, Program
+from benchmarks.made_files import Made, fasta, grouped_values, script, table
 
 PANDAS_AND_KMEANS = """
 import pandas as pd; from sklearn.cluster import KMeans
@@ -48,7 +48,7 @@ def page_size(folder, _):
 
 
 def command(*arguments):
-    return OnMadeFiles("microarray", [*MICROARRAY, *arguments, "-o", "out"], page_size)
+    return Program("microarray", [*MICROARRAY, *arguments, "-o", "out"], page_size)
 
 
 def kmeans_case(name, path, k, *options, restarts=10):

@@ -46,17 +46,14 @@ def run_process(command: Sequence[object], threads: int, folder: Path) -> tuple[
     environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     environment |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"], str(threads))
     environment["PYTHONPATH"] = str(ROOT)
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), cwd=folder, env=environment, stdout=out, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = status
+    with tempfile.TemporaryFile("w+") as out, tempfile.NamedTemporaryFile("r") as report:
+        launch = [sys.executable, "-IS", ROOT / "benchmarks" / "launch.py", report.name, *map(str, command)]
+        ended = subprocess.run(launch, cwd=folder, env=environment, stdout=out, stderr=subprocess.PIPE, text=True)
+        if ended.returncode:
+            raise RuntimeError(f"{command[0]} failed: {ended.stderr[-2000:]}")
+        seconds, megabytes = map(float, report.read().split())
         out.seek(0)
-        errors.seek(0)
-        if status:
-            raise RuntimeError(f"{command[0]} failed: {errors.read()[-2000:]}")
-        return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), out.read()
+        return seconds, megabytes, out.read()
 
 
 @dataclass

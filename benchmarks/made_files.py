@@ -24,16 +24,10 @@ class Made:
         return str(self.path)
 
 
-class OnMadeFiles(Program):
-    def measure(self, threads, folder):
-        list(map(str, self.command))  # make them before the clock starts
-        return super().measure(threads, folder)
-
-
 def script(name, code, path, shown):
     """Python code that has the file as `path`, as a whole process."""
     source = f"import sys; path = sys.argv[1]; {code}; print({shown})"
-    return OnMadeFiles(name, [sys.executable, "-c", source, path], lambda _, output: output.strip())
+    return Program(name, [sys.executable, "-c", source, path], lambda _, output: output.strip())
 
 
 def grouped_values(rows, columns, gaps=0.05, seed=0):
@@ -46,7 +40,6 @@ def grouped_values(rows, columns, gaps=0.05, seed=0):
 
 
 def table(path, rows, columns, style=".4f", gaps=0.05):
-    """In small blocks, since a child process starts with its parent's peak memory."""
     line, step = "g%d" + f"\t%{style}" * columns + "\n", 8 * (10_000 // columns + 1)
     with path.open("w") as out:
         out.write("gene" + "".join(f"\ts{column}" for column in range(columns)) + "\n")

@@ -95,11 +95,6 @@ class Source:
                 raise self._damaged(error) from None
             self.sha256 = stored.sha256()
 
-    def take_checksum(self) -> None:
-        """For a file that is read by other means."""
-        with self._opened() as file:
-            self.sha256 = _Stored(file, checksum=self._checksum).sha256()
-
     def _opened(self) -> AbstractContextManager[BinaryIO]:
         if self.path == "-":
             return nullcontext(sys.stdin.buffer)

@@ -90,12 +90,6 @@ def test_white_space_is_not_counted_as_bases(cut, line_end):
     assert cut(LAYOUTS["SGD"], GENOME.replace("\n", line_end), length=5).texts == ["AAC", "acgtY"]
 
 
-def test_an_indexed_genome_is_read_in_place(cut, tmp_path):
-    expected = cut(LAYOUTS["SGD"]).texts
-    (tmp_path / "genome.fa.fai").write_text("chrI\t30\t6\t10\t11\n")
-    assert ma.promoters(tmp_path / "genome.fa", tmp_path / "genes").texts == expected
-
-
 def test_chromosomes_are_found_by_what_their_headers_say(cut):
     assert cut(LAYOUTS["SGD"], GENOME.replace("chrI", "ref|NC_001133| [chromosome=I]"), length=5).texts[0] == "AAC"
 
@@ -147,13 +141,6 @@ def test_headers_and_comments_may_fall_across_blocks(cut, monkeypatch, block):
     monkeypatch.setattr("microarray.io.source._BLOCK", block)
     genome = "; made\r\n>other a>b;c\nTTTT\n" + GENOME.replace("\nGTR", "\n;note\nGTR") + ">last"
     assert cut(LAYOUTS["SGD"], genome, length=5).texts == ["AAC", "acgtY"]
-
-
-@pytest.mark.parametrize("index", ["chrI\t30\t9\t10\t11\n", "chrI\t300\t6\t10\t11\n", "chr1\t30\t6\t10\t11\n", "?"])
-def test_an_index_that_does_not_fit_is_not_used(cut, tmp_path, index):
-    expected = cut(LAYOUTS["SGD"]).texts
-    (tmp_path / "genome.fa.fai").write_text(index)
-    assert ma.promoters(tmp_path / "genome.fa", tmp_path / "genes").texts == expected
 
 
 def test_a_gene_without_a_line_spans_its_parts_in_any_order(tmp_path):
