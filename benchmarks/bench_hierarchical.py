@@ -159,6 +159,7 @@ CASES = [
     *(beside_fastcluster(overlapping(20_000), name, OTHER_LINKAGES[name], 3) for name in ("complete", "centroid")),
     beside_fastcluster(overlapping(6000, 17), "complete", "pearson", 3),
     beside_all(overlapping(50, 4)),
+    beside_fastcluster(spellman(800, fill=True), "average", "pearson"),
     *(beside_vectors(overlapping(20_000, 8), name) for name in ("single", "ward", "centroid")),
     beside_fastcluster(overlapping(200, 20_000), "average", "pearson"),
     beside_fastcluster(TIES, "complete", "euclidean"),

@@ -19,7 +19,7 @@ from microarray.native.threads import PRODUCTS_AT_ONCE, check_interrupt
 LINKAGES = ("single", "complete", "average", "weighted", "centroid", "median", "ward")
 BY_PROFILE = ("centroid", "median")  # a cluster is measured by its profile, so heights can fall
 
-_FEW_ROWS = 500  # storing their distances is quicker than any way round it
+_FEW_ROWS = 1500  # storing their distances is quicker than any way round it
 _UNDIVIDED_ROWS = 8 * TILE_SIDE  # in single linkage
 _MOST_STRIPS = 16  # of distances that it holds at once, one for each thread
 
@@ -41,7 +41,8 @@ def link(space: Space, linkage: str, progress: Progress) -> Floats:
 
 def _merge(space: Space, linkage: str, progress: Progress) -> Floats:
     """A row for each merge: one row of each of its two clusters, and its height."""
-    triangle_is_small = len(space) <= max(_FEW_ROWS, 4 * space.values.shape[1])  # beside the table, at least
+    few = _FEW_ROWS // 3 if linkage in BY_PROFILE else _FEW_ROWS  # these cannot merge many pairs in a round
+    triangle_is_small = len(space) <= max(few, 4 * space.values.shape[1])  # beside the table, at least
     if linkage in BY_PROFILE:
         has_recurrence = space.is_euclidean and space.metric.formula == Formula.SQUARES
         route = _merge_in_triangle if has_recurrence and triangle_is_small else _merge_profiles
