@@ -112,7 +112,6 @@ def model_based(
             if not models:
                 search.rejoin_spheres(partitions)
             search.refine_leaders(partitions)
-            search.restart_winner(partitions)
             search.converge_winner()
         else:
             search = Search(problem, grid, criterion, threads, progress, executor)

@@ -1,6 +1,7 @@
 """EM for a mixture of Gaussians (Dempster, Laird and Rubin 1977), a whole run in one call without Python's lock."""
 
 cimport cython
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from cython.parallel cimport prange
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy
@@ -45,13 +46,21 @@ def to_memberships(double[:, ::1] densities, Py_ssize_t rows):
     return log_likelihood
 
 
-cdef double* numbers_of(array) except? NULL:
-    cdef const double[::1] view = array.reshape(-1)
-    return <double*> &view[0] if view.shape[0] else NULL
+cdef void* address_of(array) except NULL:
+    """The caller keeps the array alive. A memoryview would cost a small fit more than its arithmetic does."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    cdef void* address = view.buf
+    PyBuffer_Release(&view)
+    return address
 
 
-cdef const Py_ssize_t* indices_of(const Py_ssize_t[::1] view) noexcept:
-    return &view[0] if view.shape[0] else NULL
+cdef inline double* numbers_of(array) except NULL:
+    return <double*> address_of(array)
+
+
+cdef inline Py_ssize_t* indices_of(array) except NULL:
+    return <Py_ssize_t*> address_of(array)
 
 
 cdef Model model_of(str name) noexcept:

@@ -38,7 +38,7 @@ class Effort(NamedTuple):
 
 ROUGH = Effort(0, 5e-5, 50)  # for the whole grid
 FINE = Effort(10, 1e-6, 150)  # for the few that lead
-RESTART = Effort(0, 1e-5, 40)  # for the winner's other starts
+RESTART = Effort(0, 1e-5, 40)  # for the leader's other starts
 FINAL = Effort(0, 1e-7, 200)  # for the winner
 EXACT = Effort(1000, 1e-10, 1000, momentum=False)  # from the user's labels
 

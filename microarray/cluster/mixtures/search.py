@@ -46,15 +46,15 @@ class Search:
         self._run("Fitting models", (Task(*candidate, [labels], EXACT) for candidate in self.grid))
 
     def fit_roughly(self, partitions: Partitions, *, may_skip: bool) -> None:
-        """On a large table k goes from the top down, since each fit limits what its model can reach below."""
-        tasks = [Task(model, k, partitions[k], ROUGH) for model, k in self.grid]
+        """On a large table each model's largest k goes first, since that limits what it can reach below."""
+        tasks = sorted((Task(model, k, partitions[k], ROUGH) for model, k in self.grid), key=lambda task: -task.k)
         if not (may_skip and self.is_large):
-            self._run("Fitting models", sorted(tasks, key=lambda task: -task.k))  # the slow ones first
+            self._run("Fitting models", tasks)
             return
-        for k in sorted(partitions, reverse=True):
-            rival = max(map(self._score, self.ranking()), default=-math.inf)
-            hopeful = [task._replace(rival=rival) for task in tasks if task.k == k and self._may_win(task)]
-            self._run(f"Fitting models at k = {k}", hopeful)
+        most = dict(sorted(self.grid))
+        self._run("Fitting the largest k", (task for task in tasks if task.k == tasks[0].k))
+        self._race("Fitting the other models", [task for task in tasks if most[task.model] == task.k < tasks[0].k])
+        self._race("Fitting smaller k", [task for task in tasks if task.k < most[task.model] and self._may_win(task)])
 
     def rejoin_spheres(self, partitions: Partitions) -> None:
         """Spheres cut up a cluster whose noise is correlated, so EEE gets a trial even if it is not on the grid.
@@ -72,17 +72,18 @@ class Search:
                 self.grid, self.fits = [*self.grid, *trial.grid], self.fits | trial.fits
 
     def refine_leaders(self, partitions: Partitions) -> None:
-        """Try them again, and from the other fits' solutions."""
-        leaders = [fit.candidate for fit in self.ranking()[: 2 if self.is_large else FINALISTS]]
-        tasks = (Task(model, k, [*partitions[k], *self._solutions_near(model, k)], FINE) for model, k in leaders)
-        self._run("Refining the best", tasks)
+        """Try them again, and from the other fits' solutions.
 
-    def restart_winner(self, partitions: Partitions) -> None:
-        """A sample cannot rank the starts of a model with more parameters than it has rows, so follow each one."""
-        sample = self.problem.sample
-        for model, k in (fit.candidate for fit in self.ranking()[:1]):
+        A sample cannot rank the starts of a model with more parameters than it has rows, so then the first
+        leader follows each partition on the whole table as well.
+        """
+        leaders, sample = [fit.candidate for fit in self.ranking()], self.problem.sample
+        finalists = leaders[: FINALISTS // 2 if self.is_large else FINALISTS]
+        tasks = [Task(model, k, [*partitions[k], *self._solutions_near(model, k)], FINE) for model, k in finalists]
+        for model, k in leaders[:1]:
             if sample is not self.problem.space and self.problem.parameter_count(model, k) > len(sample.points):
-                self._run("Restarting the best", (Task(model, k, [labels], RESTART) for labels in partitions[k]))
+                tasks += (Task(model, k, [labels], RESTART) for labels in partitions[k])
+        self._run("Refining the best", tasks)
 
     def converge_winner(self) -> None:
         self._run("Converging", (Task(*fit.candidate, [fit.parameters], FINAL) for fit in self.ranking()[:1]))
@@ -93,11 +94,10 @@ class Search:
     def _may_win(self, task: Task) -> bool:
         """Fewer clusters cannot have a larger likelihood. The leading model is fitted anyway, to show its course."""
         ranking = self.ranking()
-        larger = [fit for fit in ranking if fit.parameters.model == task.model]
-        if not larger or larger[0] is ranking[0]:
+        largest = next((fit for fit in ranking if fit.parameters.model == task.model), None)
+        if largest is None or largest is ranking[0]:
             return True
-        nearest = min(larger, key=lambda fit: fit.candidate)
-        ceiling = 2 * nearest.log_likelihood - self.problem.penalty(task.model, task.k)
+        ceiling = 2 * largest.log_likelihood - self.problem.penalty(task.model, task.k)
         return ceiling + LEEWAY * self.problem.space.cells > self._score(ranking[0])
 
     def _solutions_near(self, model: str, k: int) -> list[Start]:
@@ -108,6 +108,11 @@ class Search:
         if smaller := self.fits.get((model, k - 1)):
             solutions += map(smaller.parameters.with_halves, smaller.parameters.smallest_first()[-NEIGHBOURS:])
         return solutions
+
+    def _race(self, stage: str, tasks: Iterable[Task]) -> None:
+        """Fit, but give up on those that trail far behind the best so far."""
+        rival = max(map(self._score, self.ranking()), default=-math.inf)
+        self._run(stage, (task._replace(rival=rival) for task in tasks))
 
     def _run(self, stage: str, tasks: Iterable[Task]) -> None:
         """Fit, and keep what is new or better. Threads that the tasks leave over go into each fit."""

@@ -40,7 +40,7 @@ def starting_partitions(space: Subspace, counts: Sequence[int], seed: int, threa
         if k == 1:
             return [np.zeros(len(space.points), np.intp)]
         nearest_mean = best_partition(search, k, restarts=3, seed=seed, threads=threads).labels
-        return [*(tree.cut(k=k).labels for tree in trees), nearest_mean]
+        return [*(tree.groups(k) for tree in trees), nearest_mean]
 
     return {k: partitions(k) for k in counts if k <= distinct}
 
