@@ -95,7 +95,8 @@ def flexico(
     values, bits = profiles.values, int((profiles.columns < binary_columns).sum())
     _check_memory(len(values), values.shape[1], chains, threads)
 
-    objective = Objective(values, bits, PENALTIES[criterion](len(values)), score == "weighted")
+    family = JointFamily(values, bits)
+    objective = Objective(family, PENALTIES[criterion](len(values)), score == "weighted")
     schedule = Schedule(
         merge_split_probability, moves, start_temperature, cooling, max_temperatures, patience, chains, seed
     )
@@ -111,7 +112,6 @@ def flexico(
             best = profiles.for_table(labels, UNASSIGNED), state.best_score
             on_interval(Snapshot(table, binary_columns, step, schedule.temperature(step), acceptance, *best))
 
-    family = JointFamily(values, bits)
     refinements = refine(family, state.best_labels, em_iterations, threads, progress)
     return _result(profiles, objective, family, state, refinements, binary_columns, first.best_score)
 
@@ -188,16 +188,16 @@ def _result(
 
     kept = np.empty((len(labels), 0)) if posteriors is None else posteriors[:, order[:k]]
     memberships = profiles.for_table(kept / kept.sum(axis=1, keepdims=True))
-    score = objective.score(labels)
+    score, modules = objective.score(labels), family.of_partition(labels)
     return profiles.clustering(
         labels,
         result=FlexicoClustering,
-        notes=_notes(profiles, family, labels, state, refined=bool(refinements)),
+        notes=_notes(profiles, family, modules, state, refined=bool(refinements)),
         sheets={"memberships.tsv": membership_sheet(profiles.table.row_names, memberships)} if refinements else {},
         scores={"criterion": state.settings["criterion"], "score": score, "temperatures": state.step},
         score=score,
         memberships=memberships,
-        modules=for_table(family.of_partition(labels), np.arange(k)),
+        modules=for_table(modules, np.arange(k)),
         annealed_labels=profiles.for_table(np.argsort(order)[annealed], UNASSIGNED),
         annealed_score=objective.score(annealed),
         refinements=tuple(map(renumbered, refinements)),
@@ -207,12 +207,12 @@ def _result(
 
 
 def _notes(
-    profiles: Profiles, family: JointFamily, labels: Indices, state: Checkpoint, *, refined: bool
+    profiles: Profiles, family: JointFamily, modules: Modules, state: Checkpoint, *, refined: bool
 ) -> tuple[str, ...]:
-    notes, k = [], int(labels.max()) + 1
+    notes, k = [], len(modules.weights)
     if state.step >= state.settings["max_temperatures"]:
         notes.append(f"the annealing was stopped after {counted(state.step, 'temperature')}, and may not have settled")
-    elif family.rests_on_ties(labels):
+    elif family.rests_on_ties(modules):
         notes.append(
             "many clusters have one value throughout some continuous column, which the score rewards greatly; "
             "coarsely rounded or floored values suit k-means better"

@@ -7,6 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 import microarray as ma
 from benchmarks.bench_flexico import planted
 from microarray.cluster.mixtures.annealing import Objective
+from microarray.cluster.mixtures.joint_family import JointFamily
 from microarray.io.flexico_input import read_flexico
 
 BLOCKS = np.arange(200) // 10
@@ -65,7 +66,7 @@ def test_twenty_thousand_planted_rows(start):
 def test_incremental_scores_match_the_obvious_one(weighted):
     values = np.hstack(planted(60, k=3, gap_share=0.25)[:2])
     values[:5, 25] = 7  # a variance on the floor
-    chain, labels = Objective(values, 20, 2.5, weighted).chain_from(np.arange(60)), np.empty(60, np.intp)
+    chain, labels = Objective(JointFamily(values, 20), 2.5, weighted).chain_from(np.arange(60)), np.empty(60, np.intp)
     for step, temperature in enumerate([1e4, 1000, 300, 30]):
         assert chain.anneal(temperature, 300, 0.5, 0, step) > 0
         chain.sweep(np.arange(60))
@@ -186,5 +187,7 @@ def test_restless_rows_are_those_that_another_cluster_suits_better():
     bits, numbers, labels = planted(300, k=3)
     labels[:7] = (labels[:7] + 1) % 3
     restless = np.empty(300, dtype=bool)
-    Objective(np.hstack([bits, numbers]), 20, 2, weighted=True).chain_from(labels).find_restless(0, restless)
+    Objective(JointFamily(np.hstack([bits, numbers]), 20), 2, weighted=True).chain_from(labels).find_restless(
+        0, restless
+    )
     assert list(np.flatnonzero(restless)) == list(range(7))

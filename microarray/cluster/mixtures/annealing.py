@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from microarray.cluster.mixtures import _annealing
-from microarray.cluster.mixtures.joint_family import centred_cells
-from microarray.core.arrays import Floats, Indices
+from microarray.cluster.mixtures.joint_family import JointFamily
+from microarray.core.arrays import Indices
 from microarray.core.flexico import Checkpoint
 from microarray.native.threads import map_tasks
 
@@ -26,16 +26,13 @@ ROWS_FOR_A_THREAD = 2000
 
 
 class Objective:
-    """The score of partitions of `values`, whose first `binary` columns are 0 or 1."""
+    """The score of partitions of a family's rows."""
 
-    def __init__(self, values: Floats, binary: int, penalty: float, weighted: bool) -> None:
-        rows, columns = values.shape
-        centred = centred_cells(values, binary)[1]
-        sums = np.zeros((rows, 3, columns + -columns % _annealing.WIDTH_STEP))
-        sums[:, 0, :columns], sums[:, 1, :columns], sums[:, 2, :columns] = ~np.isnan(values), centred, centred**2
-        self.least_gain = LEAST_GAIN * values.size
-        observed, logs = sums[:, 0].sum(axis=1), np.log(np.arange(rows + 1).clip(1))
-        self.chain_from = partial(_annealing.Chain, sums, binary, columns, penalty, weighted, observed, logs)
+    def __init__(self, family: JointFamily, penalty: float, weighted: bool) -> None:
+        terms, binary, columns = family.terms[: family.rows], family.binary, family.columns
+        observed, logs = np.einsum("ij->i", terms[:, 0]), np.log(np.arange(family.rows + 1).clip(1))
+        self.least_gain = LEAST_GAIN * family.rows * columns
+        self.chain_from = partial(_annealing.Chain, terms, binary, columns, penalty, weighted, observed, logs)
 
     def score(self, labels: Indices) -> float:
         return self.chain_from(np.unique(labels, return_inverse=True)[1]).score()

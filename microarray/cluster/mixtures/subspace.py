@@ -87,26 +87,30 @@ def spanned_subspace(profiles: Profiles) -> Subspace:
         noise_density = np.log(unit) - 0.5
     else:  # uniform in a box round the rows; with few rows, the principal axes' would be too tight
         boxes = (points, principal) if rows > ROWS_FOR_AN_AXIS * len(variances) else (points,)
-        side = min(np.log(np.ptp(box, axis=0)).mean() for box in boxes)
+        side = min(np.log(np.ptp(box.T.copy(), axis=1)).mean() for box in boxes)
         noise_density = 0.5 * np.log(2 * np.pi) - side
-    least_variance = max(1e-6 * min(variances[-1], points.var(axis=0).min()), ROUNDING * variances[0])
+    thinnest = np.einsum("ij,ij->j", points, points).min() / rows
+    least_variance = max(1e-6 * min(variances[-1], thinnest), ROUNDING * variances[0])
     return Subspace(points, gaps, origin, unit, basis, least_variance, noise_density, contrasts_only, notes)
 
 
 def _filled_and_scaled(profiles: Profiles, gaps: Flags) -> tuple[Floats, Floats, float]:
     """The rows with their columns' means in the gaps, less an origin and divided by a unit; and those two."""
-    filled = np.where(gaps, np.nanmean(profiles.values, axis=0), profiles.values)
+    filled = np.where(gaps, 0, profiles.values)
+    if profiles.has_gaps:
+        np.copyto(filled, np.einsum("ij->j", filled) / (~gaps).sum(axis=0), where=gaps)
     if profiles.standardized:
         filled -= filled.mean(axis=1, keepdims=True)
-    origin = filled.mean(axis=0)
-    largest = np.abs(filled).max()
+    origin = np.einsum("ij->j", filled) / len(filled)  # several times quicker than `mean` on a tall table
+    largest = max(filled.max(), -filled.min())
     filled -= origin
-    unit = float(np.abs(filled).max())
+    unit = float(max(filled.max(), -filled.min()))
     if unit <= 1e-12 * largest:
         raise InputError("a mixture needs rows that differ, and there is only 1 distinct profile")
-    unit *= float((filled / unit).std())  # in two steps, so that squares of tiny values do not vanish
-    filled /= unit
-    return filled, origin, unit
+    filled /= unit  # in two steps, so that squares of tiny values do not vanish
+    deviation = float(np.sqrt(np.vdot(filled, filled) / filled.size))
+    filled /= deviation
+    return filled, origin, unit * deviation
 
 
 def _are_independent(centred: Floats) -> bool:
