@@ -34,6 +34,7 @@ WIDTH_ITERATIONS = 6
 WIDEST_STEP = 10  # columns gained on one side in a round
 COLUMN_TOLL, SITE_TOLL = 1.2, 0.04  # nats
 FURTHER_TOLLS = (-1, 0.5, 3)  # nats
+MOST_FAINT_LOSS = 4  # nats
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,13 +102,18 @@ class Model:
     def choose_width(self, text: Text, fit: Fit, widths: Collection[int]) -> Fit:
         """Widen, narrow or shift the motif for as long as its evidence, less a toll on each column, grows.
 
-        The toll never costs a motif its significance, as it would one whose halves lie far apart.
+        The toll never costs a motif its significance, as it would one whose halves lie far apart; and it costs a
+        motif that is short of significance only a little, or it would whittle a faint wide one away.
         """
-        needed = np.log(len(widths) / SIGNIFICANT)
+        needed, highest = np.log(len(widths) / SIGNIFICANT), -np.inf
         for _ in range(WIDTH_ROUNDS):
             trials = (self.improve(text, start, WIDTH_ITERATIONS) for start in self.reframings(text, fit, widths))
-            toll = column_toll(text, fit)
-            best = max([fit, *trials], key=lambda trial: (trial.evidence > needed, trial.evidence - toll * trial.width))
+            toll, highest = column_toll(text, fit), max(highest, fit.evidence)
+            floors = (min(needed, highest - MOST_FAINT_LOSS), needed)
+            best = max(
+                [fit, *trials],
+                key=lambda trial: (*(trial.evidence > floor for floor in floors), trial.evidence - toll * trial.width),
+            )
             if best is fit:
                 break
             fit = best
