@@ -205,7 +205,7 @@ cdef class Chain:
         return True
 
     cdef bint split(self) noexcept nogil:
-        """Cut a cluster between two poles. A large one costs more, and is tried less often, above all after failures."""
+        """Cut a cluster between two poles. A large one costs more, and is tried less often, more so after failures."""
         cdef Py_ssize_t source = self.links[below(&self.random, self.count)].cluster, target, i, leaving = 0
         cdef Py_ssize_t size = self.clusters[source].size
         cdef double* group = &self.scratch[2, 0, 0]

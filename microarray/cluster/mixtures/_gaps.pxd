@@ -13,9 +13,8 @@ from libc.math cimport INFINITY, log
 from microarray.cluster.mixtures._expectation cimport frame_of
 from microarray.cluster.mixtures._gap_systems cimport System, add_inverse, factor, solve
 from microarray.cluster.mixtures._matrices cimport add_multiple, clear, dot, multiply
-from microarray.cluster.mixtures._memberships cimport exp_of_negative
 from microarray.cluster.mixtures._state cimport BLOCK, Mixture, Rows, Share
-from microarray.native.vectors cimport LANES, if_less, lane, splat, total, vec
+from microarray.native.vectors cimport LANES, exp_of_negative, if_less, lane, splat, total, vec
 
 
 cdef struct GapTerms:

@@ -24,6 +24,7 @@ from microarray.cluster.mixtures._state cimport (
     Share,
     spend,
 )
+from microarray.native.memory cimport zeros
 from microarray.native.vectors cimport LANES, vec
 
 import numpy as np
@@ -318,9 +319,7 @@ cdef class Climber:
 
     cdef double* room(self, Py_ssize_t count) except NULL:
         """Zeros that last as long as the climber, on cache lines of their own."""
-        cdef bytearray memory = bytearray(count * sizeof(double) + 128)
-        self.memory.append(memory)
-        return <double*> ((<size_t> <char*> memory + 63) // 64 * 64)
+        return <double*> ((<size_t> zeros(self.memory, count + 16, sizeof(double)) + 63) // 64 * 64)
 
     cdef Moments new_moments(self):
         cdef Py_ssize_t sizes = steps_over(self.mixture.k + 1, TILE) * TILE, sums = self.mixture.k * self.rows.width

@@ -2,21 +2,7 @@
 
 from libc.math cimport INFINITY, log
 
-from microarray.native.vectors cimport LANES, if_less, lane, splat, total, vec
-
-
-cdef inline vec exp_of_negative(vec x) noexcept nogil:
-    """exp(x) for x <= 0, as a series for exp(x / 256) squared eight times; 0 where it is lost beside 1."""
-    cdef vec small = if_less(x, splat(-40), splat(0), x) * splat(1.0 / 256)
-    cdef vec result = splat(1.0 / 40320)
-    cdef double coefficient = 1.0 / 40320
-    cdef int power, _squaring
-    for power in range(8, 0, -1):
-        coefficient *= power
-        result = result * small + splat(coefficient)
-    for _squaring in range(8):
-        result = result * result
-    return if_less(x, splat(-40), splat(0), result)
+from microarray.native.vectors cimport LANES, exp_of_negative, if_less, lane, splat, total, vec
 
 
 cdef inline double normalize(

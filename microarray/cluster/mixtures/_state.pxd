@@ -59,7 +59,7 @@ cdef struct Share:  # some of the blocks: what they add up to, and the scratch o
     double* lines  # room for two batches of rows, or a strip
     vec* shifts  # (gaps of the block, groups)
     System* systems  # one for each group
-    vec* weights  # two lines of groups
+    vec* weights  # for each group, a row's memberships and then its pattern's
 
 
 cdef inline bint is_triangular(Model model) noexcept nogil:

@@ -14,7 +14,8 @@ from microarray.native.threads import map_tasks
 FINALISTS = 4
 NEIGHBOURS = 5  # starts at k that come from the fit at k + 1, and from that at k - 1
 LARGE_TABLE = 10_000_000  # rows times dimensions squared; beyond it, the whole grid would take a minute
-LEEWAY = 0.005  # of BIC, for each cell: what another start might add to a rough fit
+LEEWAY = 0.005  # of BIC, for each cell: what a large table's rough fit may lack of its optimum
+REACH, LEAST_REACH = 0.1, 200  # of BIC, for each cell and in all: no other start makes up for more
 WORTH_A_THREAD = 1000  # cells; below this, threads only queue for Python's lock
 
 Candidate = tuple[str, int]  # a model and a k
@@ -77,7 +78,9 @@ class Search:
         A sample cannot rank the starts of a model with more parameters than it has rows, so then the first
         leader follows each partition on the whole table as well.
         """
-        leaders, sample = [fit.candidate for fit in self.ranking()], self.problem.sample
+        ranking, sample = self.ranking(), self.problem.sample
+        reach = max(LEAST_REACH, REACH * self.problem.space.cells)
+        leaders = [fit.candidate for fit in ranking if self._score(fit) + reach > self._score(ranking[0])]
         finalists = leaders[: FINALISTS // 2 if self.is_large else FINALISTS]
         tasks = [Task(model, k, [*partitions[k], *self._solutions_near(model, k)], FINE) for model, k in finalists]
         for model, k in leaders[:1]:
