@@ -38,7 +38,7 @@ from microarray.native.threads import check_interrupt, map_tasks
 SETTLING_ITERATIONS = 10
 PRIOR_WEIGHT = 0.8  # of an expected count that was given, against the sites found
 WIDEST_SPAN = 1.5  # times the number of columns
-BLOCKS, SHORTEST_BLOCK = 50, 50  # starts whose sites are redrawn together
+BLOCKS, FEWEST_BLOCKS, SHORTEST_BLOCK = 50, 8, 50  # starts whose sites are redrawn together
 RESAMPLING_RUNS = 2
 RESAMPLED_POSITIONS, FEWEST_RESAMPLINGS, MOST_RESAMPLINGS = 2e6, 10, 1000  # in each run
 
@@ -100,7 +100,9 @@ class Chain:
         self.text, self.width, self.covered, self.random = text, width, covered, random
         self.sampler = new_sampler(text, width, searching_pseudocounts(text, expected or len(sites)), random)
         self.active = np.ones(width, bool)
-        block = int(np.clip(text.size // BLOCKS, SHORTEST_BLOCK, LONGEST_BLOCK))
+        # Even a tiny text needs several blocks: the sites outside one are all that remembers the motif.
+        shortest = min(SHORTEST_BLOCK, text.size // FEWEST_BLOCKS + 1)
+        block = int(np.clip(text.size // BLOCKS, shortest, LONGEST_BLOCK))
         self.blocks = np.append(np.arange(0, text.size, block), text.size)
         self.starts = max(int(text.windows(width).room.sum()) // text.strands, 1)
         # The prior of the chance of a site at one start, as sites and starts seen beforehand
