@@ -16,7 +16,7 @@ NEIGHBOURS = 5  # starts at k that come from the fit at k + 1, and from that at 
 LARGE_TABLE = 10_000_000  # rows times dimensions squared; beyond it, the whole grid would take a minute
 LEEWAY = 0.005  # of BIC, for each cell: what a large table's rough fit may lack of its optimum
 REACH, LEAST_REACH = 0.1, 200  # of BIC, for each cell and in all: no other start makes up for more
-WORTH_A_THREAD = 1000  # cells; below this, threads only queue for Python's lock
+WORTH_A_THREAD = 10_000  # cells; below this, threads only queue for Python's lock
 
 Candidate = tuple[str, int]  # a model and a k
 Partitions = Mapping[int, Sequence[Indices]]  # by k
