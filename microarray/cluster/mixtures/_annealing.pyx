@@ -17,6 +17,9 @@ import numpy as np
 
 from microarray.native.threads import check_interrupt
 
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void* address)
+
 cdef double NEW_CLUSTER_CHANCE = 0.05, PEEL_CHANCE = 0.3
 
 cdef enum:
@@ -217,7 +220,7 @@ cdef class Chain:
         self.find_poles(source, uniform(&self.random) < PEEL_CHANCE)
         memset(group, 0, 3 * self.width * sizeof(double))
         for i in range(size):
-            if self.nearer_pole(self.members[i]):
+            if self.nearer_pole(i, size):
                 self.add(group, group, 1, &self.rows[self.members[i], 0, 0])
                 self.members[leaving] = self.members[i]
                 leaving += 1
@@ -260,7 +263,7 @@ cdef class Chain:
             memset(&self.scratch[0, 0, 0], 0, 6 * self.width * sizeof(double))
             sizes[0] = sizes[1] = 0
             for i in range((size if peel else sample) if turn else 2 - peel):
-                side = <Py_ssize_t> self.nearer_pole(self.members[i]) if turn else 1 - i
+                side = <Py_ssize_t> self.nearer_pole(i, size) if turn else 1 - i
                 sizes[side] += 1
                 if side or not peel:
                     self.add(&self.scratch[side, 0, 0], &self.scratch[side, 0, 0], 1, &self.rows[self.members[i], 0, 0])
@@ -270,7 +273,11 @@ cdef class Chain:
                     sums = &self.scratch[side, 0, 0] if self.scratch[side, 0, column] else &self.sums[cluster, 0, 0]
                     self.scratch[3, side, column] = mean(sums + column, self.width)
 
-    cdef inline bint nearer_pole(self, Py_ssize_t row) noexcept nogil:
+    cdef inline bint nearer_pole(self, Py_ssize_t member, Py_ssize_t size) noexcept nogil:
+        """Members lie scattered over the table, so the start of a later one is fetched meanwhile."""
+        cdef Py_ssize_t row = self.members[member], later = self.members[min(member + 12, size - 1)], i
+        for i in range(min(8, (2 * self.width + 7) // 8 + 1)):
+            prefetch(&self.rows[later, 0, 0] + 8 * i)
         cdef const double* weights = &self.scratch[3, 2, 0]
         cdef double to_first = self.squares(row, &self.scratch[3, 0, 0], weights)
         return self.squares(row, &self.scratch[3, 1, 0], weights) + self.handicap < to_first
