@@ -126,7 +126,7 @@ cdef class Seeding:
 
     cdef Py_ssize_t draw(self, double share) noexcept nogil:
         """The sampled row at which the running cost passes `share`."""
-        cdef Py_ssize_t i, chunk = 0
+        cdef Py_ssize_t i = 0, chunk = 0
         while chunk < self.sample.chunk_count - 1 and share >= self.chunks[chunk].costs[self.best]:
             share -= self.chunks[chunk].costs[self.best]
             chunk += 1

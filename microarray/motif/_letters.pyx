@@ -5,8 +5,7 @@ from libc.math cimport log
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
-cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void*)
+from microarray.native.memory cimport prefetch
 
 cdef uint64_t MIXER = 0x9E3779B97F4A7C15ULL
 cdef enum:

@@ -8,11 +8,8 @@ from libc.float cimport FLT_EPSILON, FLT_MAX
 from libc.math cimport INFINITY, isnan, sqrtf
 
 from microarray.native.distances cimport pack_panel, padded, panel_products, squared_distance
-from microarray.native.memory cimport zeros
+from microarray.native.memory cimport prefetch, zeros
 from microarray.native.vectors cimport FLOAT_LANES, if_lessf, lanef, least_lanef, splatf, totalf, vecf
-
-cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void*)
 
 
 @final

@@ -10,15 +10,13 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from microarray.cluster.mixtures._joint_score cimport FLOOR, LONE_VARIANCE, Score, cost_of, fit_model, mean, variance
+from microarray.native.memory cimport prefetch
 from microarray.native.streams cimport Stream, below, new_stream, uniform
 from microarray.native.vectors cimport LANES, splat, total, vec
 
 import numpy as np
 
 from microarray.native.threads import check_interrupt
-
-cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void* address)
 
 cdef double NEW_CLUSTER_CHANCE = 0.05, PEEL_CHANCE = 0.3
 

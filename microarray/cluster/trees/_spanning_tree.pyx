@@ -7,10 +7,10 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 
 from microarray.cluster._union_find cimport root_of
+from microarray.native.memory cimport prefetch
 from microarray.native.vectors cimport LANES, if_less, splat, total, vec
 
 cdef extern from * nogil:
-    void __builtin_prefetch(const void*)
     int __builtin_ctzll(uint64_t)
     int __builtin_popcountll(uint64_t)
 
@@ -55,7 +55,7 @@ cdef Py_ssize_t sift_edges(const double* strip, Leaves leaves, uint64_t* useful)
         reaches[part] = splat(INFINITY)
     for place in range(leaves.count):
         for part in range(0, SIDE, 8):
-            __builtin_prefetch(strip + leaves.order[min(place + AHEAD, leaves.count - 1)] * SIDE + part)
+            prefetch(strip + leaves.order[min(place + AHEAD, leaves.count - 1)] * SIDE + part)
         distances, shorter, gap = strip + leaves.order[place] * SIDE, splat(0), splat(leaves.gaps[place])
         for part in range(STRIPS):
             shorter = if_less((<const vec*> distances)[part], reaches[part], splat(1), shorter)

@@ -12,9 +12,7 @@ from cython.parallel cimport prange
 from libc.math cimport INFINITY
 
 from microarray.cluster.trees._tournament cimport change_key, start_tournament
-
-cdef extern from * nogil:
-    void __builtin_prefetch(const void*)
+from microarray.native.memory cimport prefetch
 
 cdef enum:
     MOST_CANDIDATES = 128  # rows that a round looks at
@@ -162,8 +160,8 @@ cdef class TriangleMerger:
                 merge = &self.batch[step]
                 if merge.first > row:
                     break
-                __builtin_prefetch(self.line(later) + merge.first)
-                __builtin_prefetch(self.cell(later, merge.second))
+                prefetch(self.line(later) + merge.first)
+                prefetch(self.cell(later, merge.second))
                 second = self.between(row, merge.second)
                 line[merge.first] = joined(self.rule, merge, line[merge.first], second, self.sizes[row])
                 if line[merge.first] < key:
