@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from microarray.cluster.lloyd import Partition, best_partition, count_distinct
-from microarray.cluster.profiles import Profiles
+from microarray.cluster.profiles import Profiles, with_sorted_columns
 from microarray.cluster.separation import BEYOND_DOUBT, CLEAR, least_separation
 from microarray.cluster.stability import best_overlaps
 from microarray.core.arrays import Floats, Sheet
@@ -51,7 +51,8 @@ def choose_k(
         return Choice(candidates[0])
     random, count = stream(seed, 0, 2), len(profiles.values)
     wanted = candidates or range(1, min(LARGEST_AUTOMATIC_K, max(3, count // 4)) + 1)
-    sample = profiles.values[np.sort(random.permutation(count)[: max(SAMPLED_ROWS, 100 * wanted[-1])])]
+    sampled = np.sort(random.permutation(count)[: max(SAMPLED_ROWS, 100 * wanted[-1])])
+    sample = with_sorted_columns(profiles.values[sampled])
     most = min(len(sample) // 2, count_distinct(sample, wanted[-1]))
     ks = np.array([k for k in wanted if 2 <= k <= most], dtype=np.intp)
     if not len(ks):

@@ -126,6 +126,16 @@ def _summarize_finite(table: Table, standardize: bool, threads: int) -> tuple[Ro
     return summarize_rows(finite.values, threads, standardize=standardize), list(finite.notes[len(table.notes) :])
 
 
+def with_sorted_columns(values: Floats) -> Floats:
+    """Columns in an order of their own, so that random draws for them ignore the order in which they came.
+
+    >>> with_sorted_columns(np.array([[3.0, 1, 1], [0, 5, 4]]))
+    array([[1., 1., 3.],
+           [4., 5., 0.]])
+    """
+    return values.take(np.lexsort(values[:50][::-1]), axis=1)
+
+
 def by_falling_size(labels: Indices, k: int) -> tuple[Indices, Indices]:
     """Number k clusters from the largest down, ties by their first rows.
 

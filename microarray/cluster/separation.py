@@ -21,13 +21,17 @@ def least_separation(values: Floats, partition: Partition) -> float:
     k, sizes = len(centers), np.bincount(labels)
     if sizes.min() < 3:
         return 0
+    unit = np.abs(centers).max() or 1  # fourth powers of the values themselves could overflow
+    centers /= unit
     with one_blas_thread():
-        along = np.nan_to_num(values - partition.centers[labels], copy=False) @ centers.T
+        along = np.nan_to_num(values - partition.centers[labels], copy=False) @ centers.T / unit
         products = centers @ centers.T
     towards = np.square(along - along[np.arange(len(labels)), labels, None])
     scatter = cluster_means(towards, labels, k, 1) * sizes[:, None]
-    squares = products.diagonal() - np.bincount(labels, partition.squared_distances) / (sizes * (sizes - 1))
+    squares = products.diagonal() - np.bincount(labels, partition.squared_distances / unit / unit) / (
+        sizes * (sizes - 1)
+    )
     together = sizes + sizes[:, None]
-    deviations = np.sqrt((scatter + scatter.T) / (together - 2)) + 1e-9 * products.max()
+    deviations = np.sqrt((scatter + scatter.T) / (together - 2)) + 1e-9
     separations = (squares + squares[:, None] - 2 * products) / deviations - SEPARATION_ERROR / np.sqrt(together)
     return float(separations[np.triu_indices(k, 1)].min())

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from microarray.cluster.lloyd import Partition, count_distinct, iterate
-from microarray.cluster.profiles import Profiles
+from microarray.cluster.profiles import Profiles, with_sorted_columns
 from microarray.cluster.seeding import plus_plus_starts
 from microarray.cluster.separation import CLEAR, least_separation
 from microarray.cluster.trees.metrics import BAND, METRICS, Distances, Space
@@ -33,7 +33,7 @@ def beats_shuffled(members: Floats, profiles: Profiles, random: np.random.Genera
     count, table_rows = len(members), len(profiles.values)
     if count < min(2 * USEFUL_SIZE, table_rows):
         return False
-    members = members[random.permutation(count)[:JUDGED_ROWS]]
+    members = with_sorted_columns(members[random.permutation(count)[:JUDGED_ROWS]])
     search = NearestSearch(members, 1)
 
     @cache
@@ -87,7 +87,7 @@ def separation(search: NearestSearch, parts: Partition) -> float:
 
 def shuffled_quantile(values: Floats, confidence: float, metric: str, random: np.random.Generator) -> float:
     """Herrero's threshold: a quantile of the distances between rows whose cells have been shuffled."""
-    shuffled = random.permuted(values[random.integers(len(values), size=NULL_ROWS)], axis=1)
+    shuffled = random.permuted(np.sort(values[random.integers(len(values), size=NULL_ROWS)]), axis=1)
     distances = np.concatenate(
         [band[np.tri(len(band), NULL_ROWS, start - 1, bool)] for start, band in distance_bands(shuffled, metric, 1)]
     )
