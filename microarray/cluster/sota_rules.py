@@ -20,7 +20,7 @@ USEFUL_SIZE = 5
 CLEARLY = 1.5  # times the gain of halving shuffled rows
 # Cut finely, a leaf that holds groups leaves less unexplained than this share of what shuffled rows do.
 GROUPED, DISTINCTLY_GROUPED = 0.85, 0.6
-APART = 1.2  # times the separation of the halves of shuffled rows
+APART = 1.1  # times the separation of the halves of shuffled rows
 FINEST_CUT = 40
 NULL_ROWS = 400  # their pairs give the confidence threshold
 
