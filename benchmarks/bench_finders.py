@@ -167,7 +167,7 @@ CASES = [
     *cases(("greedy", "gibbs-motif"), RAP1, ["--width", 13], MEME_ON_RAP1, target=10),
     *cases(("gibbs",), RAP1, ["--width", 13], elph(RAP1, 13), target=20),
     *cases(MATRIX_FINDERS, RAP1, [], streme(RAP1)),
-    *cases(MATRIX_FINDERS, GABPA, ["--width", 11], streme(GABPA, "--w", 11)),
+    *cases(MATRIX_FINDERS, GABPA, ["--width", 11], streme(GABPA, "--w", 11), meme(GABPA, "-w", 11), elph(GABPA, 11)),
     *cases(("em",), KLF1, [], streme(KLF1), target=3),
     *cases(("em",), USF1, [], streme(USF1), target=10),
     *cases(FINDERS, FEW, [], streme(FEW)),
