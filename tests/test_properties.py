@@ -155,3 +155,9 @@ def test_odd_sequences_give_no_significant_motif_or_a_clear_error(find, name):
         assert len(str(error)) > 15
     else:
         assert all(motif.p_value >= 0.05 for motif in motifs)
+
+
+@every_clusterer
+def test_an_array_at_an_odd_address_gives_the_same_result(cluster):
+    shifted = np.frombuffer(b"x" + SMALL.tobytes(), offset=1).reshape(SMALL.shape)
+    assert np.array_equal(cluster(shifted).labels, cluster(SMALL).labels)

@@ -1,7 +1,7 @@
 """`--scheduler`: independent tasks on a Dask cluster."""
 
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 from typing import Any
 
@@ -33,4 +33,7 @@ def dask_executor(address: str) -> Iterator[Executor]:
             client.wait_for_workers(1, timeout=60)
         except TimeoutError:
             raise InputError("the scheduler has no workers; start some with `dask worker`", address) from None
-        yield client.get_executor(pure=False)
+        try:
+            yield client.get_executor(pure=False)
+        except CancelledError:
+            raise InputError("the scheduler was lost, or cancelled the work; run the command again", address) from None

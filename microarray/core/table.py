@@ -271,7 +271,7 @@ def _as_matrix(data: Any) -> Floats:
             data = data.toarray()
         if hasattr(type(data), "filled"):  # a masked array
             data = data.astype(np.float64).filled(np.nan)
-        values = np.asarray(data, dtype=np.float64, order="C")
+        values = np.require(data, np.float64, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
     except MemoryError as error:
         raise LimitError(f"the table does not fit in memory ({error}); try fewer rows") from None
     except (TypeError, ValueError, OverflowError) as error:

@@ -1,6 +1,7 @@
 """The one doorway to threads: how many to use, and independent tasks side by side."""
 
 import os
+import pickle
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -106,7 +107,9 @@ def map_tasks(
     """
     tasks = list(tasks)
     if executor is not None:
-        return _gather([executor.submit(function, task) for task in tasks], progress, stage)
+        sent = pickle.dumps(function)
+        futures = [executor.submit(_call_pickled, sent, pickle.dumps(task)) for task in tasks]
+        return list(map(pickle.loads, _gather(futures, progress, stage)))
     if threads == 1 or len(tasks) < 2:
         results: list[Result] = []
         for task in tasks:
@@ -128,6 +131,11 @@ def map_tasks(
             return _gather([pool.submit(run, task) for task in tasks], progress, stage)
         finally:
             stop.set()
+
+
+def _call_pickled(function: bytes, task: bytes) -> bytes:
+    """Dask would leave arrays where they lie in its messages, and the compiled loops need them aligned."""
+    return pickle.dumps(pickle.loads(function)(pickle.loads(task)))
 
 
 def _gather(futures: list[Future[Result]], progress: Progress, stage: str) -> list[Result]:

@@ -50,7 +50,10 @@ def test_results_equal_the_local_ones_even_when_a_worker_is_killed(command, data
             time.sleep(0.01)
         assert process.poll() is None, "no task reached the workers"
         workers[0].kill()
-        assert process.wait(120) == 0
+        try:
+            assert process.wait(120) == 0
+        finally:
+            process.kill()
     command(*run, "-o", "local")
     assert tables(tmp_path / "remote") == tables(tmp_path / "local")
 

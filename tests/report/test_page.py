@@ -1,5 +1,6 @@
 import html
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -30,7 +31,8 @@ def browse(tmp_path):
         (tmp_path / "probed.html").write_bytes(page.read_bytes() + probe.encode())
         options = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--dump-dom"]
         command = [BROWSER, *options, f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "probed.html").as_uri()]
-        shown = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=120).stdout
+        plain = os.environ | {"LD_PRELOAD": ""}  # the browser hangs under `make sanitize`'s runtime
+        shown = subprocess.check_output(command, stderr=subprocess.DEVNULL, encoding="utf-8", env=plain, timeout=120)
         return json.loads(html.unescape(re.search(r"<body>(.*)</body>", shown, re.DOTALL)[1]))
 
     return evaluate
