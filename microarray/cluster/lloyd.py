@@ -46,7 +46,7 @@ class Move(NamedTuple):
     spare: int
     partner: int
     loosest: int
-    promise: float  # the fall in inertia, if the halves are as tight as most clusters
+    promise: float  # the fall in inertia that is hoped for
 
 
 def best_partition(
@@ -135,6 +135,10 @@ def promising_moves(partition: Partition, threads: int) -> Iterator[Move]:
             used.update(pair)
             loosest = next((cluster for cluster in loosest_first if cluster not in used), None)
             if loosest is None or excess[loosest] <= 2 * costs[spare]:
+                # Two tight groups under one centre show no excess, but two centres on one group still show.
+                if len(used) == 2 and len(costs) > 2 and 2 * costs[spare] < np.partition(costs, 1)[1]:
+                    squares[list(pair)] = -1
+                    yield Move(*pair, int(squares.argmax()), costs[spare])
                 return
             used.add(loosest)
             yield Move(*pair, loosest, excess[loosest] - costs[spare])

@@ -107,6 +107,18 @@ def test_two_centres_on_one_group_are_mended():
     assert same_partition(relocate_centers(search, stuck, 100, 1).labels, np.repeat(range(4), 50))
 
 
+def test_two_tight_groups_under_one_centre_are_mended():
+    labels = np.repeat(range(4), 200)
+    middles = np.zeros((4, 30))
+    middles[:, 0] = 0, 4.2, 100, 200
+    values = middles[labels] + np.array([0.1, 0.1, 0.38, 0.4])[labels, None] * np.random.default_rng(0).normal(
+        size=(800, 30)
+    )
+    search = NearestSearch(values, 1)
+    stuck = iterate(search, np.array([middles[:2].mean(axis=0), middles[2], values[-1], values[-2]]), 100, 1)
+    assert same_partition(relocate_centers(search, stuck, 100, 1).labels, labels)
+
+
 def test_too_many_clusters_are_refused_with_the_number_of_distinct_rows(cases):
     table = ma.read_table(cases / "few_distinct_rows.tsv")
     with pytest.raises(ma.InputError, match="only 3 distinct profiles"):
