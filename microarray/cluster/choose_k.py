@@ -11,7 +11,7 @@ is fitted to disjoint halves of the rows, and each cluster of one half is matche
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -68,10 +68,12 @@ def choose_k(
     def fit(search: NearestSearch, k: int) -> Partition:
         return best_partition(search, k, restarts=4, max_iterations=50, seed=seed, threads=profiles.threads)
 
+    fitted = cache(partial(fit, search))  # the rules ask for the same k more than once
+
     def beats_shuffled(fine: int, coarse: int) -> bool:
         """Shuffling within the coarse clusters keeps them, and destroys any structure inside them."""
-        base = fit(search, coarse)
-        gain = _gain(base, fit(search, fine))
+        base = fitted(coarse)
+        gain = _gain(base, fitted(fine))
         for _ in range(1 if count >= 100 else 8):  # few rows give rough figures
             shuffled = NearestSearch(_shuffled_within(sample, base, profiles.standardized, random), profiles.threads)
             if gain <= BEATS_SHUFFLED * _gain(fit(shuffled, coarse), fit(shuffled, fine)):
@@ -81,7 +83,7 @@ def choose_k(
     k, reason = 1, "no structure was found: no k is stable and better than shuffled data"
     for index in np.flatnonzero((weakest >= DISTINCT) | (separation >= CLEAR))[::-1]:
         # The main axes were found with gaps filled, which can set a few rows apart.
-        apart = min(separation[index], least_separation(sample, fit(search, ks[index])))
+        apart = min(separation[index], least_separation(sample, fitted(ks[index])))
         if apart >= BEYOND_DOUBT or ((weakest[index] >= DISTINCT or apart >= CLEAR) and beats_shuffled(ks[index], 1)):
             k, reason = int(ks[index]), "the finest at which every cluster is distinct"
             break

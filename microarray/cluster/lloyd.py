@@ -24,9 +24,7 @@ FINALISTS = 2
 LARGE_CLUSTER = 1000  # rows; one of them barely moves the centre, so exchanges gain nothing
 MOST_RELOCATIONS = 10
 KEPT_PROMISE = 0.25  # below this share, the loose clusters were only broad, and held no groups
-_WORTH_A_THREAD = (
-    1_000_000  # products in the first rounds of all starts; below this, threads only queue for Python's lock
-)
+_WORTH_A_THREAD = 1_000_000  # products in all starts' first rounds; below this, threads only queue for Python's lock
 
 
 class Partition(NamedTuple):
