@@ -25,11 +25,11 @@ from .core.motif import Site as Site
 from .core.sequences import Sequences as Sequences
 from .core.table import Table as Table
 from .core.tree import Tree as Tree
-from .io.fasta import read_fasta as read_fasta
-from .io.gene_sets import read_gene_sets as read_gene_sets
-from .io.motif_files import read_motifs as read_motifs
-from .io.table_writer import write_table as write_table
-from .io.tables import read_table as read_table
+from .io.annotation.gene_sets import read_gene_sets as read_gene_sets
+from .io.motif.reader import read_motifs as read_motifs
+from .io.sequence.fasta import read_fasta as read_fasta
+from .io.table.reader import read_table as read_table
+from .io.table.writer import write_table as write_table
 from .motif.comparison import compare as compare
 from .motif.em_motif import em_motif as em_motif
 from .motif.gibbs import gibbs as gibbs

@@ -3,7 +3,7 @@
 from functools import partial
 
 import microarray as ma
-from microarray.analysis.methods import method_named
+from microarray.methods import method_named
 
 CLUSTERERS = {
     "kmeans": partial(ma.kmeans, k=3),

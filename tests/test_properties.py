@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import microarray as ma
-from microarray.io.results import clustering_files, motif_files
+from microarray.io.output.results import clustering_files, motif_files
 from tests.methods import CLUSTERERS, FINDERS
 from tests.motif.dna import reverse_complement
 from tests.planted import planted, same_partition

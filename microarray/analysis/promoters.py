@@ -12,9 +12,9 @@ from microarray.core.method import method
 from microarray.core.parameters import Flag, Integer
 from microarray.core.phrases import counted, listed
 from microarray.core.sequences import DNA, Sequences
-from microarray.io.annotation import Gene, read_genes
-from microarray.io.genome import Chromosome, bare_name, read_chromosomes
+from microarray.io.annotation.gff import Gene, read_genes
 from microarray.io.names import repeated_names
+from microarray.io.sequence.genome import Chromosome, bare_name, read_chromosomes
 from microarray.io.source import SourceLike
 
 _COMPLEMENT = bytes.maketrans(b"ACGTURYKMBVDHacgturykmbvdh", b"TGCAAYRMKVBHDtgcaayrmkvbhd")

@@ -11,10 +11,9 @@ import numpy as np
 
 from microarray.analysis.enrichment import Enrichment, enrichment_in, measured_sets
 from microarray.analysis.matching import UNMATCHED, match_promoters
-from microarray.analysis.methods import CLUSTER_METHODS, MOTIF_METHODS, method_named
 from microarray.analysis.prepare import prepare
+from microarray.cluster.common.stability import Resamples, with_stability
 from microarray.cluster.kmeans import kmeans
-from microarray.cluster.stability import Resamples, with_stability
 from microarray.core.arrays import Indices
 from microarray.core.clustering import UNASSIGNED, Clustering
 from microarray.core.errors import ParameterError
@@ -24,6 +23,7 @@ from microarray.core.parameters import Choice, Data, Seed, Span, SpanLike, Threa
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import Sequences, SequencesLike, as_sequences
 from microarray.core.table import TableLike
+from microarray.methods import CLUSTER_METHODS, MOTIF_METHODS, method_named
 from microarray.motif.comparison import Comparison, compare
 from microarray.motif.in_clusters import checked_settings, motifs_in_clusters
 from microarray.native.threads import thread_count

@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any
 
 import microarray
-from microarray.analysis.methods import method_named
 from microarray.core.arrays import Floats
 from microarray.core.clustering import Clustering
 from microarray.core.errors import InputError, LimitError, ParameterError
@@ -17,6 +16,7 @@ from microarray.core.parameters import Data
 from microarray.core.sequences import as_sequences
 from microarray.io.readers import reader_of
 from microarray.io.source import Source
+from microarray.methods import method_named
 
 _STATUSES = {InputError: 1, ParameterError: 2, LimitError: 3, MemoryError: 3}  # as ma_status has them
 _FAILED = 5

@@ -13,14 +13,14 @@ from microarray.cli.options import input_file, method_command, option_for, optio
 from microarray.cli.report_options import report_files, report_options, reporting_job
 from microarray.cli.scheduler import scheduler_option
 from microarray.cli.summaries import describe_clustering
-from microarray.cluster.stability import STABILITY, with_stability
+from microarray.cluster.common.stability import STABILITY, with_stability
 from microarray.core.clustering import Clustering
 from microarray.core.method import Setting, settings_of
 from microarray.core.parameters import Data, Integer
 from microarray.core.phrases import listed
 from microarray.core.table import Table
-from microarray.io.results import Files, clustering_files, sheet_files
-from microarray.io.tables import read_table
+from microarray.io.output.results import Files, clustering_files, sheet_files
+from microarray.io.table.reader import read_table
 from microarray.native.threads import thread_count
 
 _GENE_SETS = Setting("gene_sets", Data("Gene sets (GMT) to test each cluster for.", "gene sets"), None)

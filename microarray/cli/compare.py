@@ -5,8 +5,8 @@ from typing import Any
 from microarray.cli.job import Job
 from microarray.cli.options import input_file, method_command, options_for, output_options
 from microarray.core.phrases import counted, listed
-from microarray.io.motif_files import read_motifs
-from microarray.io.results import sheet_files
+from microarray.io.motif.reader import read_motifs
+from microarray.io.output.results import sheet_files
 from microarray.motif import comparison
 
 

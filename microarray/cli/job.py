@@ -20,9 +20,9 @@ from microarray.core.method import Setting, settings_of
 from microarray.core.parameters import Data
 from microarray.core.progress import Progress, silent
 from microarray.core.table import Table
-from microarray.io.folder import ResultFile, ResultFolder
+from microarray.io.output.folder import ResultFile, ResultFolder
+from microarray.io.output.results import Files, Writer
 from microarray.io.readers import reader_of
-from microarray.io.results import Files, Writer
 from microarray.io.source import Source
 from microarray.motif.matrix_search.proposals import Proposal
 
@@ -94,7 +94,7 @@ class Job:
 
     def read_table(self) -> Table:
         """The TABLE argument. How it was understood is told at once, since it may explain a failure or a long wait."""
-        from microarray.io.tables import read_table
+        from microarray.io.table.reader import read_table
 
         table = self.call(read_table, self.source(self.options["table_file"]))
         self.say(f"Note: {note}" for note in table.notes)

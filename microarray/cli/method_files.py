@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from microarray.core.arrays import Column
 from microarray.core.clustering import Clustering
-from microarray.io.newick import write_newick
-from microarray.io.results import Files, write_centers
-from microarray.io.sheets import write_columns
-from microarray.io.tree_files import tree_files
+from microarray.io.output.results import Files, write_centers
+from microarray.io.output.tsv import write_columns
+from microarray.io.tree.files import tree_files
+from microarray.io.tree.newick import write_newick
 
 if TYPE_CHECKING:
     from microarray.cluster.quality import QualityClustering

@@ -9,8 +9,8 @@ from microarray.cli.options import input_file, method_command, options_for, outp
 from microarray.cli.report_options import report_files, report_options, reporting_job
 from microarray.cli.summaries import describe_motif
 from microarray.core.motif import Motifs
-from microarray.io.fasta import read_fasta
-from microarray.io.results import motif_files, sheet_files
+from microarray.io.output.results import motif_files, sheet_files
+from microarray.io.sequence.fasta import read_fasta
 
 
 def motif_command(function: Callable[..., Motifs], *examples: str) -> click.Command:

@@ -12,10 +12,10 @@ from microarray.cli.job import Job
 from microarray.cli.options import input_file, method_command, options_for, output_options
 from microarray.core.phrases import counted, listed
 from microarray.core.table import Table
-from microarray.io.results import Files
-from microarray.io.sheets import write_columns
-from microarray.io.table_writer import FORMATS, write_table
-from microarray.io.tables import read_table
+from microarray.io.output.results import Files
+from microarray.io.output.tsv import write_columns
+from microarray.io.table.reader import read_table
+from microarray.io.table.writer import FORMATS, write_table
 
 
 def describe_table(table: Table) -> list[str]:

@@ -7,7 +7,7 @@ from microarray.analysis.promoters import promoters as cut_promoters
 from microarray.cli.job import Job
 from microarray.cli.options import input_file, method_command, options_for, output_options
 from microarray.core.phrases import counted
-from microarray.io.fasta_writer import write_fasta
+from microarray.io.sequence.fasta_writer import write_fasta
 
 
 def _promoters(**options: Any) -> None:

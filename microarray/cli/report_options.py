@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from microarray.cli.job import Job
-from microarray.io.results import Files
+from microarray.io.output.results import Files
 
 
 def report_options() -> list[click.Parameter]:

@@ -23,9 +23,9 @@ from microarray.cli.scheduler import scheduler_option
 from microarray.cli.summaries import describe_clustering, describe_motif
 from microarray.core.arrays import Column, Sheet
 from microarray.core.method import settings_of
-from microarray.io.fasta import read_fasta
-from microarray.io.results import Files, clustering_files, motif_files, sheet_files
-from microarray.io.tables import read_table
+from microarray.io.output.results import Files, clustering_files, motif_files, sheet_files
+from microarray.io.sequence.fasta import read_fasta
+from microarray.io.table.reader import read_table
 
 MOTIFS_SHOWN = 10
 

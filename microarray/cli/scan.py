@@ -8,10 +8,10 @@ import click
 from microarray.cli.job import Job
 from microarray.cli.options import input_file, method_command, options_for, output_options
 from microarray.core.phrases import counted
-from microarray.io.bed import write_bed
-from microarray.io.fasta import read_fasta
-from microarray.io.motif_files import read_motifs
-from microarray.io.sheets import write_sheet
+from microarray.io.motif.bed import write_bed
+from microarray.io.motif.reader import read_motifs
+from microarray.io.output.tsv import write_sheet
+from microarray.io.sequence.fasta import read_fasta
 from microarray.motif import scanning
 
 _WRITERS = {"tsv": write_sheet, "bed": write_bed}

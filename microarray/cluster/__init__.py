@@ -1,5 +1,1 @@
 """The clustering methods."""
-
-from microarray.native.simd import prefer_widest_build
-
-prefer_widest_build(__path__)

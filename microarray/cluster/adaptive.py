@@ -8,10 +8,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from microarray.cluster._adaptive import Sphere
-from microarray.cluster.leftovers import AssignRest, MinSize, advice_if_few, settle_leftovers
-from microarray.cluster.profiles import Profiles, by_falling_size, usable_profiles
-from microarray.cluster.radius_model import RadiusModel, could_be_chance, effective_columns, fit_radius
+from microarray.cluster._adaptive._passes import Sphere
+from microarray.cluster._adaptive.radius_model import RadiusModel, could_be_chance, effective_columns, fit_radius
+from microarray.cluster.common.leftovers import AssignRest, MinSize, advice_if_few, settle_leftovers
+from microarray.cluster.common.profiles import Profiles, by_falling_size, usable_profiles
 from microarray.core.arrays import Floats, Indices
 from microarray.core.clustering import UNASSIGNED, Clustering
 from microarray.core.method import method

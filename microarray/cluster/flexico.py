@@ -9,11 +9,11 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from microarray.cluster.mixtures.annealing import LONGEST_ROUND, Objective, Schedule, anneal
-from microarray.cluster.mixtures.joint_family import JointFamily
-from microarray.cluster.mixtures.joint_table import joint_table
-from microarray.cluster.mixtures.memberships import membership_sheet
-from microarray.cluster.profiles import Profiles, by_falling_size, usable_profiles
+from microarray.cluster._flexico.annealing import LONGEST_ROUND, Objective, Schedule, anneal
+from microarray.cluster._flexico.joint_family import JointFamily
+from microarray.cluster._flexico.joint_table import joint_table
+from microarray.cluster.common.memberships import membership_sheet
+from microarray.cluster.common.profiles import Profiles, by_falling_size, usable_profiles
 from microarray.core.arrays import Floats, Indices
 from microarray.core.clustering import UNASSIGNED
 from microarray.core.errors import InputError

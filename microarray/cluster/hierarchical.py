@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from microarray.cluster.profiles import Profiles, by_falling_size, usable_profiles
-from microarray.cluster.trees._linkage import order_by_weight
-from microarray.cluster.trees.leaf_order import check_optimal_size, optimal
-from microarray.cluster.trees.linkage import LINKAGES, link
-from microarray.cluster.trees.metrics import METRICS, Metric, Space
+from microarray.cluster._hierarchical._linkage import order_by_weight
+from microarray.cluster._hierarchical.leaf_order import check_optimal_size, optimal
+from microarray.cluster._hierarchical.linkage import LINKAGES, link
+from microarray.cluster.common.distances.metrics import METRICS, Metric, Space
+from microarray.cluster.common.profiles import Profiles, by_falling_size, usable_profiles
 from microarray.core.arrays import Floats, Indices
 from microarray.core.errors import InputError, ParameterError
 from microarray.core.method import method

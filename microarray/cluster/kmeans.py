@@ -3,10 +3,10 @@
 from concurrent.futures import Executor
 from typing import Annotated, Any
 
-from microarray.cluster.choose_k import choose_k
-from microarray.cluster.lloyd import FINALISTS, best_partition, count_distinct, fewest_columns
-from microarray.cluster.profiles import by_falling_size, usable_profiles
-from microarray.cluster.stability import Resamples, with_stability
+from microarray.cluster._kmeans.choose_k import choose_k
+from microarray.cluster.common.lloyd import FINALISTS, best_partition, count_distinct, fewest_columns
+from microarray.cluster.common.profiles import by_falling_size, usable_profiles
+from microarray.cluster.common.stability import Resamples, with_stability
 from microarray.core.clustering import Clustering
 from microarray.core.errors import InputError
 from microarray.core.limits import require_memory

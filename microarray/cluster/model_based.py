@@ -7,19 +7,19 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from microarray.cluster.mixtures.covariances import (
+from microarray.cluster._model_based.covariances import (
     FIXED_SHAPE_MODELS,
     MCLUST_MODELS,
     SURVEY_NAMES,
     angle_count,
     orientation_parameters,
 )
-from microarray.cluster.mixtures.fitting import Problem
-from microarray.cluster.mixtures.outcome import ModelBasedClustering, best_clustering
-from microarray.cluster.mixtures.search import Candidate, Search
-from microarray.cluster.mixtures.starts import given_labels, sample_of, starting_partitions
-from microarray.cluster.mixtures.subspace import ROWS_FOR_AN_AXIS, Subspace, spanned_subspace
-from microarray.cluster.profiles import Profiles, usable_profiles
+from microarray.cluster._model_based.fitting import Problem
+from microarray.cluster._model_based.outcome import ModelBasedClustering, best_clustering
+from microarray.cluster._model_based.search import Candidate, Search
+from microarray.cluster._model_based.starts import given_labels, sample_of, starting_partitions
+from microarray.cluster._model_based.subspace import ROWS_FOR_AN_AXIS, Subspace, spanned_subspace
+from microarray.cluster.common.profiles import Profiles, usable_profiles
 from microarray.core.arrays import Floats
 from microarray.core.errors import InputError, LimitError, ParameterError
 from microarray.core.limits import require_memory

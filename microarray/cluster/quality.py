@@ -6,11 +6,11 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from microarray.cluster._close_pairs import STEPS
-from microarray.cluster._quality import Candidates
-from microarray.cluster.close_pairs import close_pairs, linked_groups, pair_finder
-from microarray.cluster.leftovers import AssignRest, MinSize, advice_if_few, settle_leftovers
-from microarray.cluster.profiles import Profiles, by_falling_size, usable_profiles
+from microarray.cluster._quality._candidates import Candidates
+from microarray.cluster._quality._close_pairs import STEPS
+from microarray.cluster._quality.close_pairs import close_pairs, linked_groups, pair_finder
+from microarray.cluster.common.leftovers import AssignRest, MinSize, advice_if_few, settle_leftovers
+from microarray.cluster.common.profiles import Profiles, by_falling_size, usable_profiles
 from microarray.core.arrays import Flags, Floats, Indices
 from microarray.core.clustering import UNASSIGNED, Clustering
 from microarray.core.errors import InputError

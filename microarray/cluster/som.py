@@ -7,10 +7,10 @@ from typing import Annotated
 
 import numpy as np
 
-from microarray.cluster._online import Learner
-from microarray.cluster.grid import Grid, GridShape
-from microarray.cluster.lloyd import count_distinct, iterate, relocate_centers
-from microarray.cluster.profiles import Profiles, usable_profiles
+from microarray.cluster._som.grid import Grid, GridShape
+from microarray.cluster.common._online import Learner
+from microarray.cluster.common.lloyd import count_distinct, iterate, relocate_centers
+from microarray.cluster.common.profiles import Profiles, usable_profiles
 from microarray.core.arrays import Floats
 from microarray.core.clustering import Clustering
 from microarray.core.limits import require_memory

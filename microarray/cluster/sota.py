@@ -5,10 +5,10 @@ from typing import Annotated
 
 import numpy as np
 
-from microarray.cluster.lloyd import count_distinct
-from microarray.cluster.profiles import Profiles, by_falling_size, usable_profiles
-from microarray.cluster.sota_rules import beats_shuffled, shuffled_quantile, varies_beyond
-from microarray.cluster.sota_tree import GrowingTree, Node
+from microarray.cluster._sota.rules import beats_shuffled, shuffled_quantile, varies_beyond
+from microarray.cluster._sota.tree import GrowingTree, Node
+from microarray.cluster.common.lloyd import count_distinct
+from microarray.cluster.common.profiles import Profiles, by_falling_size, usable_profiles
 from microarray.core.arrays import Floats, Indices
 from microarray.core.clustering import Clustering
 from microarray.core.errors import InputError

@@ -32,6 +32,7 @@ class Clustering:
     scores: Mapping[str, float | int | str] = field(default_factory=dict)
     sheets: Mapping[str, Sheet] = field(default_factory=dict)  # the method's own tables, by file name
     notes: tuple[str, ...] = ()
+    procedure: tuple[str, ...] = ()  # sentences for a methods section: each automatic choice, and any last step
     provenance: Provenance = field(default_factory=Provenance)
 
     def __repr__(self) -> str:

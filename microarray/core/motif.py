@@ -86,6 +86,7 @@ class Motifs(Sequence[Motif]):
 
     motifs: Sequence[Motif]
     notes: tuple[str, ...] = ()
+    procedure: tuple[str, ...] = ()  # sentences for a methods section: each automatic choice, and any last step
     sheets: Mapping[str, Sheet] = field(default_factory=dict, repr=False)  # by file name, such as words.tsv
     provenance: Provenance = field(default_factory=Provenance, repr=False)
 

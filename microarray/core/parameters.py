@@ -206,4 +206,5 @@ def span_values(span: SpanLike) -> tuple[int, ...]:
 Seed = Annotated[int, Integer("Seed of the random streams.", 0, 2**63 - 1)]
 Threads = Annotated[int | None, Integer("Threads to use; by default, the cores that the process may use.", 1, 1024)]
 Standardize = Annotated[bool, Flag("Give each row mean 0 and standard deviation 1, so that shape counts, not level.")]
+Polish = Annotated[bool, Flag("Improve on the published algorithm's result in one last step, which the notes name.")]
 Axis = Annotated[str, Choice("Cluster the rows (genes) or the columns (samples).", ("genes", "samples"))]

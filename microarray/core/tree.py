@@ -102,6 +102,7 @@ class Tree(Dendrogram):
     describe_groups: Callable[["Tree", Indices], "TreeClustering"]
     column_tree: "Tree | None" = None  # over the columns of `table`, when both axes were clustered
     notes: tuple[str, ...] = ()
+    procedure: tuple[str, ...] = ()  # sentences for a methods section: each automatic choice, and any last step
     provenance: Provenance = field(default_factory=Provenance)
 
     @property

@@ -13,7 +13,7 @@ from microarray.core.phrases import counted
 from microarray.core.table import Table
 from microarray.io.lines import Lines, lines_from
 from microarray.io.source import SourceLike, as_source
-from microarray.io.spelling import respell
+from microarray.io.table.spelling import respell
 
 _SETTINGS = {  # the original's keys, with the manual's spellings, as keywords of `flexico`
     "ic": "criterion",

@@ -15,9 +15,9 @@ from microarray.core.motif import SIGNIFICANT, Motif
 from microarray.core.parameters import Integer, Threads
 from microarray.core.progress import Progress, silent
 from microarray.motif import _comparison
-from microarray.motif.given import MotifsLike, as_motifs, require_alphabet
-from microarray.motif.search import searches_both_strands
-from microarray.motif.settings import Strand
+from microarray.motif.common.given import MotifsLike, as_motifs, require_alphabet
+from microarray.motif.common.search import searches_both_strands
+from microarray.motif.common.settings import Strand
 from microarray.native.threads import map_tasks, thread_count
 
 NAMING_E_VALUE = 0.5  # a motif is named only after matches below this

@@ -15,6 +15,7 @@ from microarray.core.motif import Motifs
 from microarray.core.parameters import Choice, Flag, Span, SpanLike, Threads, span_values
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import Alphabet, SequencesLike, as_sequences
+from microarray.motif.common.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
 from microarray.motif.matrix_search.calling import any_number, at_most_one_each
 from microarray.motif.matrix_search.discovery import Request, discover, widths_for
 from microarray.motif.matrix_search.finder import Alignment, Finder, Trial
@@ -24,7 +25,6 @@ from microarray.motif.matrix_search.proposals import Start, proposed_matrices
 from microarray.motif.matrix_search.starts import blurred, framed, promising_starts
 from microarray.motif.matrix_search.text import Text
 from microarray.motif.matrix_search.two_blocks import TwoBlocks
-from microarray.motif.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
 from microarray.motif.windows import MOST_COLUMNS
 from microarray.native.threads import map_tasks
 

@@ -10,6 +10,7 @@ from microarray.core.motif import Motifs
 from microarray.core.parameters import Seed, Threads
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import SequencesLike
+from microarray.motif.common.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
 from microarray.motif.matrix_search.chains import (
     SWEEPS_PER_ROUND,
     Restarts,
@@ -33,7 +34,6 @@ from microarray.motif.matrix_search.one_each import (
     shift_ratios,
 )
 from microarray.motif.matrix_search.text import Text
-from microarray.motif.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
 from microarray.native.random import stream
 
 REFINED_POSITIONS = 40_000  # over all the last chains

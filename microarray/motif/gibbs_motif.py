@@ -16,6 +16,7 @@ from microarray.core.motif import Motifs
 from microarray.core.parameters import Integer, Seed, Several, Threads, span_values
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import SequencesLike
+from microarray.motif.common.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
 from microarray.motif.matrix_search.calling import any_number, likely_sites
 from microarray.motif.matrix_search.chains import (
     Restarts,
@@ -30,7 +31,6 @@ from microarray.motif.matrix_search.evidence import column_evidence, likeliest_p
 from microarray.motif.matrix_search.finder import Alignment
 from microarray.motif.matrix_search.fitting import Fit, Model, shifted, site_counts
 from microarray.motif.matrix_search.text import Text
-from microarray.motif.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
 from microarray.motif.windows import LONGEST_BLOCK, MOST_COLUMNS
 from microarray.native.random import stream
 from microarray.native.threads import check_interrupt, map_tasks

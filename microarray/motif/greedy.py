@@ -13,13 +13,13 @@ from microarray.core.parameters import Integer, Threads
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import SequencesLike
 from microarray.motif import _greedy
+from microarray.motif.common.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
 from microarray.motif.matrix_search.discovery import Request, discover
 from microarray.motif.matrix_search.finder import Alignment, Finder, Trial
 from microarray.motif.matrix_search.fitting import Fit, start_from_sites
 from microarray.motif.matrix_search.one_each import Sites, alignment_of, likely_part, polished, reported_sites
 from microarray.motif.matrix_search.starts import spread_windows, word_starts
 from microarray.motif.matrix_search.text import Text
-from microarray.motif.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
 from microarray.native.threads import map_tasks
 
 SAMPLED_POSITIONS, FEWEST_SAMPLED = 40_000, 20

@@ -18,13 +18,13 @@ from microarray.core.motif import SIGNIFICANT, Motif, Motifs
 from microarray.core.phrases import counted, listed
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import Sequences
-from microarray.motif.overlaps import resemble
-from microarray.motif.search import NothingToSearchError, Search, input_notes, prepare_search
-from microarray.motif.sites import log10_p_value, with_p_value
+from microarray.motif._strings.control import control_nulls
+from microarray.motif._strings.plan import motif_widths, word_families
+from microarray.motif._strings.ranking import log_corrections
+from microarray.motif.common.overlaps import resemble
+from microarray.motif.common.search import NothingToSearchError, Search, input_notes, prepare_search
+from microarray.motif.common.sites import log10_p_value, with_p_value
 from microarray.motif.strings import WordSearch, strings
-from microarray.motif.word_search.control import control_nulls
-from microarray.motif.word_search.plan import motif_widths, word_families
-from microarray.motif.word_search.ranking import log_corrections
 from microarray.native.threads import map_tasks, thread_count
 
 Finder = Callable[..., Motifs]

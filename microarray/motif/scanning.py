@@ -17,10 +17,10 @@ from microarray.core.phrases import counted, listed
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import Sequences, SequencesLike, as_sequences
 from microarray.motif import _scanning
-from microarray.motif.given import MotifsLike, as_motifs, require_alphabet
-from microarray.motif.search import searches_both_strands
-from microarray.motif.settings import MaskLowercase, Strand
-from microarray.motif.sites import site_letters
+from microarray.motif.common.given import MotifsLike, as_motifs, require_alphabet
+from microarray.motif.common.search import searches_both_strands
+from microarray.motif.common.settings import MaskLowercase, Strand
+from microarray.motif.common.sites import site_letters
 from microarray.native.threads import check_interrupt, map_tasks, thread_count
 
 STEPS_PER_BIT = 1000  # scores are whole numbers of steps, so that their distribution is exact

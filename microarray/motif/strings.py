@@ -13,17 +13,17 @@ from microarray.core.motif import SIGNIFICANT, Motif, Motifs
 from microarray.core.parameters import Integer, Span, SpanLike, Threads
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import Alphabet, SequencesLike, as_sequences
-from microarray.motif.overlaps import resemble
-from microarray.motif.search import Search, cut_in_pieces, piece_length, piece_note, prepare_search
-from microarray.motif.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
-from microarray.motif.sites import SMALLEST_P_VALUE, build_motif, ranked_motifs
-from microarray.motif.word_search.chances import MarkovNull
-from microarray.motif.word_search.control import control_nulls
-from microarray.motif.word_search.counting import Segments, segments_of
-from microarray.motif.word_search.merging import Alignment, merge_words
-from microarray.motif.word_search.plan import motif_widths, word_families
-from microarray.motif.word_search.ranking import Null, log_corrections, rank_words
-from microarray.motif.word_search.words import Counts, Family, Word
+from microarray.motif._strings.chances import MarkovNull
+from microarray.motif._strings.control import control_nulls
+from microarray.motif._strings.counting import Segments, segments_of
+from microarray.motif._strings.merging import Alignment, merge_words
+from microarray.motif._strings.plan import motif_widths, word_families
+from microarray.motif._strings.ranking import Null, log_corrections, rank_words
+from microarray.motif._strings.words import Counts, Family, Word
+from microarray.motif.common.overlaps import resemble
+from microarray.motif.common.search import Search, cut_in_pieces, piece_length, piece_note, prepare_search
+from microarray.motif.common.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
+from microarray.motif.common.sites import SMALLEST_P_VALUE, build_motif, ranked_motifs
 from microarray.native.threads import check_interrupt, thread_count
 
 LISTED_WORDS = 100

@@ -1,6 +1,6 @@
 """A report's figures, as files of a result folder."""
 
-from microarray.io.results import Files
+from microarray.io.output.results import Files
 from microarray.report.contents import Contents
 from microarray.report.svg import as_svg
 

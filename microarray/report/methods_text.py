@@ -69,6 +69,8 @@ def methods_paragraph(contents: Contents) -> str:
             f"Motifs were sought by {_described(contents.motifs.provenance)}. "
             "P-values are corrected for the whole search."
         )
+    if contents.motifs is not None:
+        sentences += contents.motifs.procedure
     if contents.matches is not None:
         sentences.append(
             "Motifs were compared with a library over all offsets, by the Euclidean distance between columns "
@@ -85,8 +87,7 @@ def _clustering_sentences(clustering: Clustering) -> list[str]:
         f"{counted(table.shape[0], 'profile')} of {counted(table.shape[1], 'value')} gave "
         f"{counted(clustering.k, 'cluster')} by {_described(clustering.provenance)}."
     )
-    if "choose_k.tsv" in clustering.sheets:
-        sentences.append("The number of clusters was chosen by the agreement between random halves of the rows.")
+    sentences += clustering.procedure
     if "stability.tsv" in clustering.sheets:
         sentences.append("A cluster's stability is its mean Jaccard index under resampling (Hennig 2007).")
     return sentences

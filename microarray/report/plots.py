@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from microarray.core.errors import InputError
 from microarray.core.motif import Motif, Motifs
 from microarray.core.sequences import SequencesLike
-from microarray.motif.given import as_motifs
+from microarray.motif.common.given import as_motifs
 from microarray.report import logos
 from microarray.report.contents import Subject, contents_of
 from microarray.report.page import page

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from microarray.cluster.grid import Grid
+from microarray.cluster._som.grid import Grid
 from microarray.core.phrases import counted
 from microarray.report.chart import Chart
 from microarray.report.shapes import (

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from microarray import InputError, LimitError, Table, kmeans, prepare, read_table
-from microarray.analysis import prepare_impute
 
 NAN = np.nan
 
@@ -170,7 +169,7 @@ def test_every_step_leaves_the_input_alone_on_any_threads():
 
 
 def test_imputation_has_a_limit(monkeypatch):
-    monkeypatch.setattr(prepare_impute, "MOST_COMPARISONS", 100)
+    monkeypatch.setattr(impute, "MOST_COMPARISONS", 100)
     with pytest.raises(LimitError, match="--most-variable"):
         prepare(gappy(50, 4, 0.2), impute=3)
 
@@ -202,7 +201,7 @@ def test_small_unlogged_values_are_left_with_a_warning():
 
 
 def test_quantiles_with_gaps_and_ties_match_the_definition(monkeypatch):
-    monkeypatch.setattr("microarray.analysis.prepare_quantiles._CELLS_IN_A_BLOCK", 200)
+    monkeypatch.setattr("microarray.analysis.prepare.quantiles._CELLS_IN_A_BLOCK", 200)
     frame = pd.DataFrame(gappy(90, 7, 0.3).round(1))
     frame[2] = NAN
     levels = np.linspace(0, 1, 90)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import microarray as ma
-from microarray.io.annotation import read_genes
+from microarray.io.annotation.gff import read_genes
 
 GENOME = ">chrI\nAACCGGTTAC\nGTRacgtAAA\nCCCGGGTTTN\n>chrM\nACGT\n"
 

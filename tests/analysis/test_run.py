@@ -7,7 +7,7 @@ import pytest
 from Bio import motifs as bio_motifs
 
 import microarray as ma
-from microarray.analysis.methods import CLUSTER_METHODS
+from microarray.methods import CLUSTER_METHODS
 from tests.planted import planted
 
 WORDS = ["TGACCGTA", "CATTGGCG", None]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import microarray as ma
-from microarray.analysis.methods import method_named
+from microarray.methods import method_named
 from tests.planted import planted
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the C interface is for Linux")

@@ -3,9 +3,9 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import microarray as ma
-from microarray.cluster._adaptive import Sphere
+from microarray.cluster._adaptive._passes import Sphere
+from microarray.cluster._adaptive.radius_model import RadiusModel, central_log_odds
 from microarray.cluster.adaptive import locate
-from microarray.cluster.radius_model import RadiusModel, central_log_odds
 from tests.cluster.adaptive_in_numpy import distances, slow_adaptive
 from tests.cluster.survey_tables import B
 from tests.planted import as_sets, planted, standardized

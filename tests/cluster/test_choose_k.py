@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import microarray as ma
-from microarray.cluster.lloyd import iterate
-from microarray.cluster.separation import least_separation
+from microarray.cluster.common.lloyd import iterate
+from microarray.cluster.common.separation import least_separation
 from microarray.native.nearest import NearestSearch
 from tests.planted import planted
 

@@ -6,8 +6,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import microarray as ma
 from benchmarks.bench_flexico import planted
-from microarray.cluster.mixtures.annealing import Objective
-from microarray.cluster.mixtures.joint_family import JointFamily
+from microarray.cluster._flexico.annealing import Objective
+from microarray.cluster._flexico.joint_family import JointFamily
 from microarray.io.flexico_input import read_flexico
 
 BLOCKS = np.arange(200) // 10

@@ -6,12 +6,12 @@ from scipy.linalg import null_space
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
-from microarray.cluster.mixtures._gaussians import Climber
-from microarray.cluster.mixtures.covariances import FIXED_SHAPE_MODELS, MCLUST_MODELS
-from microarray.cluster.mixtures.gaussians import Gaussians
-from microarray.cluster.mixtures.packed_rows import pack_rows
-from microarray.cluster.mixtures.subspace import spanned_subspace
-from microarray.cluster.profiles import usable_profiles
+from microarray.cluster._model_based._gaussians import Climber
+from microarray.cluster._model_based.covariances import FIXED_SHAPE_MODELS, MCLUST_MODELS
+from microarray.cluster._model_based.gaussians import Gaussians
+from microarray.cluster._model_based.packed_rows import pack_rows
+from microarray.cluster._model_based.subspace import spanned_subspace
+from microarray.cluster.common.profiles import usable_profiles
 
 K = 5  # more than one vector of components
 

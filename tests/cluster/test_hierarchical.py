@@ -7,9 +7,9 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import microarray as ma
+from microarray.cluster._hierarchical.linkage import LINKAGES
+from microarray.cluster.common.distances.metrics import METRICS
 from microarray.cluster.hierarchical import hierarchical_clusters
-from microarray.cluster.trees.linkage import LINKAGES
-from microarray.cluster.trees.metrics import METRICS
 from tests.cluster.test_linkage import planted, weighted
 
 SURVEY = [

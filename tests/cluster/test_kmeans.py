@@ -3,8 +3,8 @@ import pytest
 from sklearn.cluster import KMeans
 
 import microarray as ma
-from microarray.cluster.lloyd import count_distinct, iterate, promising_moves, relocate_centers
-from microarray.cluster.seeding import plus_plus_starts
+from microarray.cluster.common.lloyd import count_distinct, iterate, promising_moves, relocate_centers
+from microarray.cluster.common.seeding import plus_plus_starts
 from microarray.native.nearest import NearestSearch
 from tests.planted import planted, same_partition, standardized
 

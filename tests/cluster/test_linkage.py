@@ -10,8 +10,8 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import microarray as ma
-from microarray.cluster.trees.linkage import BY_PROFILE, LINKAGES
-from microarray.cluster.trees.metrics import METRICS
+from microarray.cluster._hierarchical.linkage import BY_PROFILE, LINKAGES
+from microarray.cluster.common.distances.metrics import METRICS
 from microarray.core.table import Numbered
 from tests.cluster import slow_hierarchical as slow
 
@@ -37,7 +37,7 @@ BIO_METRICS = {
 
 @pytest.fixture(autouse=True)
 def small_tables_take_the_routes_of_large_ones(monkeypatch):
-    monkeypatch.setattr("microarray.cluster.trees.linkage._FEW_ROWS", 0)
+    monkeypatch.setattr("microarray.cluster._hierarchical.linkage._FEW_ROWS", 0)
 
 
 def planted(rows, columns, gaps=0.0, seed=0):
@@ -158,7 +158,7 @@ def test_awkward_tables_merge_closest_pairs_at_any_thread_count(linkage, kind):
 def test_halving_the_rows_leaves_single_linkage_as_it_was(metric, gaps, monkeypatch):
     values = planted(850, 12, gaps)
     halved = ma.hierarchical(values, "single", metric).linkage
-    monkeypatch.setattr("microarray.cluster.trees.linkage._UNDIVIDED_ROWS", 1000)
+    monkeypatch.setattr("microarray.cluster._hierarchical.linkage._UNDIVIDED_ROWS", 1000)
     np.testing.assert_array_equal(halved[:, 2], ma.hierarchical(values, "single", metric).linkage[:, 2])
 
 
@@ -168,7 +168,7 @@ def test_rough_bounds_lose_no_neighbour_among_gaps(metric, gaps, monkeypatch):
     values = planted(600, 40, gaps) + 3
     table = weighted(values, uneven_weights(40) ** 6)
     bounded = ma.hierarchical(table, "centroid", metric).linkage
-    monkeypatch.setattr("microarray.cluster.trees.metrics.Metric.comes_from_products", False)
+    monkeypatch.setattr("microarray.cluster.common.distances.metrics.Metric.comes_from_products", False)
     np.testing.assert_array_equal(bounded, ma.hierarchical(table, "centroid", metric).linkage)
 
 

@@ -6,8 +6,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import microarray as ma
-from microarray.cluster.mixtures import search
-from microarray.cluster.mixtures.covariances import MCLUST_MODELS
+from microarray.cluster._model_based import search
+from microarray.cluster._model_based.covariances import MCLUST_MODELS
 
 
 def planted(rows=240, columns=6, k=3, gap_share=0.0, seed=0):

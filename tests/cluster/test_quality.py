@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import microarray as ma
-from microarray.cluster.close_pairs import pair_finder
+from microarray.cluster._quality.close_pairs import pair_finder
 from tests.cluster.survey_tables import A
 from tests.planted import as_sets, planted, standardized
 
@@ -136,7 +136,7 @@ def test_large_candidates_with_and_without_tails(clusters, rounded, monkeypatch)
     values = values.round() if rounded else values
     seed, members = first_cluster(1 - np.corrcoef(values), 0.49)
     for side in 0, 10**6:
-        monkeypatch.setattr("microarray.cluster._quality.CACHED_SIDE", side)
+        monkeypatch.setattr("microarray.cluster._quality._candidates.CACHED_SIDE", side)
         found = ma.quality(values, 0.49, metric="pearson")
         assert found.sizes[0] > 100 and found.seeds[0] == seed and ((found.labels == 0) == members).all()
 

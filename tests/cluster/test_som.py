@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import microarray as ma
-from microarray.cluster.grid import Grid
+from microarray.cluster._som.grid import Grid
 from microarray.native.random import stream
 from tests.planted import planted, standardized
 

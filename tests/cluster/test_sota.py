@@ -4,8 +4,8 @@ from Bio import Phylo
 from sklearn.metrics import adjusted_rand_score
 
 import microarray as ma
-from microarray.cluster._online import Learner
-from microarray.cluster.sota_rules import varies_beyond
+from microarray.cluster._sota.rules import varies_beyond
+from microarray.cluster.common._online import Learner
 from microarray.native.nearest import NearestSearch
 from tests.cluster.slow_hierarchical import condensed
 from tests.cluster.survey_tables import B

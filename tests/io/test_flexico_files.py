@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import microarray as ma
+from microarray.io.flexico.writer import write_cluster_file, write_refinement
 from microarray.io.flexico_checkpoint import read_checkpoint, write_checkpoint
 from microarray.io.flexico_input import is_flexico_input, read_flexico
-from microarray.io.flexico_writer import write_cluster_file, write_refinement
 
 SMALL = "Nitems: 2\nNbinary 1\nNContinuous:\t2\nDivisive\nIC: AIC2\nMaxReplters: 7\nNrun: 1\nSeed 1 0.5 NA\nb 0 1 2\n"
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import microarray as ma
-from microarray.io.folder import ResultFolder
+from microarray.io.output.folder import ResultFolder
 
 
 def contents(folder):
@@ -43,7 +43,7 @@ def test_a_kill_leaves_earlier_results_whole_and_the_next_run_clears_up(tmp_path
     ResultFolder(tmp_path).write({"x.tsv": b"old"}, {})
     before = contents(tmp_path)
     script = (
-        "import os, sys; from microarray.io.folder import ResultFolder;"
+        "import os, sys; from microarray.io.output.folder import ResultFolder;"
         "ResultFolder(sys.argv[1], force=True).write({'x.tsv': b'new', 'y': lambda out: os.kill(os.getpid(), 9)}, {})"
     )
     assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == -9

@@ -1,7 +1,7 @@
 import pytest
 
 from microarray import InputError
-from microarray.io.groups import read_groups
+from microarray.io.table.groups import read_groups
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 from Bio import motifs as biopython
 
 from microarray import InputError, read_motifs
-from microarray.io.meme_writer import write_meme
+from microarray.io.motif.meme_writer import write_meme
 
 COUNTS = np.array([[8, 0, 1, 1], [0, 10, 0, 0], [2, 3, 0, 5]])
 MEME = "MEME version 4\n\nMOTIF m\nletter-probability matrix: w= 3 nsites= 10\n.8 0 .1 .1\n0 1 0 0\n.2 .3 0 .5\n"

@@ -4,7 +4,7 @@ import numpy as np
 from Bio import Phylo
 
 from microarray.core.tree import Dendrogram
-from microarray.io.newick import write_newick
+from microarray.io.tree.newick import write_newick
 from tests.core.test_tree import chain
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from microarray.io.lines import lines_of
-from microarray.io.sheets import write_sheet
-from microarray.io.spelling import split
+from microarray.io.output.tsv import write_sheet
+from microarray.io.table.spelling import split
 
 
 def lines(text):

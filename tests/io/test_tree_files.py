@@ -6,7 +6,7 @@ import pytest
 from Bio import Cluster
 
 import microarray as ma
-from microarray.io.tree_files import tree_files
+from microarray.io.tree.files import tree_files
 from tests.cluster.test_linkage import planted
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from microarray.io import _writing
+from microarray.io.output import _writing
 
 
 @pytest.fixture(scope="module")

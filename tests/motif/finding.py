@@ -6,8 +6,8 @@ import re
 import numpy as np
 
 import microarray as ma
+from microarray.motif.common.search import prepare_search
 from microarray.motif.matrix_search.text import lay_out
-from microarray.motif.search import prepare_search
 
 FINDERS = ["greedy", "em_motif", "gibbs", "gibbs_motif"]
 WORD = "TGACCGTAGC"

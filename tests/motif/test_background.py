@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from microarray.core.sequences import DNA, PROTEIN, as_sequences
-from microarray.motif.background import fit_background
+from microarray.motif.common.background import fit_background
 from tests.motif.dna import random_dna, reverse_complement
 
 

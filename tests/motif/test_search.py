@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import microarray as ma
-from microarray.motif.search import prepare_search
-from microarray.motif.sites import build_motif
+from microarray.motif.common.search import prepare_search
+from microarray.motif.common.sites import build_motif
 from tests.motif.dna import random_dna, reverse_complement
 
 

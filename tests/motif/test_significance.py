@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from microarray.motif.search import prepare_search
-from microarray.motif.significance import log_binomial_tails, log_hypergeometric_tails, log_normal_tail
+from microarray.motif.common.search import prepare_search
+from microarray.motif.common.significance import log_binomial_tails, log_hypergeometric_tails, log_normal_tail
 from tests.motif.dna import random_dna
 
 

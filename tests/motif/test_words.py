@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from microarray.core.sequences import DNA, PROTEIN, Sequences, as_sequences
-from microarray.motif.background import Background, fit_background
-from microarray.motif.word_search.chances import MarkovNull, exact_log_misses, window_chances
-from microarray.motif.word_search.counting import segments_of
-from microarray.motif.word_search.words import Family
+from microarray.motif._strings.chances import MarkovNull, exact_log_misses, window_chances
+from microarray.motif._strings.counting import segments_of
+from microarray.motif._strings.words import Family
+from microarray.motif.common.background import Background, fit_background
 from tests.motif.dna import random_dna, reverse_complement
 
 

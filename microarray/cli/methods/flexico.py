@@ -22,18 +22,18 @@ from microarray.cli.options import (
     output_options,
 )
 from microarray.cli.report_options import report_options
+from microarray.cluster._flexico.joint_table import split_by_kind
 from microarray.cluster.flexico import flexico as function
-from microarray.cluster.mixtures.joint_table import split_by_kind
 from microarray.core.errors import InputError, ParameterError
 from microarray.core.flexico import Checkpoint, FlexicoClustering, Snapshot
 from microarray.core.method import settings_of
+from microarray.io.flexico.writer import AnnealingLog, write_cluster_file, write_refinement
 from microarray.io.flexico_checkpoint import read_checkpoint, write_checkpoint
 from microarray.io.flexico_input import FlexicoInput, is_flexico_input, read_flexico
-from microarray.io.flexico_writer import AnnealingLog, write_cluster_file, write_refinement
-from microarray.io.folder import RECORD, ResultFolder
-from microarray.io.results import Files, write_clusters
+from microarray.io.output.folder import RECORD, ResultFolder
+from microarray.io.output.results import Files, write_clusters
 from microarray.io.source import RememberedSource, Source
-from microarray.io.tables import read_table
+from microarray.io.table.reader import read_table
 from microarray.report.flexico_maps import BINARY_MAP, CONTINUOUS_MAP, heat_maps
 
 SETTINGS = settings_of(function)

@@ -8,7 +8,7 @@ from microarray.cli.cluster_command import cluster_command, prepared_table
 from microarray.cli.job import Job
 from microarray.cluster import hierarchical as methods
 from microarray.core.phrases import counted
-from microarray.io.tree_files import tree_files
+from microarray.io.tree.files import tree_files
 
 _clusters = cluster_command(
     methods.hierarchical_clusters,

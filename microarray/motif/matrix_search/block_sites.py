@@ -7,10 +7,10 @@ import numpy as np
 
 from microarray.core.arrays import Floats, Indices
 from microarray.core.motif import Motif, Site
+from microarray.motif.common.sites import copies_of_sites, letter_counts, list_sites, site_letters, with_p_value
 from microarray.motif.matrix_search.finder import Alignment, symmetric
 from microarray.motif.matrix_search.fitting import smoothed
 from microarray.motif.matrix_search.text import Layout, Text
-from microarray.motif.sites import copies_of_sites, letter_counts, list_sites, site_letters, with_p_value
 
 
 def with_gap(matrix: Floats, split: int, gap: int, row: Floats | float) -> Floats:

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from microarray.core.arrays import Flags, Floats, Indices
+from microarray.motif.common.sites import held_out_log_odds, letter_counts
 from microarray.motif.matrix_search import _alignment
 from microarray.motif.matrix_search.evidence import likeliest_pseudocounts
 from microarray.motif.matrix_search.fitting import Fit
 from microarray.motif.matrix_search.text import Text
-from microarray.motif.sites import held_out_log_odds, letter_counts
 
 LIKELY = 0.5
 NEARLY = 0.7

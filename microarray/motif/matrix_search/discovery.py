@@ -15,15 +15,15 @@ from microarray.core.parameters import SpanLike, span_values
 from microarray.core.phrases import counted
 from microarray.core.progress import Progress
 from microarray.core.sequences import Alphabet, SequencesLike, as_sequences
-from microarray.motif.background import LETTERS_PER_PARAMETER, Background, fit_background
+from microarray.motif.common.background import LETTERS_PER_PARAMETER, Background, fit_background
+from microarray.motif.common.search import PIECE, Search, piece_length, piece_note, prepare_search, threads_for
+from microarray.motif.common.sites import ranked_motifs
 from microarray.motif.matrix_search.finder import Alignment, Finder
 from microarray.motif.matrix_search.fitting import STRONG, Fit, Model, best_first
 from microarray.motif.matrix_search.pattern_test import PatternTest
 from microarray.motif.matrix_search.scouting import Scouted, scout, trials_for
 from microarray.motif.matrix_search.splitting import sites_of_another_kind
 from microarray.motif.matrix_search.text import Text, lay_out
-from microarray.motif.search import PIECE, Search, piece_length, piece_note, prepare_search, threads_for
-from microarray.motif.sites import ranked_motifs
 from microarray.motif.windows import MOST_COLUMNS
 from microarray.native.threads import map_tasks, thread_count
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from microarray.core.arrays import Floats, Indices
 from microarray.core.motif import Motif
+from microarray.motif.common.sites import build_motif
 from microarray.motif.matrix_search.fitting import Fit, Model, log_likelihood_ratios, site_counts
 from microarray.motif.matrix_search.text import Layout, Text
 from microarray.motif.matrix_search.words import Word
-from microarray.motif.sites import build_motif
 
 
 @dataclass(frozen=True, eq=False)

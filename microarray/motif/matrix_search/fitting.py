@@ -10,10 +10,10 @@ import numpy as np
 from microarray.core.arrays import Floats, Indices
 from microarray.core.motif import SIGNIFICANT
 from microarray.motif._em_motif import Expectation
+from microarray.motif.common.sites import letter_counts
 from microarray.motif.matrix_search import _alignment
 from microarray.motif.matrix_search.evidence import column_evidence, matrix_cost, share_cost
 from microarray.motif.matrix_search.text import Text
-from microarray.motif.sites import letter_counts
 from microarray.motif.windows import Windows
 from microarray.native.threads import check_interrupt
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from microarray.core.arrays import Codes, Floats, Indices
+from microarray.motif.common.search import Search
 from microarray.motif.matrix_search import _alignment
 from microarray.motif.matrix_search.fitting import Fit
-from microarray.motif.search import Search
 from microarray.motif.windows import words_of
 from microarray.native.threads import check_interrupt
 

@@ -11,7 +11,7 @@ from microarray.core.errors import InputError
 from microarray.core.motif import Motif
 from microarray.core.parameters import Kind
 from microarray.core.sequences import Alphabet, Sequences, SequencesLike
-from microarray.motif.given import as_motifs, require_alphabet
+from microarray.motif.common.given import as_motifs, require_alphabet
 
 AMBIGUOUS_BASES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "N": "ACGT"}
 AMBIGUOUS_BASES |= {"B": "CGT", "D": "AGT", "H": "ACT", "V": "ACG"}

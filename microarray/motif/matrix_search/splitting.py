@@ -3,10 +3,10 @@
 import numpy as np
 
 from microarray.core.arrays import Codes, Flags, Floats, Indices
+from microarray.motif.common.sites import letter_counts
 from microarray.motif.matrix_search.evidence import log_beta, log_marginals
 from microarray.motif.matrix_search.fitting import smoothed
 from microarray.motif.matrix_search.text import Text
-from microarray.motif.sites import letter_counts
 
 MOST_EXAMINED = 300  # sites
 FEWEST_OF_A_KIND = 5

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 
 from microarray.core.arrays import Floats, Indices
+from microarray.motif.common.overlaps import correlate
 from microarray.motif.matrix_search.evidence import column_priors
 from microarray.motif.matrix_search.fitting import STRONG, Fit, Model, best_first, site_counts, smoothed
 from microarray.motif.matrix_search.text import Text
 from microarray.motif.matrix_search.words import Word
-from microarray.motif.overlaps import correlate
 from microarray.native.threads import map_tasks
 
 BLUR = 0.2

@@ -13,10 +13,10 @@ from functools import cached_property
 import numpy as np
 
 from microarray.core.arrays import Codes, Flags, Floats, Indices
-from microarray.motif import _letters
-from microarray.motif.background import Background
-from microarray.motif.search import Search, cut_in_pieces
-from microarray.motif.sites import site_letters
+from microarray.motif.common import _letters
+from microarray.motif.common.background import Background
+from microarray.motif.common.search import Search, cut_in_pieces
+from microarray.motif.common.sites import site_letters
 from microarray.motif.windows import MOST_COLUMNS, Windows, words_of
 
 FEWEST_SAMPLED = 50  # sequences

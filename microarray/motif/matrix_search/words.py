@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from microarray.core.arrays import Floats, Indices
+from microarray.motif.common.spelling import other_strands, short_words
 from microarray.motif.matrix_search import _alignment
 from microarray.motif.matrix_search.text import Text
-from microarray.motif.spelling import other_strands, short_words
 from microarray.native.threads import map_tasks
 
 # Words are two halves of some letters each, with a gap between. Each family gives its own best words.

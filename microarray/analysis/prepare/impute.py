@@ -1,0 +1,57 @@
+"""Filling gaps from the most similar genes: KNNimpute (Troyanskaya et al. 2001)."""
+
+import numpy as np
+
+from microarray.analysis.prepare import _prepare
+from microarray.core.arrays import Floats, Indices
+from microarray.core.errors import LimitError
+from microarray.core.limits import require_memory
+from microarray.core.phrases import counted
+from microarray.core.progress import Progress
+from microarray.core.table import Table
+from microarray.native.threads import map_tasks, one_blas_thread
+
+MOST_COMPARISONS = 2e12  # genes with gaps, times genes, times samples
+_CELLS_IN_A_BLOCK = 2**21
+
+
+def imputed(table: Table, neighbors: int, threads: int, progress: Progress) -> Table:
+    """Each gap gets the mean, weighted by inverse distance, of the nearest genes that have that sample."""
+    gaps = np.isnan(table.values)
+    rows = np.flatnonzero(gaps.any(axis=1) & ~gaps.all(axis=1))
+    if len(rows) * gaps.size > MOST_COMPARISONS:
+        cause = f"imputing {len(rows):,} of {table.shape[0]:,} genes would take over {MOST_COMPARISONS:.0e} comparisons"
+        raise LimitError(f"{cause}; keep fewer with --most-variable, or leave the gaps, which every method accepts")
+    require_memory(50 * gaps.size, "imputing", "keep fewer genes with --most-variable")
+    values = table.values.copy()
+    if len(rows):
+        search = _Neighbors(table.values, neighbors)
+        step = max(32, _CELLS_IN_A_BLOCK // table.shape[0])
+        blocks = [rows[start : start + step] for start in range(0, len(rows), step)]
+        with one_blas_thread():
+            values[rows] = np.concatenate(
+                map_tasks(search.filled, blocks, threads, progress=progress, stage="imputing")
+            )
+    left = int(np.isnan(values).sum())
+    text = f"imputed {counted(int(gaps.sum()) - left, 'cell')} from the {neighbors} nearest genes"
+    return table.after(text + (f"; {counted(left, 'cell')} had none to draw on" if left else ""), values)
+
+
+class _Neighbors:
+    """Distance is the root mean square difference over shared samples, which must be half of the gene's own."""
+
+    def __init__(self, values: Floats, count: int) -> None:
+        self.values, self.count = values, min(count, len(values))
+        self.observed = ~np.isnan(values)
+        shifted = np.where(self.observed, values - np.nanmean(values), 0)
+        shifted /= np.abs(shifted).max() or 1
+        self.terms = np.hstack([self.observed, shifted, shifted**2])  # sums of (x - y)² are products of these
+        self.present = self.observed.astype(np.float32)
+
+    def filled(self, rows: Indices) -> Floats:
+        """Some rows, with their gaps filled."""
+        observed, shifted, squared = np.hsplit(self.terms[rows], 3)
+        sums = np.hstack([squared, -2 * shifted, observed]) @ self.terms.T
+        filled: Floats = self.values[rows]
+        _prepare.fill_gaps(self.values, sums, self.present[rows] @ self.present.T, self.count, filled)
+        return filled

@@ -1,0 +1,80 @@
+"""Choosing the genes and samples to keep."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from microarray.analysis.prepare.scale import FLOOR, is_unlogged
+from microarray.core.arrays import Flags, Floats
+from microarray.core.errors import InputError
+from microarray.core.phrases import counted, listed
+from microarray.core.table import Table
+from microarray.native.rows import summarize_rows
+
+
+def with_chosen_columns(table: Table, choices: Sequence[str]) -> Table:
+    """The columns that some names, numbers, ranges or patterns stand for, in the order asked."""
+    names = list(table.column_names)
+    columns = list(dict.fromkeys(column for choice in choices for column in _columns_for(choice, names)))
+    return table.with_columns(columns).after(f"kept {len(columns):,} of {counted(len(names), 'column')}")
+
+
+def _columns_for(choice: str, names: list[str]) -> Sequence[int]:
+    first, _, last = choice.partition(":")
+    if named := _named(choice, names):
+        return named
+    if (starts := _named(first, names)) and (ends := _named(last, names)) and starts[0] <= ends[-1]:
+        return range(starts[0], ends[-1] + 1)
+    if matching := [column for column, name in enumerate(names) if fnmatchcase(name, choice)]:
+        return matching
+    raise InputError(f"no column is {choice!r}; the columns are {listed(names, 8)}")
+
+
+def _named(choice: str, names: list[str]) -> list[int]:
+    """A number is a position only where no column is named by one, so that 0:60 never mixes the two."""
+    if choice.isdecimal() and not any(name.isdecimal() for name in names):
+        return [int(choice) - 1] if 1 <= int(choice) <= len(names) else []
+    return [column for column, name in enumerate(names) if name == choice]
+
+
+def without_gappy_rows(table: Table, most: float) -> Table:
+    """Drop the genes with more than a share of their cells missing."""
+    return _without(table, np.isnan(table.values).mean(axis=1) > most, f"more than {100 * most:g}% gaps")
+
+
+def without_flat_rows(table: Table, least: float) -> Table:
+    """Drop the genes whose variance is below `least`."""
+    return _without(table, _variances(table) < least, f"variance below {least:g}")
+
+
+def without_small_changes(table: Table, least: float) -> Table:
+    """Drop the genes whose highest value is less than `least` times their lowest, on the unlogged scale."""
+    high, low = np.fmax.reduce(table.values, axis=1), np.fmin.reduce(table.values, axis=1)
+    enough = (
+        high >= least * np.maximum(low, FLOOR) if is_unlogged(table.values) else high - low >= np.log2(least) - 1e-12
+    )
+    return _without(table, ~enough, f"fold change below {least:g}")
+
+
+def with_most_variable_rows(table: Table, count: int) -> Table:
+    """Keep the genes of highest variance; of equal ones, the first."""
+    variances, rank = _variances(table), max(table.shape[0] - count, 0)
+    least = np.partition(variances, rank)[rank]
+    unwanted = variances <= least
+    unwanted[np.flatnonzero(variances == least)[: count - np.count_nonzero(~unwanted)]] = False
+    return _without(table, unwanted, f"not among the {count:,} most variable")
+
+
+def _variances(table: Table) -> Floats:
+    """Zero for a gene with fewer than two values."""
+    summary = summarize_rows(table.values, 1)
+    with np.errstate(over="ignore"):
+        return np.where(summary.observed > 1, summary.deviations**2, 0)
+
+
+def _without(table: Table, unwanted: Flags, reason: str) -> Table:
+    if unwanted.all():
+        raise InputError(f"the filter leaves no gene ({reason}); loosen it")
+    step = f"dropped {unwanted.sum():,} of {counted(table.shape[0], 'gene')}: {reason}"
+    return table.without_rows(unwanted, reason).after(step)

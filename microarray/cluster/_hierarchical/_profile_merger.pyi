@@ -1,0 +1,13 @@
+from typing import final
+
+from microarray.cluster.common.distances._metrics import Pairs
+from microarray.core.arrays import Floats
+
+@final
+class ProfileMerger:
+    def __init__(
+        self, pairs: Pairs, linkage: str, scale: float, is_euclidean: bool, masses: Floats | None, merges: Floats
+    ) -> None: ...
+    @property
+    def done(self) -> int: ...
+    def advance(self, searches: int) -> None: ...

@@ -1,0 +1,351 @@
+"""Merging without a distance matrix, where a cluster is summed up by one profile.
+
+Clusters stand in slots from the oldest to the youngest, and each lists its nearest older ones. No
+distance changes while both its clusters last, so a list holds until all its entries have merged.
+Single-precision bounds rule out most slots; whatever they leave is measured exactly.
+"""
+
+import numpy as np
+
+cimport cython
+from cython.parallel cimport prange, threadid
+from libc.math cimport INFINITY, NAN, isnan
+
+from microarray.cluster.common.distances._metrics cimport Pairs
+from microarray.cluster._hierarchical._rough_distances cimport RoughMetric, bound_distances
+from microarray.cluster._hierarchical._tournament cimport change_key, start_tournament
+from microarray.native.distances cimport panel_products
+from microarray.native.vectors cimport FLOAT_LANES, lanef, least_lanef, lesserf, splatf, vecf
+
+cdef enum:
+    LISTED = 4  # neighbours that a cluster keeps
+    BATCH = 32  # clusters that may wait for a search
+    GROUP = 16  # clusters that one thread searches for at once
+    FEW = 4  # clusters; for no more, the threads share out the slots instead
+    LARGEST_TEAM = 16  # threads that do so
+    CHUNK = 96  # slots whose products are taken at once
+    THREADED_WORK = 400_000  # products that pay for waking the threads
+    SIFTING = 8  # products that cost as much as the sifting of a slot
+
+
+cdef struct Neighbors:
+    Py_ssize_t nodes[LISTED]
+    double distances[LISTED]  # rising
+
+
+cdef struct Cluster:
+    Py_ssize_t node, slot, first_alive
+    double size
+    double spread  # the mean squared distance of its rows from its profile, for average linkage
+    double slack  # its term in the divisor of Ward's distance; otherwise a half
+    bint waiting
+    Neighbors nearest
+
+
+cdef inline void offer(Neighbors* nearest, Py_ssize_t node, double distance) noexcept nogil:
+    cdef Py_ssize_t place = LISTED - 1
+    if distance < nearest.distances[place]:
+        while place > 0 and distance < nearest.distances[place - 1]:
+            nearest.distances[place], nearest.nodes[place] = nearest.distances[place - 1], nearest.nodes[place - 1]
+            place -= 1
+        nearest.distances[place], nearest.nodes[place] = distance, node
+
+
+@cython.final
+cdef class ProfileMerger:
+    """Overwrites the rows of `pairs`. `scale` brings its points within the unit ball; 0 measures every pair exactly.
+
+    Unless the space `is_euclidean`, bounds take six sums of products instead of one.
+    `masses` counts the rows behind each cell, for centroids of rows with gaps.
+    """
+
+    cdef readonly Py_ssize_t done
+    cdef Pairs pairs
+    cdef bint by_size, adds_spread, is_ward, is_monotone, is_euclidean
+    cdef double scale
+    cdef RoughMetric rough
+    cdef Py_ssize_t count, width, searched, slots, waiting_count
+    cdef Cluster* clusters  # by row
+    cdef char[::1] cluster_memory
+    cdef double[:, ::1] merges, masses
+    cdef double[::1] keys, point, measured
+    cdef Py_ssize_t[::1] winners, row_of_node, row_in_slot, waiting
+    cdef float[::1] panel, floors, slacks, roots
+    cdef float[:, :, ::1] queries
+
+    def __init__(self, Pairs pairs, linkage, double scale, bint is_euclidean, masses, merges):
+        self.pairs, self.scale, self.masses, self.merges = pairs, scale, masses, merges
+        self.count, self.width, self.is_euclidean = pairs.count, pairs.width, is_euclidean
+        self.by_size, self.is_ward = linkage not in ("weighted", "median"), linkage == "ward"
+        self.adds_spread = linkage in ("average", "weighted")
+        self.is_monotone = self.adds_spread or self.is_ward
+        self.roots = np.divide(pairs.roots, pairs.total_weight**0.5).astype(np.float32)
+        self.rough = RoughMetric(pairs.formula, pairs.absolute, (self.width + 16) * 1.2e-7, &self.roots[0], self.width)
+        capacity = (self.count + self.count // 8) // CHUNK * CHUNK + 2 * CHUNK
+        self.cluster_memory = np.zeros(self.count * sizeof(Cluster), np.int8)
+        self.clusters = <Cluster*> &self.cluster_memory[0]
+        self.keys, self.winners = np.full(self.count, INFINITY), np.zeros(2 * self.count, np.intp)
+        self.row_of_node, self.row_in_slot = np.full(2 * self.count, -1), np.full(capacity, -1)
+        self.waiting = np.empty(self.count, np.intp)
+        self.point, self.measured = np.empty(self.width), np.empty(capacity)
+        self.floors, self.slacks = np.zeros((2, capacity), np.float32)
+        self.panel = np.zeros(capacity * self.width, np.float32)
+        self.queries = np.empty((pairs.threads, GROUP, self.width), np.float32)
+        start_tournament(&self.keys[0], &self.winners[0], self.count)
+        for row in range(self.count):
+            self.enter(row, row, 1, 0)
+
+    cdef inline float* cells_in(self, Py_ssize_t slot) noexcept nogil:
+        """They lie FLOAT_LANES apart."""
+        return &self.panel[slot // FLOAT_LANES * FLOAT_LANES * self.width + slot % FLOAT_LANES]
+
+    cdef inline void set_key(self, Py_ssize_t row, double key) noexcept nogil:
+        change_key(&self.keys[0], &self.winners[0], self.count, row, key)
+
+    cdef inline double distance(self, Py_ssize_t first, Py_ssize_t second, int thread) noexcept nogil:
+        cdef const Cluster* clusters = self.clusters
+        cdef double between = self.pairs.between(first, second, thread)
+        return (between + clusters[first].spread + clusters[second].spread) / (
+            clusters[first].slack + clusters[second].slack
+        )
+
+    cdef void enter(self, Py_ssize_t row, Py_ssize_t node, double size, double spread) noexcept nogil:
+        """Give a new cluster the next slot."""
+        cdef Cluster* cluster = &self.clusters[row]
+        cdef float* cells = self.cells_in(self.slots)
+        cdef double cell, squares = spread * self.scale * self.scale
+        cdef Py_ssize_t column
+        cluster.node, cluster.slot, cluster.size, cluster.spread = node, self.slots, size, spread
+        cluster.slack = 0.5 / size if self.is_ward else 0.5
+        self.pairs.place(row, &self.point[0])
+        for column in range(self.width):
+            cell = self.point[column] * self.scale
+            cells[column * FLOAT_LANES] = NAN if isnan(self.pairs.values[row, column]) else <float> cell
+            squares += cell * cell
+        self.floors[self.slots] = self.is_euclidean * squares * (1 - self.rough.rounding) - 1e-30
+        self.slacks[self.slots] = cluster.slack
+        self.row_of_node[node] = self.row_in_slot[self.slots] = row
+        self.slots += 1
+
+    cdef void leave(self, Py_ssize_t row) noexcept nogil:
+        self.row_of_node[self.clusters[row].node] = self.row_in_slot[self.clusters[row].slot] = -1
+        self.floors[self.clusters[row].slot] = INFINITY
+        self.set_key(row, INFINITY)
+
+    cdef void close_up_slots(self) noexcept nogil:
+        cdef Py_ssize_t slot, column, row, kept = 0, width = self.width
+        cdef float* source
+        cdef float* target
+        for slot in range(self.slots):
+            row = self.row_in_slot[slot]
+            if row >= 0:
+                source, target = self.cells_in(slot), self.cells_in(kept)
+                for column in range(width):
+                    target[column * FLOAT_LANES] = source[column * FLOAT_LANES]
+                self.floors[kept], self.slacks[kept] = self.floors[slot], self.slacks[slot]
+                self.row_in_slot[kept], self.clusters[row].slot = row, kept
+                kept += 1
+        self.slots = kept
+
+    cdef inline void sift(
+        self, Py_ssize_t row, Neighbors* nearest, Py_ssize_t start, const float* products, int thread
+    ) noexcept nogil:
+        """Offer those of a chunk of slots that may be nearer than the last on the list."""
+        cdef const Cluster* cluster = &self.clusters[row]
+        cdef const vecf* floors = <const vecf*> &self.floors[start]
+        cdef const vecf* slacks = <const vecf*> &self.slacks[start]
+        cdef float reach = min(nearest.distances[LISTED - 1] * self.scale * self.scale, 1e30)
+        cdef vecf bound, least = splatf(INFINITY)
+        cdef float bounds[CHUNK]
+        cdef Py_ssize_t part, place, other
+        cdef float limit = reach * self.slacks[cluster.slot] - self.floors[cluster.slot]
+        for part in range(CHUNK // FLOAT_LANES):
+            bound = floors[part] - splatf(2) * (<const vecf*> products)[part] - splatf(reach) * slacks[part]
+            (<vecf*> bounds)[part], least = bound, lesserf(bound, least)
+        if not lanef(least_lanef(least), 0) < limit:
+            return
+        for part in range(CHUNK // FLOAT_LANES - 1, -1, -1):
+            if not lanef(least_lanef((<vecf*> bounds)[part]), 0) < limit:
+                continue
+            for place in range(min((part + 1) * FLOAT_LANES, cluster.slot - start) - 1, part * FLOAT_LANES - 1, -1):
+                if bounds[place] < limit and self.may_be_listed(cluster, nearest, start + place, products[place]):
+                    other = self.row_in_slot[start + place]
+                    offer(nearest, self.clusters[other].node, self.distance(row, other, thread))
+
+    cdef inline bint may_be_listed(
+        self, const Cluster* cluster, const Neighbors* nearest, Py_ssize_t slot, double product
+    ) noexcept nogil:
+        """The test of `sift` for one slot, against the list as it now stands."""
+        cdef double bound = max(0, self.floors[slot] - 2 * product + self.floors[cluster.slot])
+        return bound / self.scale < nearest.distances[LISTED - 1] * self.scale * (self.slacks[slot] + cluster.slack)
+
+    cdef inline void multiply(self, const float** rows, Py_ssize_t count, Py_ssize_t chunk, float* out) noexcept nogil:
+        """Two floors, less twice one of these products, are no more than a distance."""
+        cdef const vecf* others
+        cdef Py_ssize_t row, part, place
+        if self.is_euclidean:
+            panel_products(rows, count, <const float*> self.cells_in(chunk * CHUNK), CHUNK, self.width, out)
+            return
+        for part in range(CHUNK // FLOAT_LANES):
+            others = <const vecf*> self.cells_in(chunk * CHUNK + part * FLOAT_LANES)
+            for row in range(count):
+                bound_distances(self.rough, rows[row], others, out + row * CHUNK + part * FLOAT_LANES)
+        for place in range(count * CHUNK):
+            out[place] *= -0.5
+
+    cdef void search_chunks(
+        self, const Py_ssize_t* rows, Py_ssize_t count, int part, int parts, Neighbors* found, int thread
+    ) noexcept nogil:
+        """Search one of some equal parts of the slots.
+
+        `rows` go from the youngest. So do parts and slots, or every copy of a row would list the same neighbours.
+        """
+        cdef float products[GROUP * CHUNK]
+        cdef const float* queries[GROUP]
+        cdef Neighbors nearest[GROUP]
+        cdef const float* cells
+        cdef Py_ssize_t query, column, chunk, joined = 0, chunks = self.clusters[rows[0]].slot // CHUNK + 1
+        for query in range(count):
+            cells, queries[query] = self.cells_in(self.clusters[rows[query]].slot), &self.queries[thread, query, 0]
+            nearest[query] = self.clusters[rows[query]].nearest
+            for column in range(self.width):
+                self.queries[thread, query, column] = cells[column * FLOAT_LANES]
+        for chunk in range(chunks - 1 - chunks * part // parts, chunks - 1 - chunks * (part + 1) // parts, -1):
+            while joined < count and self.clusters[rows[joined]].slot > chunk * CHUNK:
+                joined += 1
+            self.multiply(queries, joined, chunk, products)
+            for query in range(joined):
+                self.sift(rows[query], &nearest[query], chunk * CHUNK, products + query * CHUNK, thread)
+        for query in range(count):
+            found[query] = nearest[query]
+
+    cdef void search_group(self, const Py_ssize_t* rows, Py_ssize_t count, int thread, int team) noexcept nogil:
+        """On this thread, or with a team that shares out the slots."""
+        cdef Neighbors found[LARGEST_TEAM][GROUP]
+        cdef Neighbors* listed
+        cdef Py_ssize_t query, place
+        cdef int part
+        if team > 1:
+            for part in prange(team, num_threads=team, schedule="static"):
+                self.search_chunks(rows, count, part, team, found[part], part)
+        else:
+            self.search_chunks(rows, count, 0, 1, found[0], thread)
+        for query in range(count):
+            for part in range(team):
+                listed = &found[part][query]
+                for place in range(LISTED):
+                    offer(&self.clusters[rows[query]].nearest, listed.nodes[place], listed.distances[place])
+
+    cdef void search_exactly(self, Py_ssize_t row) noexcept nogil:
+        cdef Py_ssize_t slot, older = self.clusters[row].slot
+        cdef int threads = self.pairs.threads if 4 * older * self.width > THREADED_WORK else 1
+        for slot in prange(older, num_threads=threads):
+            if self.row_in_slot[slot] >= 0:
+                self.measured[slot] = self.distance(row, self.row_in_slot[slot], threadid())
+        for slot in range(older - 1, -1, -1):
+            if self.row_in_slot[slot] >= 0:
+                offer(&self.clusters[row].nearest, self.clusters[self.row_in_slot[slot]].node, self.measured[slot])
+
+    cdef void wait(self, Py_ssize_t row) noexcept nogil:
+        """Queue a cluster for a search, the youngest first."""
+        cdef Cluster* cluster = &self.clusters[row]
+        cdef Py_ssize_t place
+        cluster.waiting, cluster.first_alive = True, 0
+        for place in range(LISTED):
+            cluster.nearest.distances[place] = INFINITY
+        self.set_key(row, INFINITY)
+        place = self.waiting_count
+        while place > 0 and self.clusters[self.waiting[place - 1]].slot < cluster.slot:
+            self.waiting[place] = self.waiting[place - 1]
+            place -= 1
+        self.waiting[place] = row
+        self.waiting_count += 1
+
+    cdef Py_ssize_t search_waiting(self) noexcept nogil:
+        """Returns how many there were."""
+        cdef Py_ssize_t place, group, count = self.waiting_count
+        cdef Py_ssize_t work = (count + 3) * self.slots * (self.width + SIFTING)  # reading the slots costs three more
+        cdef int threads = self.pairs.threads if work > THREADED_WORK else 1
+        cdef Py_ssize_t each = min(GROUP, (count + 4 * threads - 1) // (4 * threads) * 4)
+        if self.scale == 0:
+            for place in range(count):
+                self.search_exactly(self.waiting[place])
+        elif 0 < count <= (FEW if threads > 1 else GROUP):
+            self.search_group(&self.waiting[0], count, 0, min(threads, LARGEST_TEAM))
+        else:
+            for group in prange((count + each - 1) // each, num_threads=threads, schedule="dynamic"):
+                self.search_group(&self.waiting[group * each], min(each, count - group * each), threadid(), 1)
+        for place in range(count):
+            self.clusters[self.waiting[place]].waiting = False
+            self.set_key(self.waiting[place], self.clusters[self.waiting[place]].nearest.distances[0])
+        self.waiting_count = 0
+        return count
+
+    cdef bint may_merge(self, Py_ssize_t first, Py_ssize_t second, double height) noexcept nogil:
+        """Where heights never fall, two mutual nearest neighbours may merge out of turn, so searches can be batched."""
+        cdef Py_ssize_t place, other
+        if self.waiting_count and (not self.is_monotone or self.clusters[first].waiting):
+            return False
+        for place in range(self.waiting_count):
+            other = self.waiting[place]
+            if self.distance(first, other, 0) < height or self.distance(second, other, 0) < height:
+                return False
+        return True
+
+    cdef int merge(self, Py_ssize_t first, Py_ssize_t second, double height) except -1 nogil:
+        cdef Cluster one = self.clusters[first], other = self.clusters[second]
+        cdef double spread = 0, share = other.size / (one.size + other.size) if self.by_size else 0.5
+        cdef double* kept = &self.pairs.values[first, 0]
+        cdef const double* added = &self.pairs.values[second, 0]
+        cdef Py_ssize_t column
+        if self.adds_spread:
+            spread = (1 - share) * (one.spread + share * self.pairs.between(first, second, 0)) + share * other.spread
+        for column in range(self.width):
+            if self.masses is not None:
+                self.masses[first, column] += self.masses[second, column]
+                share = self.masses[second, column] / self.masses[first, column]
+            if isnan(kept[column]):
+                kept[column] = added[column]
+            elif not isnan(added[column]):
+                kept[column] += share * (added[column] - kept[column])
+        self.pairs.refresh(first)
+        self.merges[self.done, 0], self.merges[self.done, 1], self.merges[self.done, 2] = first, second, height
+        self.leave(first)
+        self.leave(second)
+        if 8 * self.slots > 9 * (self.count - self.done):
+            self.close_up_slots()
+        self.enter(first, self.count + self.done, one.size + other.size, spread)
+        self.wait(first)
+        self.done += 1
+        return 0
+
+    cdef int search_and_merge(self, Py_ssize_t searches) except -1 nogil:
+        cdef Py_ssize_t row, nearest
+        cdef Cluster* cluster
+        while searches > 0 and self.searched < self.count:
+            self.searched += 1
+            self.wait(self.count - self.searched)
+            if self.waiting_count == searches or self.searched == self.count:
+                searches -= self.search_waiting()
+        while searches > 0 and self.done < self.count - 1:
+            row = self.winners[1]
+            cluster = &self.clusters[row]
+            if self.waiting_count >= BATCH or self.keys[row] == INFINITY:
+                searches -= self.search_waiting()
+                continue
+            nearest = self.row_of_node[cluster.nearest.nodes[cluster.first_alive]]
+            if nearest < 0 and cluster.first_alive == LISTED - 1:
+                self.wait(row)
+            elif nearest < 0:
+                cluster.first_alive += 1
+                self.set_key(row, cluster.nearest.distances[cluster.first_alive])
+            elif self.may_merge(nearest, row, self.keys[row]):
+                self.merge(nearest, row, self.keys[row])
+            else:
+                searches -= self.search_waiting()
+        return 0
+
+    def advance(self, Py_ssize_t searches):
+        """Merge until about so many clusters have been searched for."""
+        with nogil:
+            self.search_and_merge(searches)

@@ -1,0 +1,259 @@
+"""Merging over stored distances. A merge is recorded as a row of each of its two clusters, and a height.
+
+Each row's key is a lower bound on its distance to the rows above it, and is made exact only when it is among
+the least (Müllner 2011). Where heights never fall, mutual nearest neighbours may merge out of turn. So a round
+makes many merges, and visits each row once for all of them: a walk down a column misses the cache at every cell.
+"""
+
+import numpy as np
+
+cimport cython
+from cython.parallel cimport prange
+from libc.math cimport INFINITY
+
+from microarray.cluster._hierarchical._tournament cimport change_key, start_tournament
+from microarray.native.memory cimport prefetch
+
+cdef enum:
+    MOST_CANDIDATES = 128  # rows that a round looks at
+    ROWS_FOR_A_CANDIDATE = 24  # each is checked against the others, which must cost less than its merge
+    ROWS_IN_A_TASK = 128
+    CELLS_AHEAD = 32  # to prefetch
+    THREADED_CELLS = 8000
+
+cdef enum Rule:
+    SINGLE, COMPLETE, AVERAGE, WEIGHTED, CENTROID, MEDIAN, WARD
+
+RULES = {
+    "single": SINGLE, "complete": COMPLETE, "average": AVERAGE, "weighted": WEIGHTED,
+    "centroid": CENTROID, "median": MEDIAN, "ward": WARD,
+}
+
+
+cdef struct Merge:
+    Py_ssize_t first, second  # the merged cluster takes the row of the first, which is the earlier
+    double height, first_size, second_size, share  # the second cluster's share in the mean
+
+
+cdef inline double joined(Rule rule, const Merge* merge, double first, double second, double size) noexcept nogil:
+    """Lance and Williams: the distance to a cluster of `size` rows, from its distances to the two halves."""
+    if rule == SINGLE:
+        return min(first, second)
+    if rule == COMPLETE:
+        return max(first, second)
+    if rule == WARD:
+        first = (size + merge.first_size) * first + (size + merge.second_size) * second - size * merge.height
+        return first / (size + merge.first_size + merge.second_size)
+    first += merge.share * (second - first)
+    return first - merge.share * (1 - merge.share) * merge.height if rule >= CENTROID else first
+
+
+@cython.final
+cdef class TriangleMerger:
+    """Overwrites a lower triangle of distances, whose row i begins at `offsets[i]`."""
+
+    cdef readonly Py_ssize_t done
+    cdef Rule rule
+    cdef int threads
+    cdef double[::1] triangle
+    cdef double[:, ::1] merges
+    cdef const Py_ssize_t[::1] offsets
+    cdef object memory
+    cdef Py_ssize_t count, live_count
+    cdef double* keys
+    cdef double* sizes
+    cdef double* lowered  # a key that fell in this round, until the tournament hears of it
+    cdef Py_ssize_t* winners
+    cdef Py_ssize_t* nearest
+    cdef Py_ssize_t* live  # the rows that hold a cluster, in order
+    cdef Py_ssize_t* is_merging
+    # The round: its merges by their first rows, and the rows whose keys must be found again
+    cdef Merge batch[MOST_CANDIDATES]
+    cdef Py_ssize_t stale[MOST_CANDIDATES]
+    cdef Py_ssize_t batch_size, stale_count
+
+    def __init__(self, triangle, offsets, linkage, merges, threads):
+        self.triangle, self.offsets, self.rule, self.merges = triangle, offsets, RULES[linkage], merges
+        self.count, self.live_count, self.threads = len(offsets), len(offsets), threads
+        cdef double[:, ::1] numbers = np.empty((3, self.count))
+        cdef Py_ssize_t[:, ::1] places = np.zeros((5, self.count), np.intp)
+        self.memory = numbers, places
+        self.keys, self.sizes, self.lowered = &numbers[0, 0], &numbers[1, 0], &numbers[2, 0]
+        self.nearest, self.live, self.is_merging = &places[0, 0], &places[1, 0], &places[2, 0]
+        self.winners = &places[3, 0]
+        cdef Py_ssize_t row
+        for row in range(self.count):
+            self.keys[row], self.sizes[row], self.lowered[row], self.live[row] = -INFINITY, 1, INFINITY, row
+        self.keys[0] = INFINITY
+        start_tournament(self.keys, self.winners, self.count)
+
+    cdef inline double* line(self, Py_ssize_t row) noexcept nogil:
+        return &self.triangle[0] + self.offsets[row]
+
+    cdef inline double* cell(self, Py_ssize_t row, Py_ssize_t other) noexcept nogil:
+        return self.line(max(row, other)) + min(row, other)
+
+    cdef inline double between(self, Py_ssize_t row, Py_ssize_t other) noexcept nogil:
+        return self.cell(row, other)[0]
+
+    cdef inline void set_key(self, Py_ssize_t row, double key) noexcept nogil:
+        change_key(self.keys, self.winners, self.count, row, key)
+
+    cdef inline bint is_worth_threads(self, Py_ssize_t lines) noexcept nogil:
+        """Even a team of one costs more to start than a whole round of a small table."""
+        return self.threads > 1 and lines * self.live_count > THREADED_CELLS
+
+    cdef void choose(self, Py_ssize_t most) noexcept nogil:
+        """Look at the rows of least key, each of which is stale, merges, or must wait for a nearer pair."""
+        cdef Py_ssize_t rows[MOST_CANDIDATES]
+        cdef double keys[MOST_CANDIDATES]
+        cdef Py_ssize_t row, other, earlier, place, seen = 0
+        cdef bint is_mutual
+        self.batch_size = self.stale_count = 0
+        while seen < most and self.keys[self.winners[1]] < INFINITY:
+            rows[seen] = row = self.winners[1]
+            keys[seen], other = self.keys[row], self.nearest[row]
+            self.set_key(row, INFINITY)
+            if self.is_merging[row] or self.is_merging[other]:
+                pass
+            elif self.sizes[other] == 0 or self.line(row)[other] != keys[seen]:
+                self.stale[self.stale_count] = row
+                self.stale_count += 1
+            else:
+                is_mutual = True  # a nearer pair can lie only in a row of lower key
+                for place in range(seen):
+                    earlier = rows[place]
+                    if earlier == other:
+                        is_mutual &= keys[place] >= keys[seen]
+                    elif earlier > other:
+                        is_mutual &= min(self.line(earlier)[other], self.between(earlier, row)) >= keys[seen]
+                if is_mutual:
+                    self.add_merge(other, row, keys[seen])
+            seen += 1
+        for place in range(seen):
+            self.set_key(rows[place], keys[place])
+
+    cdef void add_merge(self, Py_ssize_t first, Py_ssize_t second, double height) noexcept nogil:
+        cdef Merge merge = Merge(first, second, height, self.sizes[first], self.sizes[second], 0.5)
+        cdef Py_ssize_t place = self.batch_size
+        if self.rule in (AVERAGE, CENTROID):
+            merge.share = merge.second_size / (merge.first_size + merge.second_size)
+        while place > 0 and self.batch[place - 1].first > first:
+            self.batch[place] = self.batch[place - 1]
+            place -= 1
+        self.batch[place], self.is_merging[first], self.is_merging[second] = merge, True, True
+        self.merges[self.done, 0], self.merges[self.done, 1], self.merges[self.done, 2] = first, second, height
+        self.batch_size += 1
+        self.done += 1
+
+    cdef void update_rows(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        """The distances to the merged clusters, in a range of the live rows that are not merging themselves."""
+        cdef Py_ssize_t place, row, later, step, ahead = 1 + CELLS_AHEAD // (2 * self.batch_size)
+        cdef const Merge* merge
+        cdef double* line
+        cdef double second, key
+        for place in range(start, stop):
+            row = self.live[place]
+            line, key = self.line(row), self.keys[row]
+            later = self.live[min(place + ahead, self.live_count - 1)]
+            for step in range(0 if self.is_merging[row] else self.batch_size):
+                merge = &self.batch[step]
+                if merge.first > row:
+                    break
+                prefetch(self.line(later) + merge.first)
+                prefetch(self.cell(later, merge.second))
+                second = self.between(row, merge.second)
+                line[merge.first] = joined(self.rule, merge, line[merge.first], second, self.sizes[row])
+                if line[merge.first] < key:
+                    key = self.lowered[row] = line[merge.first]
+                    self.nearest[row] = merge.first
+
+    cdef void update_merged(self, Py_ssize_t step) noexcept nogil:
+        """The row of a merged cluster: first its distances to the other merged ones, then those to the rest."""
+        cdef const Merge* merge = &self.batch[step]
+        cdef const Merge* other
+        cdef double* line = self.line(merge.first)
+        cdef const double* added = self.line(merge.second)
+        cdef const Py_ssize_t* column = self.live
+        cdef Py_ssize_t place
+        cdef double[2] halves
+        for place in range(step):
+            other = &self.batch[place]
+            halves[0] = joined(self.rule, merge, line[other.first], added[other.first], other.first_size)
+            halves[1] = joined(
+                self.rule, merge, self.between(merge.first, other.second), self.between(merge.second, other.second),
+                other.second_size,
+            )
+            line[other.first] = joined(self.rule, other, halves[0], halves[1], merge.first_size + merge.second_size)
+        while column[0] < merge.first:
+            if not self.is_merging[column[0]]:
+                line[column[0]] = joined(self.rule, merge, line[column[0]], added[column[0]], self.sizes[column[0]])
+            column += 1
+
+    cdef void update(self, Py_ssize_t task) noexcept nogil:
+        """The first tasks are the merged clusters. The others are ranges of rows, from the longest."""
+        if task < self.batch_size:
+            self.update_merged(task)
+        else:
+            task = self.live_count - (task - self.batch_size) * ROWS_IN_A_TASK
+            self.update_rows(max(task - ROWS_IN_A_TASK, 0), task)
+
+    cdef void merge_batch(self) noexcept nogil:
+        cdef Py_ssize_t task, place, row, kept = 0, tasks = self.batch_size + 1 + self.live_count // ROWS_IN_A_TASK
+        if self.is_worth_threads(self.batch_size):
+            for task in prange(tasks, num_threads=self.threads, schedule="dynamic"):
+                self.update(task)
+        else:
+            for task in range(tasks):
+                self.update(task)
+        for place in range(self.batch_size):
+            row = self.batch[place].first
+            self.sizes[row] += self.batch[place].second_size
+            self.sizes[self.batch[place].second], self.is_merging[self.batch[place].second] = 0, False
+            self.set_key(self.batch[place].second, INFINITY)
+            self.stale[self.stale_count], self.is_merging[row] = row, False
+            self.stale_count += 1
+        for place in range(self.live_count):
+            self.live[kept] = row = self.live[place]
+            kept += self.sizes[row] > 0
+            if self.lowered[row] < INFINITY:
+                self.set_key(row, self.lowered[row])
+                self.lowered[row] = INFINITY
+        self.live_count = kept
+
+    cdef double search(self, Py_ssize_t row) noexcept nogil:
+        """The row's least distance. The last of a tie is its nearest, or every copy of a row would have the same."""
+        cdef const double* line = self.line(row)
+        cdef const Py_ssize_t* column = self.live
+        cdef Py_ssize_t nearest = 0
+        cdef double least = INFINITY
+        while self.sizes[row] > 0 and column[0] < row:
+            if line[column[0]] <= least:
+                least, nearest = line[column[0]], column[0]
+            column += 1
+        self.nearest[row] = nearest
+        return least
+
+    cdef void search_stale(self) noexcept nogil:
+        cdef double keys[MOST_CANDIDATES]
+        cdef Py_ssize_t place
+        if self.is_worth_threads(self.stale_count):
+            for place in prange(self.stale_count, num_threads=self.threads, schedule="dynamic"):
+                keys[place] = self.search(self.stale[place])
+        else:
+            for place in range(self.stale_count):
+                keys[place] = self.search(self.stale[place])
+        for place in range(self.stale_count):
+            self.set_key(self.stale[place], keys[place])
+
+    def advance(self, Py_ssize_t searches):
+        """Merge until about so many clusters have been searched for."""
+        cdef Py_ssize_t most
+        with nogil:
+            while searches > 0 and self.done < self.count - 1:
+                most = min(MOST_CANDIDATES, 1 + self.live_count // ROWS_FOR_A_CANDIDATE, 16 + 4 * self.batch_size)
+                self.choose(1 if self.rule in (CENTROID, MEDIAN) else most)
+                if self.batch_size:
+                    self.merge_batch()
+                self.search_stale()
+                searches -= self.stale_count

@@ -1,0 +1,5 @@
+"""What several clustering methods use."""
+
+from microarray.native.simd import prefer_widest_build
+
+prefer_widest_build(__path__)

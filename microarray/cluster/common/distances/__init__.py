@@ -1,0 +1,5 @@
+"""Distances between rows, by every metric."""
+
+from microarray.native.simd import prefer_widest_build
+
+prefer_widest_build(__path__)

@@ -1,0 +1,1 @@
+"""Reading and writing motifs and their sites."""

@@ -1,0 +1,1 @@
+"""Writing results, which appear whole or not at all."""

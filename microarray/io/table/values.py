@@ -1,0 +1,58 @@
+"""Taking the values out of a grid: every cell a number or a gap, under one decimal mark."""
+
+import numpy as np
+
+from microarray.core.arrays import Flags, Floats
+from microarray.core.errors import InputError
+from microarray.io.table.cells import COMMA, COMMA_OR_GROUP, POINT, POINT_OR_GROUP, TEXT, UNMARKED
+from microarray.io.table.layout import Layout
+
+
+def take_values(layout: Layout, decimal: str) -> Floats:
+    """The values, after which the grid's text is gone. `decimal` is auto, point or comma."""
+    counts = layout.grid.tally(layout.rows).counts[layout.value_columns].sum(axis=0).tolist()  # by kind
+    if bad := counts[TEXT]:
+        others = f" (and nor are {bad - 1:,} more cells)" if bad > 1 else ""
+        raise _fault(layout, TEXT, f"is not a number{others}; correct it, or write NA for a missing value")
+    if decimal == "auto":
+        decimal = _guess_decimal(layout, counts)
+    foreign, grouped = (COMMA, COMMA_OR_GROUP) if decimal == "point" else (POINT, POINT_OR_GROUP)
+    if counts[foreign]:
+        raise _fault(layout, foreign, f"is not a number in a table with decimal {decimal}s")
+    values = layout.grid.numbers(layout.rows, layout.value_columns, last_use=True)
+    if counts[grouped]:
+        thousands = _cells_of(layout, grouped)
+        values[thousands] = np.round(values[thousands] * 1000)
+    return values
+
+
+def _guess_decimal(layout: Layout, counts: list[int]) -> str:
+    """The mark that the cells prove. Whether another one groups thousands is never guessed."""
+    points, commas = counts[POINT], counts[COMMA]
+    doubtful = [POINT_OR_GROUP if commas > points else COMMA_OR_GROUP]
+    is_unproven = not points and not commas and counts[POINT_OR_GROUP]
+    if is_unproven and _has_bare_hundreds(layout):  # as in 980, 1.120, 2.450
+        doubtful.append(POINT_OR_GROUP)
+    for kind in doubtful:
+        if counts[kind]:
+            cause = "could hold a decimal mark or a thousands separator; say which mark is the decimal one"
+            raise _fault(layout, kind, f"{cause} with --decimal point or --decimal comma")
+    return "comma" if commas > points else "point"
+
+
+def _has_bare_hundreds(layout: Layout) -> bool:
+    bare = _cells_of(layout, UNMARKED)
+    rows = bare.any(axis=1)
+    return bool((layout.grid.numbers(layout.rows[rows], layout.value_columns)[bare[rows]] >= 100).any())
+
+
+def _cells_of(layout: Layout, kind: int) -> Flags:
+    cells: Flags = layout.grid.kinds[layout.rows].take(layout.value_columns, axis=1) == kind
+    return cells
+
+
+def _fault(layout: Layout, kind: int, cause: str) -> InputError:
+    """An error that names the first cell of a kind."""
+    row, column = divmod(int(_cells_of(layout, kind).argmax()), len(layout.value_columns))
+    row, column = int(layout.rows[row]), layout.value_columns[column]
+    return layout.grid.error(f"{layout.grid.row(row)[column][:40]!r} {cause}", row, layout.headings[column])

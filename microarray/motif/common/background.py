@@ -1,0 +1,111 @@
+"""The Markov chain that stands for sequence without a motif."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from microarray.core.arrays import Codes, Floats
+from microarray.core.errors import LimitError
+from microarray.core.sequences import Alphabet
+from microarray.motif.common import _letters
+from microarray.native.threads import map_tasks
+
+USUAL_ORDER = 2
+HIGHEST_PROTEIN_ORDER = 2
+LETTERS_PER_PARAMETER = 50  # with fewer, the chain learns the motif itself
+UNSEEN_WORD = 1e-6
+BALANCING_ROUNDS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """`transitions[k][context, letter]` is the probability of a letter after k others.
+
+    A context is read as a number, its first letter the most significant digit. The tables below the
+    chain's order serve the first letters of a sequence or window.
+    """
+
+    transitions: tuple[Floats, ...]
+
+    @property
+    def order(self) -> int:
+        """The number of earlier letters that a letter depends on."""
+        return len(self.transitions) - 1
+
+    @property
+    def frequencies(self) -> Floats:
+        """Of single letters."""
+        frequencies: Floats = self.transitions[0][0]
+        return frequencies
+
+    @property
+    def size(self) -> int:
+        """The number of letters."""
+        return len(self.frequencies)
+
+    def probabilities(self, codes: Codes, threads: int = 1) -> Floats:
+        """P(letter | the letters before it) for each position, and 1 for a non-letter."""
+        return self._look_up(codes, self._tables, 1, threads)
+
+    def word_log_probabilities(self, words: Codes) -> Floats:
+        """ln P(word), for each row of letters."""
+        separated = np.pad(words, ((0, 0), (0, 1)), constant_values=self.size)
+        logs: Floats = self._look_up(separated.ravel(), np.log(self._tables), 0, 1).reshape(separated.shape).sum(axis=1)
+        return logs
+
+    def _look_up(self, codes: Codes, tables: Floats, blank: float, threads: int) -> Floats:
+        entries = np.empty(len(codes))
+        _letters.look_up_words(codes, self.size, self.order + 1, tables, blank, entries, threads)
+        return entries
+
+    @cached_property
+    def _tables(self) -> Floats:
+        return np.concatenate([table.ravel() for table in self.transitions])
+
+
+def fit_background(
+    codes: Codes, alphabet: Alphabet, order: int | None = None, *, both_strands: bool, threads: int = 1
+) -> Background:
+    """The chain of packed sequences. Without `order`: 2 if there are enough bases, and 0 for protein."""
+    size = alphabet.size
+    if order is None:
+        order = supported_order(int(np.count_nonzero(codes < size))) if alphabet.is_nucleic else 0
+    elif not alphabet.is_nucleic and order > HIGHEST_PROTEIN_ORDER:
+        raise LimitError(f"a protein background can be of order {HIGHEST_PROTEIN_ORDER} at most, not {order}")
+    if both_strands:
+        counts = word_counts(codes, size, order + 1, threads)
+        joint = stationary(counts + np.flip(counts).T)
+        tables = [joint.reshape(size**known, size, -1).sum(axis=2) for known in range(order + 1)]
+    else:
+        tables = [word_counts(codes, size, known + 1, threads).reshape(-1, size) for known in range(order + 1)]
+    return Background(tuple(table / table.sum(axis=1, keepdims=True) for table in tables))
+
+
+def word_counts(codes: Codes, size: int, width: int, threads: int) -> Floats:
+    """With an axis for each position. An unseen letter counts once, and an unseen longer word next to nothing."""
+
+    def count(part: int) -> Floats:
+        counts, first, stop = np.zeros(size**width), len(codes) * part // threads, len(codes) * (part + 1) // threads
+        _letters.count_words(codes[first : stop + width - 1], size, width, counts)
+        return counts
+
+    counts = np.array(map_tasks(count, range(threads), threads))
+    floored: Floats = np.maximum(counts.sum(axis=0), 1.0 if width == 1 else UNSEEN_WORD)
+    return floored.reshape((size,) * width)
+
+
+def supported_order(bases: int) -> int:
+    """The highest order, up to the usual one, that so many bases can estimate."""
+    return sum(bases >= LETTERS_PER_PARAMETER * 4 ** (order + 1) for order in range(1, USUAL_ORDER + 1))
+
+
+def stationary(joint: Floats) -> Floats:
+    """Word counts rescaled so that a context starts words as often as it ends them.
+
+    The ends of sequences upset that balance slightly, and without it the two strands would differ.
+    """
+    for _ in range(BALANCING_ROUNDS):
+        factors = np.cbrt(joint.sum(axis=0) / joint.sum(axis=-1))
+        joint = joint * factors[..., None] / factors[None]
+    return joint

@@ -1,0 +1,166 @@
+"""From the positions that a finder chose to the `Motif` that a user gets."""
+
+import dataclasses
+import math
+from collections.abc import Iterable, Mapping
+from functools import partial
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from microarray.core.arrays import Codes, Flags, Floats, Indices, Sheet
+from microarray.core.motif import Motif, Motifs, Site
+from microarray.motif.common import _letters
+from microarray.motif.common.copies import SHORTEST_COPY
+from microarray.motif.common.search import Search
+
+SMALLEST_P_VALUE = 1e-300  # the score `log10_p_value` goes further
+PSEUDOCOUNT = 1.0  # in all, for a column
+HASH_BASE = 1_000_003
+_COMPLEMENTS = np.array([3, 2, 1, 0, 4], np.uint8)
+
+
+def build_motif(
+    search: Search,
+    starts: Indices,
+    reverse: Flags,
+    width: int,
+    log_p_value: float,
+    *,
+    posteriors: Floats | None = None,
+    scores: Mapping[str, float] | None = None,
+    columns: Indices | None = None,
+) -> Motif:
+    """The motif of some sites, given by their leftmost positions in `search.codes` and their strands.
+
+    Their copies in shared stretches are listed too, but do not shape the matrix. `log_p_value` is the natural
+    logarithm of the corrected p-value. In a gapped motif, only `columns` add to a site's score.
+    """
+    counts = letter_counts(site_letters(search.codes, starts, reverse, width), search.alphabet.size)
+    frequencies = search.background.frequencies
+    totals = counts.sum(axis=1, keepdims=True)
+    matrix = np.where(totals > 0, counts / np.maximum(totals, 1), frequencies)
+    log_odds = np.log2((counts + PSEUDOCOUNT * frequencies) / (totals + PSEUDOCOUNT) / frequencies)
+    if columns is not None:
+        log_odds[np.setdiff1d(np.arange(width), columns)] = 0
+
+    copy_starts, copy_reverse, originals = copies_of_sites(search, starts, reverse, width)
+    starts, reverse = np.concatenate([starts, copy_starts]), np.concatenate([reverse, copy_reverse])
+    if posteriors is not None:
+        posteriors = np.concatenate([posteriors, posteriors[originals]])
+    sites = list_sites(search, starts, reverse, log_odds, posteriors)
+    motif = Motif("motif", matrix, len(sites), search.alphabet, sites, background=frequencies, scores=scores or {})
+    return with_p_value(motif, log_p_value)
+
+
+def with_p_value(motif: Motif, log_p_value: float) -> Motif:
+    """The motif with this natural logarithm of a p-value, capped at 1."""
+    log_p_value = min(float(log_p_value), 0.0)
+    scores = {**motif.scores, "log10_p_value": log_p_value / math.log(10)}
+    return dataclasses.replace(motif, p_value=max(math.exp(log_p_value), SMALLEST_P_VALUE), scores=scores)
+
+
+def log10_p_value(motif: Motif) -> float:
+    """Tells apart even the motifs whose p-values are too small to write."""
+    return motif.scores["log10_p_value"]
+
+
+def ranked_motifs(search: Search, motifs: Iterable[Motif], sheets: Mapping[str, Sheet] | None = None) -> Motifs:
+    """A finder's result: the motifs by rising p-value, named motif1, motif2 and so on."""
+    ranked = sorted(motifs, key=log10_p_value)
+    named = [dataclasses.replace(motif, name=f"motif{rank}") for rank, motif in enumerate(ranked, 1)]
+    return Motifs(named, search.notes, sheets or {})
+
+
+def site_letters(codes: Codes, starts: Indices, reverse: Flags, width: int) -> Codes:
+    """A row for each site, read along the motif."""
+    letters: Codes = sliding_window_view(codes, width)[starts] if len(starts) else np.empty((0, width), np.uint8)
+    letters[reverse] = _COMPLEMENTS.take(letters[reverse, ::-1])
+    return letters
+
+
+def letter_counts(letters: Codes, size: int, amounts: Floats | None = None) -> Floats:
+    """A row for each column of the sites, which count once or by their amounts. Non-letters are not counted."""
+    counts = np.zeros((letters.shape[1], size))
+    _letters.count_columns(np.ascontiguousarray(letters), np.ones(len(letters)) if amounts is None else amounts, counts)
+    return counts
+
+
+def held_out_log_odds(letters: Codes, amounts: Floats, frequencies: Floats, strength: float) -> Floats:
+    """Each site's log odds against the letter frequencies, by the matrix of the others. It would vouch for itself.
+
+    The sites count by their amounts, and each column has `strength` pseudocounts in all.
+    """
+    letters, log_odds = np.ascontiguousarray(letters), np.empty(len(letters))
+    counts = letter_counts(letters, len(frequencies), amounts)
+    _letters.judge_by_others(letters, amounts, counts, frequencies, strength, amounts.sum(), log_odds)
+    return log_odds
+
+
+def copies_of_sites(search: Search, starts: Indices, reverse: Flags, width: int) -> tuple[Indices, Flags, Indices]:
+    """The windows in masked copies that repeat a site: their starts, their strands, and which site."""
+    size, flank = search.alphabet.size, max(SHORTEST_COPY - width, 0)
+    is_erased = search.codes != search.every_copy
+    if not is_erased.any() or not len(starts):
+        return starts[:0], reverse[:0], starts[:0]
+    padded = np.pad(search.sequences.codes, flank, constant_values=size)
+
+    def keys(at: Indices, turned: Flags, margin: int, step: int = 1) -> Indices:
+        """A row for each window: a hash of every `step`th stretch that holds it and `margin` more letters."""
+        contexts = site_letters(padded, at + flank - margin, turned, width + 2 * margin)
+        stretches = sliding_window_view(contexts, width + margin, axis=1)[:, ::step]
+        hashes: Indices = stretches @ np.cumprod(np.full(width + margin, HASH_BASE))
+        return hashes + np.arange(0, margin + 1, step)
+
+    windows = np.flatnonzero(is_erased[: 1 - width] | is_erased[width - 1 :])
+    windows = windows[~np.isin(windows, starts, kind="table")]
+    originals = np.tile(np.arange(len(starts)), 1 + search.both_strands)
+    turned = np.arange(len(originals)) >= len(starts)
+
+    # A copy shares at least half the flank on one side or the other, which rules out nearly all at little cost.
+    sides = partial(keys, margin=flank // 2, step=max(flank // 2, 1))
+    of_windows, of_sites = sides(windows, np.zeros(len(windows), bool)), sides(starts[originals], turned)
+    windows, may_be_copied = (
+        windows[_is_among(of_windows, of_sites).any(axis=1)],
+        _is_among(of_sites, of_windows).any(axis=1),
+    )
+    originals, turned = originals[may_be_copied], turned[may_be_copied]
+
+    known, first = np.unique(keys(starts[originals], turned, flank), return_index=True)
+    found = keys(windows, np.zeros(len(windows), bool), flank)
+    places = np.minimum(np.searchsorted(known, found), len(known) - 1)
+    rows, shifts = np.nonzero(known[places] == found)
+    rows, once = np.unique(rows, return_index=True)
+    matches = first[places[rows, shifts[once]]] // (flank + 1)
+    return windows[rows], reverse[originals[matches]] ^ turned[matches], originals[matches]
+
+
+def _is_among(hashes: Indices, others: Indices) -> Flags:
+    known = np.sort(others, axis=None)
+    is_among: Flags = np.searchsorted(known, hashes, "right") > np.searchsorted(known, hashes)
+    return is_among
+
+
+def list_sites(
+    search: Search, starts: Indices, reverse: Flags, log_odds: Floats, posteriors: Floats | None
+) -> list[Site]:
+    """The sites in input order, with positions on the sequences as given."""
+    order = np.argsort(starts, kind="stable")
+    starts, reverse, width = starts[order], reverse[order], len(log_odds)
+    letters = site_letters(search.sequences.codes, starts, reverse, width)
+    scores = np.pad(log_odds, ((0, 0), (0, 1)))[np.arange(width), letters].sum(axis=1)
+    text = search.alphabet.decode(letters.ravel())
+    owners = search.sequence_of(starts)
+    firsts = starts - search.offsets[owners] + 1
+    names = search.sequences.names
+    fields = zip(
+        [names[owner] for owner in owners.tolist()],
+        firsts.tolist(),
+        (firsts + width - 1).tolist(),
+        np.where(reverse, "-", "+").tolist(),
+        scores.tolist(),
+        [text[at : at + width] for at in range(0, len(text), width)],
+        [None] * len(starts) if posteriors is None else posteriors[order].tolist(),
+        strict=True,
+    )
+    return list(map(partial(tuple.__new__, Site), fields))  # as `Site._make`, at half the cost
