@@ -3,7 +3,6 @@ from numpy.typing import NDArray
 
 from microarray.core.arrays import Codes, Flags, Floats, Indices
 
-def count_words(codes: Codes, size: int, width: int, counts: Floats) -> None: ...
 def look_up_words(
     codes: Codes, size: int, longest: int, tables: Floats, blank: float, out: Floats, threads: int
 ) -> None: ...

@@ -12,22 +12,6 @@ cdef enum:
     LOOK_AHEAD = 16
 
 
-def count_words(const uint8_t[::1] codes, int size, int width, double[::1] counts):
-    """Add each window of `width` letters to `counts`, by its value as a number in base `size`."""
-    cdef Py_ssize_t i, word = 0, run = 0, leading = counts.shape[0]
-    with nogil:
-        for i in range(codes.shape[0]):
-            if codes[i] >= size:
-                word = run = 0
-                continue
-            word = word * size + codes[i]
-            run += 1
-            if run > width:
-                word -= codes[i - width] * leading
-            if run >= width:
-                counts[word] += 1
-
-
 cdef void look_up_part(
     const uint8_t* codes, Py_ssize_t start, Py_ssize_t stop, int size, int longest, const double* tables,
     double blank, double* out

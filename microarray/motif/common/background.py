@@ -9,7 +9,7 @@ from microarray.core.arrays import Codes, Floats
 from microarray.core.errors import LimitError
 from microarray.core.sequences import Alphabet
 from microarray.motif.common import _letters
-from microarray.native.threads import map_tasks
+from microarray.motif.common.kmers import KmerCounter, Shape
 
 USUAL_ORDER = 2
 HIGHEST_PROTEIN_ORDER = 2
@@ -64,35 +64,27 @@ class Background:
         return np.concatenate([table.ravel() for table in self.transitions])
 
 
-def fit_background(
-    codes: Codes, alphabet: Alphabet, order: int | None = None, *, both_strands: bool, threads: int = 1
-) -> Background:
+def fit_background(codes: Codes, alphabet: Alphabet, order: int | None = None, *, both_strands: bool) -> Background:
     """The chain of packed sequences. Without `order`: 2 if there are enough bases, and 0 for protein."""
     size = alphabet.size
     if order is None:
         order = supported_order(int(np.count_nonzero(codes < size))) if alphabet.is_nucleic else 0
     elif not alphabet.is_nucleic and order > HIGHEST_PROTEIN_ORDER:
         raise LimitError(f"a protein background can be of order {HIGHEST_PROTEIN_ORDER} at most, not {order}")
+    counter = KmerCounter(codes, np.array([0, len(codes)]), size, both_strands=False)
     if both_strands:
-        counts = word_counts(codes, size, order + 1, threads)
+        counts = kmer_counts(counter, order + 1)
         joint = stationary(counts + np.flip(counts).T)
         tables = [joint.reshape(size**known, size, -1).sum(axis=2) for known in range(order + 1)]
     else:
-        tables = [word_counts(codes, size, known + 1, threads).reshape(-1, size) for known in range(order + 1)]
+        tables = [kmer_counts(counter, known + 1).reshape(-1, size) for known in range(order + 1)]
     return Background(tuple(table / table.sum(axis=1, keepdims=True) for table in tables))
 
 
-def word_counts(codes: Codes, size: int, width: int, threads: int) -> Floats:
-    """With an axis for each position. An unseen letter counts once, and an unseen longer word next to nothing."""
-
-    def count(part: int) -> Floats:
-        counts, first, stop = np.zeros(size**width), len(codes) * part // threads, len(codes) * (part + 1) // threads
-        _letters.count_words(codes[first : stop + width - 1], size, width, counts)
-        return counts
-
-    counts = np.array(map_tasks(count, range(threads), threads))
-    floored: Floats = np.maximum(counts.sum(axis=0), 1.0 if width == 1 else UNSEEN_WORD)
-    return floored.reshape((size,) * width)
+def kmer_counts(counter: KmerCounter, k: int) -> Floats:
+    """With an axis for each position. An unseen letter counts once, and an unseen longer k-mer next to nothing."""
+    floored: Floats = np.maximum(counter.totals(Shape(k)), 1.0 if k == 1 else UNSEEN_WORD)
+    return floored.reshape((counter.size,) * k)
 
 
 def supported_order(bases: int) -> int:

@@ -1,5 +1,6 @@
 """The settings that all motif finders share."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from microarray.core.parameters import Choice, Data, Flag, Integer, Span, SpanLike
@@ -12,6 +13,10 @@ MotifCount = Annotated[int, Integer("Motifs to look for; each is sought after er
 Control = Annotated[
     SequencesLike | None,
     Data("Sequences to test against, in place of the Markov background. Length and GC content are matched.", "fasta"),
+]
+Genes = Annotated[
+    Iterable[str] | None,
+    Data("Names of the sequences to search. The other sequences are then the control.", "names"),
 ]
 BackgroundOrder = Annotated[
     int | None,

@@ -12,7 +12,7 @@ from microarray.core.arrays import Codes, Flags, Floats, Indices, Sheet
 from microarray.core.motif import Motif, Motifs, Site
 from microarray.motif.common import _letters
 from microarray.motif.common.copies import SHORTEST_COPY
-from microarray.motif.common.search import Search
+from microarray.motif.common.encoded import EncodedSequences
 
 SMALLEST_P_VALUE = 1e-300  # the score `log10_p_value` goes further
 PSEUDOCOUNT = 1.0  # in all, for a column
@@ -21,7 +21,7 @@ _COMPLEMENTS = np.array([3, 2, 1, 0, 4], np.uint8)
 
 
 def build_motif(
-    search: Search,
+    sequences: EncodedSequences,
     starts: Indices,
     reverse: Flags,
     width: int,
@@ -31,25 +31,25 @@ def build_motif(
     scores: Mapping[str, float] | None = None,
     columns: Indices | None = None,
 ) -> Motif:
-    """The motif of some sites, given by their leftmost positions in `search.codes` and their strands.
+    """The motif of some sites, given by their leftmost positions in `sequences.codes` and their strands.
 
     Their copies in shared stretches are listed too, but do not shape the matrix. `log_p_value` is the natural
     logarithm of the corrected p-value. In a gapped motif, only `columns` add to a site's score.
     """
-    counts = letter_counts(site_letters(search.codes, starts, reverse, width), search.alphabet.size)
-    frequencies = search.background.frequencies
+    counts = letter_counts(site_letters(sequences.codes, starts, reverse, width), sequences.alphabet.size)
+    frequencies = sequences.background.frequencies
     totals = counts.sum(axis=1, keepdims=True)
     matrix = np.where(totals > 0, counts / np.maximum(totals, 1), frequencies)
     log_odds = np.log2((counts + PSEUDOCOUNT * frequencies) / (totals + PSEUDOCOUNT) / frequencies)
     if columns is not None:
         log_odds[np.setdiff1d(np.arange(width), columns)] = 0
 
-    copy_starts, copy_reverse, originals = copies_of_sites(search, starts, reverse, width)
+    copy_starts, copy_reverse, originals = copies_of_sites(sequences, starts, reverse, width)
     starts, reverse = np.concatenate([starts, copy_starts]), np.concatenate([reverse, copy_reverse])
     if posteriors is not None:
         posteriors = np.concatenate([posteriors, posteriors[originals]])
-    sites = list_sites(search, starts, reverse, log_odds, posteriors)
-    motif = Motif("motif", matrix, len(sites), search.alphabet, sites, background=frequencies, scores=scores or {})
+    sites = list_sites(sequences, starts, reverse, log_odds, posteriors)
+    motif = Motif("motif", matrix, len(sites), sequences.alphabet, sites, background=frequencies, scores=scores or {})
     return with_p_value(motif, log_p_value)
 
 
@@ -65,11 +65,13 @@ def log10_p_value(motif: Motif) -> float:
     return motif.scores["log10_p_value"]
 
 
-def ranked_motifs(search: Search, motifs: Iterable[Motif], sheets: Mapping[str, Sheet] | None = None) -> Motifs:
+def ranked_motifs(
+    sequences: EncodedSequences, motifs: Iterable[Motif], sheets: Mapping[str, Sheet] | None = None
+) -> Motifs:
     """A finder's result: the motifs by rising p-value, named motif1, motif2 and so on."""
     ranked = sorted(motifs, key=log10_p_value)
     named = [dataclasses.replace(motif, name=f"motif{rank}") for rank, motif in enumerate(ranked, 1)]
-    return Motifs(named, search.notes, sheets or {})
+    return Motifs(named, sequences.notes, sequences.procedure, sheets or {})
 
 
 def site_letters(codes: Codes, starts: Indices, reverse: Flags, width: int) -> Codes:
@@ -97,13 +99,15 @@ def held_out_log_odds(letters: Codes, amounts: Floats, frequencies: Floats, stre
     return log_odds
 
 
-def copies_of_sites(search: Search, starts: Indices, reverse: Flags, width: int) -> tuple[Indices, Flags, Indices]:
+def copies_of_sites(
+    sequences: EncodedSequences, starts: Indices, reverse: Flags, width: int
+) -> tuple[Indices, Flags, Indices]:
     """The windows in masked copies that repeat a site: their starts, their strands, and which site."""
-    size, flank = search.alphabet.size, max(SHORTEST_COPY - width, 0)
-    is_erased = search.codes != search.every_copy
+    size, flank = sequences.alphabet.size, max(SHORTEST_COPY - width, 0)
+    is_erased = sequences.codes != sequences.every_copy
     if not is_erased.any() or not len(starts):
         return starts[:0], reverse[:0], starts[:0]
-    padded = np.pad(search.sequences.codes, flank, constant_values=size)
+    padded = np.pad(sequences.unmasked, flank, constant_values=size)
 
     def keys(at: Indices, turned: Flags, margin: int, step: int = 1) -> Indices:
         """A row for each window: a hash of every `step`th stretch that holds it and `margin` more letters."""
@@ -114,7 +118,7 @@ def copies_of_sites(search: Search, starts: Indices, reverse: Flags, width: int)
 
     windows = np.flatnonzero(is_erased[: 1 - width] | is_erased[width - 1 :])
     windows = windows[~np.isin(windows, starts, kind="table")]
-    originals = np.tile(np.arange(len(starts)), 1 + search.both_strands)
+    originals = np.tile(np.arange(len(starts)), 1 + sequences.both_strands)
     turned = np.arange(len(originals)) >= len(starts)
 
     # A copy shares at least half the flank on one side or the other, which rules out nearly all at little cost.
@@ -142,17 +146,19 @@ def _is_among(hashes: Indices, others: Indices) -> Flags:
 
 
 def list_sites(
-    search: Search, starts: Indices, reverse: Flags, log_odds: Floats, posteriors: Floats | None
+    sequences: EncodedSequences, starts: Indices, reverse: Flags, log_odds: Floats, posteriors: Floats | None
 ) -> list[Site]:
     """The sites in input order, with positions on the sequences as given."""
+    source, width = sequences.source, len(log_odds)
+    starts, reverse = sequences.in_source(starts, reverse, width)
     order = np.argsort(starts, kind="stable")
-    starts, reverse, width = starts[order], reverse[order], len(log_odds)
-    letters = site_letters(search.sequences.codes, starts, reverse, width)
+    starts, reverse = starts[order], reverse[order]
+    letters = site_letters(source.codes, starts, reverse, width)
     scores = np.pad(log_odds, ((0, 0), (0, 1)))[np.arange(width), letters].sum(axis=1)
-    text = search.alphabet.decode(letters.ravel())
-    owners = search.sequence_of(starts)
-    firsts = starts - search.offsets[owners] + 1
-    names = search.sequences.names
+    text = sequences.alphabet.decode(letters.ravel())
+    owners = np.searchsorted(source.offsets, starts, side="right") - 1
+    firsts = starts - source.offsets[owners] + 1
+    names = source.names
     fields = zip(
         [names[owner] for owner in owners.tolist()],
         firsts.tolist(),

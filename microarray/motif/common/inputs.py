@@ -1,0 +1,137 @@
+"""From the sequences and settings that a user gives a finder to the encoded sequences that it searches."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from microarray.core.errors import InputError, ParameterError
+from microarray.core.limits import require_memory
+from microarray.core.phrases import counted, listed
+from microarray.core.sequences import DNA, Alphabet, Sequences, SequencesLike, as_sequences
+from microarray.motif.common.background import fit_background
+from microarray.motif.common.copies import SHORTEST_COPY, mask_copies
+from microarray.motif.common.encoded import EncodedSequences, threads_for
+from microarray.motif.common.masking import masked_codes
+
+BYTES_PER_POSITION = 32  # the hash set of copies, or a search's arrays of probabilities and weights
+PIECE_LENGTH = 1000  # as long as a long promoter
+MIN_PIECES = 8
+MAX_MEAN_LENGTH = 50_000  # a longer sequence holds nearly every 8-mer, on one strand or the other
+
+
+class NothingToSearchError(InputError):
+    """No sequence has room for a motif."""
+
+
+def encode(
+    sequences: SequencesLike,
+    min_width: int,
+    *,
+    background_order: int | None = None,
+    strand: str | None = None,
+    mask_lowercase: bool = False,
+    keep_copies: bool = False,
+    threads: int = 1,
+    noun: str = "sequence",
+) -> EncodedSequences:
+    """Mask the sequences, in the order given, and fit their background. Messages call each a `noun`."""
+    source = as_sequences(sequences)
+    if not len(source):
+        raise InputError(f"there are no {noun}s")
+    alphabet, lengths, offsets = source.alphabet, source.lengths, source.offsets
+    both_strands, threads = searches_both_strands(alphabet, strand), threads_for(offsets[-1], threads)
+    require_memory(
+        int(offsets[-1]) * BYTES_PER_POSITION, f"Searching {offsets[-1]:,} letters", "try fewer or shorter sequences"
+    )
+    if (longest := lengths.max()) < min_width:
+        raise NothingToSearchError(f"no {noun} can hold a motif of width {min_width}: the longest has length {longest}")
+
+    codes = every_copy = masked_codes(source, mask_lowercase=mask_lowercase, threads=threads)
+    if lengths.min() < min_width:
+        every_copy[np.repeat(lengths < min_width, lengths + 1)] = alphabet.size
+    if not keep_copies:
+        codes = every_copy.copy()
+        mask_copies(source.codes, offsets, alphabet.size, codes, threads)
+    background = fit_background(codes, alphabet, background_order, both_strands=both_strands)
+    as_given = offsets, offsets[:-1], np.zeros(len(source), bool)
+    encoded = EncodedSequences(source, codes, every_copy, source.codes, *as_given, background, both_strands, threads)
+    if encoded.longest_run(min_width) < min_width:
+        causes = "lower case, repeats" if mask_lowercase else "repeats"
+        raise NothingToSearchError(
+            f"no {noun} has {min_width} letters in a row, once {causes} and unknown letters are masked"
+        )
+    return dataclasses.replace(encoded, notes=(*short_sequence_notes(source, min_width), *_copy_notes(encoded)))
+
+
+def encode_with_control(
+    sequences: SequencesLike,
+    min_width: int,
+    *,
+    control: SequencesLike | None = None,
+    genes: Iterable[str] | None = None,
+    background_order: int | None = None,
+    strand: str | None = None,
+    mask_lowercase: bool = False,
+    threads: int = 1,
+) -> tuple[EncodedSequences, EncodedSequences | None]:
+    """The sequences that a finder searches, and their control if there is one."""
+    source = as_sequences(sequences)
+    if genes is not None:
+        if control is not None:
+            raise ParameterError("genes", "makes the other sequences the control, so give no control as well")
+        is_listed = np.isin(source.names, list(genes))
+        source, control = source.take(np.flatnonzero(is_listed)), source.take(np.flatnonzero(~is_listed))
+    searched = encode(
+        source,
+        min_width,
+        background_order=background_order,
+        strand=strand,
+        mask_lowercase=mask_lowercase,
+        threads=threads,
+    )
+    if control is None:
+        return searched, None
+    control = as_sequences(control)
+    if len(control) and control.alphabet.size != source.alphabet.size:
+        raise InputError(f"the sequences are {source.alphabet.name}, but the control is {control.alphabet.name}")
+    strand = "both" if searched.both_strands else "given"
+    return searched, encode(
+        control, min_width, strand=strand, mask_lowercase=mask_lowercase, threads=threads, noun="control sequence"
+    )
+
+
+def searches_both_strands(alphabet: Alphabet, strand: str | None) -> bool:
+    """What the `strand` setting means for an alphabet."""
+    if strand == "both" and not alphabet.is_nucleic:
+        raise InputError("the sequences are protein, which has no second strand to search")
+    return alphabet == DNA if strand is None else strand == "both"
+
+
+def piece_length(sequences: Sequences, widths: Sequence[int]) -> int | None:
+    """The length of the pieces that count as sequences, if there is only one sequence or they are very long."""
+    lengths = sequences.lengths[sequences.lengths >= widths[0]]
+    if len(lengths) > 1 and lengths.mean() <= MAX_MEAN_LENGTH:
+        return None
+    return min(PIECE_LENGTH, max(int(lengths.max() + 1) // MIN_PIECES, 2 * widths[-1]))
+
+
+def piece_note(piece: int) -> str:
+    """Says that the sequences were cut."""
+    return f"there is only one sequence, or they are very long, so each piece of up to {piece:,} letters counts as one"
+
+
+def short_sequence_notes(sequences: Sequences, min_width: int) -> list[str]:
+    """Names the sequences that are too short to hold a motif."""
+    if short := [sequences.names[index] for index in np.flatnonzero(sequences.lengths < min_width).tolist()]:
+        return [f"skipped {counted(len(short), 'sequence')} of fewer than {min_width} letters: {listed(short)}"]
+    return []
+
+
+def _copy_notes(encoded: EncodedSequences) -> list[str]:
+    if copied := int(np.count_nonzero(encoded.codes != encoded.every_copy)):
+        return [
+            f"{counted(copied, 'letter')} lie in stretches of {SHORTEST_COPY} or more that another sequence has too; "
+            "each such stretch counts once"
+        ]
+    return []
