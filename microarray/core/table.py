@@ -1,6 +1,7 @@
 """An expression table, with everything that came with it."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, overload
@@ -8,11 +9,13 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from microarray.core.arrays import Flags, Floats, Indices
+from microarray.core.arrays import Flags, Floats, Indices, Sheet
+from microarray.core.design import Design
 from microarray.core.errors import InputError, LimitError
 from microarray.core.phrases import counted, listed
 
 LARGEST_VALUE = 1e100  # squares, and their sums, stay finite
+SYMBOL_HEADING = re.compile(r"(gene|hgnc|mgi)?[ _.]?symbols?|(external_)?gene[ _.]?(short_)?names?|identifier", re.I)
 
 
 class Numbered(Sequence[str]):
@@ -110,6 +113,11 @@ class Table:
     dropped: DroppedRows = field(default_factory=DroppedRows)
     steps: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    is_prepared: bool = False  # `prepare` has settled the scale and checked the samples, and will not do so again
+    design: Design | None = None  # of the samples, even when they have been transposed into rows
+    sheets: Mapping[str, Sheet] = field(default_factory=dict)  # sample_qc.tsv and changing.tsv, by file name
+    dropped_columns: DroppedRows = field(default_factory=DroppedRows)  # failed samples
+    before_selection: "Table | None" = None  # see `expressed`
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", _as_matrix(self.values))
@@ -138,24 +146,43 @@ class Table:
         """Rows and columns."""
         return self.values.shape[0], self.values.shape[1]
 
+    @property
+    def expressed(self) -> "Table":
+        """All the expressed genes in all the good samples, before genes were selected and replicates averaged."""
+        return self.before_selection or self
+
+    @property
+    def symbols(self) -> Sequence[str]:
+        """The gene symbol of each row, or its id where it has none."""
+        headings = [heading for heading in self.row_annotations if SYMBOL_HEADING.fullmatch(heading)]
+        if not headings:
+            return self.row_names
+        symbols = self.row_annotations[min(headings, key=lambda heading: "symbol" not in heading.lower())]
+        return [symbol or name for symbol, name in zip(symbols, self.row_names, strict=True)]
+
     def transposed(self) -> "Table":
         """Samples as rows, to cluster them."""
-        return Table(
-            self.values.T,
-            self.column_names,
-            self.row_names,
-            self.column_annotations,
-            self.row_annotations,
-            self.column_weights,
-            self.row_weights,
-            self.holds_counts,
-            steps=self.steps,
-            notes=self.notes,
+        return replace(
+            self,
+            values=self.values.T,
+            row_names=self.column_names,
+            column_names=self.row_names,
+            row_annotations=self.column_annotations,
+            column_annotations=self.row_annotations,
+            row_weights=self.column_weights,
+            column_weights=self.row_weights,
+            dropped=self.dropped_columns,
+            dropped_columns=self.dropped,
+            before_selection=None,
         )
 
     def after(self, step: str, values: Floats | None = None) -> "Table":
         """The table with one more of its `steps`, and the values that the step gave."""
         return replace(self, values=self.values if values is None else values, steps=(*self.steps, step))
+
+    def noting(self, *notes: str) -> "Table":
+        """The table with more `notes`."""
+        return replace(self, notes=(*self.notes, *notes))
 
     def describe_cells(self, chosen: Flags) -> str:
         """The first few of some cells, by row and column."""
@@ -207,6 +234,7 @@ class Table:
             column_names=_picked(self.column_names, columns),
             column_annotations={label: _picked(texts, columns) for label, texts in self.column_annotations.items()},
             column_weights=None if self.column_weights is None else self.column_weights.take(columns),
+            design=self.design and self.design.take(columns),
         )
 
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from microarray import InputError, LimitError, Table, kmeans, prepare, read_table
+from microarray.analysis.prepare import impute
 
 NAN = np.nan
 
