@@ -1,0 +1,75 @@
+"""Principal component analysis of a table's rows, which may have missing values."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from microarray.core.arrays import Floats
+from microarray.native.random import stream
+from microarray.native.threads import one_blas_thread
+
+MIN_VARIANCE = 1e-13  # of the first axis's; squares of doubles cannot tell a smaller one from rounding error
+IMPUTATION_ROUNDS = 5  # each shrinks the error of an imputed value by about the fraction that is missing
+# Subspace iteration, with the settings that Halko, Martinsson and Tropp (2011, SIAM Review 53:217) advise.
+SPARE_AXES, POWER_ITERATIONS = 10, 4
+
+
+class PrincipalAxes(NamedTuple):
+    """The rows are approximately `means + scores @ axes.T`. The axis of greatest variance comes first."""
+
+    means: Floats  # (columns,)
+    axes: Floats  # (columns, count), orthonormal; each one's largest entry is positive
+    scores: Floats  # (rows, count)
+    variances: Floats  # (count,), of the scores, with the number of rows as divisor
+    total_variance: float  # over all axes, including those that were not asked for
+
+
+def principal_axes(values: Floats, count: int | None = None) -> PrincipalAxes:
+    """The first `count` principal axes, or all. Axes along which the rows do not vary are left out.
+
+    A missing value starts as its column's mean. With `count`, it is then estimated from the axes, and the axes from
+    it, in turn (Kiers 1997, Psychometrika 62:251). The result does not depend on the number of threads.
+
+    >>> found = principal_axes(np.array([[0.0, 0], [3, 4], [6, 8]]))
+    >>> found.axes.T, found.scores.T
+    (array([[0.6, 0.8]]), array([[-5.,  0.,  5.]]))
+    """
+    missing = np.isnan(values)
+    incomplete = bool(missing.any())
+    centred = np.where(missing, 0, values) if incomplete else values.astype(float)
+    means = np.einsum("ij->j", centred) / np.maximum(
+        len(values) - missing.sum(axis=0) if incomplete else len(values), 1
+    )
+    centred -= means
+    centred[missing] = 0
+    unit = float(max(centred.max(), -centred.min())) or 1.0
+    centred /= unit  # so that squares neither overflow nor vanish
+
+    with one_blas_thread():
+        axes = _leading_axes(centred, count)
+        if incomplete and axes.shape[1] == count:
+            for _ in range(IMPUTATION_ROUNDS):
+                np.copyto(centred, centred @ axes @ axes.T, where=missing)
+                shift = centred.mean(axis=0)
+                centred -= shift
+                means += unit * shift
+                axes = np.linalg.qr(centred.T @ (centred @ axes)).Q
+            axes = axes @ _leading_axes(centred @ axes, None)
+        axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+        scores = centred @ axes * unit
+    variances = np.einsum("ij,ij->j", scores, scores) / len(values)
+    return PrincipalAxes(means, axes, scores, variances, float(np.square(centred).sum()) * unit * unit / len(values))
+
+
+def _leading_axes(centred: Floats, count: int | None) -> Floats:
+    """Exact, unless so few axes of so large a table are wanted that subspace iteration takes fewer products."""
+    rows, columns = centred.shape
+    if count and 4 * (POWER_ITERATIONS + 1) * (count + SPARE_AXES) < min(rows, columns):
+        basis = stream(0).standard_normal((columns, count + SPARE_AXES))
+        for _ in range(POWER_ITERATIONS + 1):
+            basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
+        return basis @ _leading_axes(centred @ basis, None)[:, :count]
+    squares, vectors = np.linalg.eigh(centred @ centred.T if columns > rows else centred.T @ centred)
+    kept = np.flatnonzero(squares > MIN_VARIANCE * squares[-1])[::-1][:count]
+    axes: Floats = centred.T @ (vectors[:, kept] / np.sqrt(squares[kept])) if columns > rows else vectors[:, kept]
+    return axes
