@@ -11,6 +11,7 @@ import click
 from microarray import __version__
 from microarray.cli.lazy_group import LazyGroup
 from microarray.cli.main import program
+from microarray.methods import METHODS
 
 HERE = Path(__file__).parent
 DATE = "January 2, 2027"
@@ -20,28 +21,13 @@ MOTIF_FILES = ["motifs.meme", "motifs.tsv", "sites.tsv", "report.html", "run.jso
 FILES = {
     "run": ["clusters.tsv", "centers.tsv", "choose_k.tsv", "enrichment.tsv", "matches.tsv", *MOTIF_FILES],
     "cluster": CLUSTER_FILES,
-    "cluster kmeans": [*CLUSTER_FILES, "choose_k.tsv"],
-    "cluster som": [*CLUSTER_FILES, "grid.tsv"],
-    "cluster model-based": [*CLUSTER_FILES, "bic.tsv", "memberships.tsv"],
-    "cluster hierarchical": [*CLUSTER_FILES, "tree.cdt", "tree.gtr", "tree.atr", "tree.nwk", "linkage.tsv"],
-    "cluster quality": [*CLUSTER_FILES, "medians.tsv", "diameters.tsv"],
-    "cluster sota": [*CLUSTER_FILES, "tree.nwk", "nodes.tsv"],
-    "cluster adaptive": [*CLUSTER_FILES, "radii.tsv"],
-    "cluster flexico": [
-        *CLUSTER_FILES,
-        "memberships.tsv",
-        "Output.txt",
-        "clustfile.txt",
-        "EMRefinement.txt",
-        "checkpoint.json",
-    ],
     "prepare": ["table.tsv", "dropped.tsv", "run.json"],
     "promoters": ["promoters.fa", "run.json"],
     "scan": ["sites.tsv", "sites.bed", "run.json"],
     "compare": ["matches.tsv", "run.json"],
     "motif": MOTIF_FILES,
-    "motif strings": [*MOTIF_FILES, "words.tsv"],
 }
+FILES |= {f"{method.family} {method.name}": [*FILES[method.family], *method.files] for method in METHODS}
 EXIT_STATUS = {"0": "Success.", "1": "Bad input.", "2": "Bad usage.", "130": "Interrupted by Ctrl-C."}
 ENVIRONMENT = {
     "MICROARRAY_SIMD": "Use this instruction set: baseline, avx2 or avx512.",
@@ -86,7 +72,7 @@ def page(command: click.Command, context: click.Context, summary: str) -> str:
     options = dict(option.get_help_record(context) for option in flags)
     examples = [line.strip() for line in (command.epilog or "").splitlines()[2:]]
     entries = command.entries if isinstance(command, LazyGroup) else {}
-    files = FILES.get(" ".join(words[1:])) or FILES.get(" ".join(words[1:2]), [])
+    files = FILES.get(" ".join(words[1:]), [])
     related = ["-".join(words[:count]) + "(1)" for count in range(1, len(words))] + ["microarray(3)", "microarray(5)"]
     described = file_descriptions()
     sections = {

@@ -5,14 +5,12 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-import microarray
 from microarray.core.arrays import Floats
 from microarray.core.clustering import Clustering
 from microarray.core.errors import InputError, LimitError, ParameterError
 from microarray.core.limits import memory_limit
 from microarray.core.method import settings_of
 from microarray.core.motif import Motifs
-from microarray.core.parameters import Data
 from microarray.core.sequences import as_sequences
 from microarray.io.readers import reader_of
 from microarray.io.source import Source
@@ -26,17 +24,17 @@ def cluster(method: str, first: Floats | None, second: Floats | None, options: s
     """Only FlexiCo has a second table."""
     if first is None and second is None:
         raise ParameterError("table", "must not be NULL")
-    function = microarray.flexico if method == "flexico" else method_named(method.replace("_", "-"))
+    function = method_named(method)
     tables = (first, second) if method == "flexico" else (first,)
     found: Clustering = function(*tables, **_keywords(function, options))
     return found
 
 
 def find_motifs(method: str, sequences: list[str] | None, control: list[str] | None, options: str) -> Motifs:
-    """Search with one of the five finders."""
+    """Search with one of the finders."""
     if sequences is None:
         raise ParameterError("input", "must not be NULL")
-    function = method_named(method.replace("_", "-"))
+    function = method_named(method)
     keywords = _keywords(function, options) | ({} if control is None else {"control": control})
     found: Motifs = function(as_sequences(sequences), **keywords)
     return found
@@ -72,6 +70,6 @@ def _keywords(function: Callable[..., Any], options: str) -> dict[str, Any]:
         name = spelling.replace("-", "_")
         if name not in settings or not equals:
             raise ParameterError(spelling, f"expected name=value, with a name among {', '.join(settings)}")
-        kind = settings[name].kind
-        keywords[name] = reader_of(kind.format)(Source(value)) if isinstance(kind, Data) else value
+        file_format = settings[name].kind.file_format(value)
+        keywords[name] = reader_of(file_format)(Source(value)) if file_format else value
     return keywords

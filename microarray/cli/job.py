@@ -17,14 +17,13 @@ from microarray.cli.options import given_options
 from microarray.cli.progress_bar import ProgressBar
 from microarray.cli.scheduler import dask_executor
 from microarray.core.method import Setting, settings_of
-from microarray.core.parameters import Data
+from microarray.core.parameters import Proposal
 from microarray.core.progress import Progress, silent
 from microarray.core.table import Table
 from microarray.io.output.folder import ResultFile, ResultFolder
 from microarray.io.output.results import Files, Writer
 from microarray.io.readers import reader_of
 from microarray.io.source import Source
-from microarray.motif.matrix_search.proposals import Proposal
 
 Result = TypeVar("Result")
 
@@ -77,10 +76,9 @@ class Job:
         value = self.options[option]
         if option != "threads":
             self.parameters[option] = value
-        if isinstance(setting.kind, Data) and value is not None:
-            return reader_of(setting.kind.format)(self.source(value))
-        if isinstance(setting.kind, Proposal) and value is not None and (Path(value).exists() or not value.isalpha()):
-            return reader_of("motifs or sites")(self.source(value))  # else it is a consensus
+        kind = Proposal("") if setting.kind.metavar == Proposal.metavar else setting.kind
+        if value is not None and (file_format := kind.file_format(value)):
+            return reader_of(file_format)(self.source(value))
         return value
 
     def call(self, function: Callable[..., Result], *data: Any, **keywords: Any) -> Result:

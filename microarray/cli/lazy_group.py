@@ -1,17 +1,48 @@
 """A group of commands that imports only the one that is run, so that start-up stays quick."""
 
-import importlib
-from collections.abc import Mapping
+import pkgutil
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import click
 
+from microarray.methods import METHODS, Method, plain_name
+
 
 class Entry(NamedTuple):
-    """Where a command is, as `module:name` within `microarray.cli`, and its line in the group's help."""
+    """How to load a command, its line in the group's help, and another name for it."""
 
-    home: str
+    load: Callable[[], click.Command]
     summary: str
+    alias: str = ""
+
+
+def entry(home: str, summary: str) -> Entry:
+    """The command at `module:name` within `microarray.cli`."""
+    return Entry(partial(_imported, home), summary)
+
+
+def method_entries(family: str) -> dict[str, Entry]:
+    """A command for each of a family's methods."""
+    return {
+        method.name: Entry(partial(_command_of, method), method.summary, method.module)
+        for method in METHODS
+        if method.family == family
+    }
+
+
+def _imported(home: str) -> Any:
+    return pkgutil.resolve_name(f"microarray.cli.{home}")
+
+
+def _command_of(method: Method) -> click.Command:
+    if method.own_command:
+        command: click.Command = _imported(f"methods.{method.module}:{method.module}")
+    else:
+        command = _imported(f"{method.family}_command:{method.family}_command")(method.function)
+    command.epilog = examples(*method.commands)
+    return command
 
 
 class LazyGroup(click.Group):
@@ -25,21 +56,16 @@ class LazyGroup(click.Group):
         return list(self.entries)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for listed_name, entry in self.entries.items():
-            module, attribute = entry.home.split(":")
-            if _letters(cmd_name) in (_letters(listed_name), _letters(attribute)):
-                command: click.Command = getattr(importlib.import_module(f"microarray.cli.{module}"), attribute)
-                command.name, command.short_help = listed_name, entry.summary
+        for name, (load, summary, alias) in self.entries.items():
+            if plain_name(cmd_name) in (plain_name(name), plain_name(alias or name)):
+                command = load()
+                command.name, command.short_help = name, summary
                 return command
         return None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl([(name, entry.summary) for name, entry in self.entries.items()])
-
-
-def _letters(name: str) -> str:
-    return name.replace("-", "").replace("_", "")
 
 
 def examples(*commands: str) -> str:

@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 from microarray import __version__
-from microarray.cli.lazy_group import Entry, LazyGroup, examples
+from microarray.cli.lazy_group import LazyGroup, entry, examples, method_entries
 from microarray.core.errors import MicroarrayError, ParameterError
 
 BAD_INPUT, BAD_USAGE, INTERRUPTED = 1, 2, 130
@@ -19,28 +19,13 @@ BAD_INPUT, BAD_USAGE, INTERRUPTED = 1, 2, 130
 cluster = LazyGroup(
     help="Cluster the genes, or the samples, of an expression table.",
     epilog=examples("microarray cluster kmeans data/spellman800.tsv -k 5 -o results"),
-    entries={
-        "kmeans": Entry("methods.kmeans:kmeans", "K-means: quick, for a given or an automatic k."),
-        "som": Entry("methods.som:som", "A self-organising map: clusters on a grid."),
-        "model-based": Entry("methods.model_based:model_based", "Gaussian mixtures, chosen by BIC."),
-        "hierarchical": Entry("methods.hierarchical:hierarchical", "A tree of genes, of samples or of both."),
-        "quality": Entry("methods.quality:quality", "Quality threshold: clusters of bounded diameter."),
-        "sota": Entry("methods.sota:sota", "A self-organising tree, grown from the top."),
-        "adaptive": Entry("methods.adaptive:adaptive", "Tight clusters, each with a fitted radius."),
-        "flexico": Entry("methods.flexico:flexico", "Binary and continuous data together."),
-    },
+    entries=method_entries("cluster"),
 )
 
 motif = LazyGroup(
     help="Find motifs in DNA, RNA or protein sequences.",
     epilog=examples("microarray motif strings data/spellman800_promoters.fa.gz -o results"),
-    entries={
-        "strings": Entry("methods.strings:strings", "Every short word, with exact probabilities."),
-        "greedy": Entry("methods.greedy:greedy", "Greedy alignment, a site at a time."),
-        "em": Entry("methods.em_motif:em_motif", "Expectation maximisation, as in MEME."),
-        "gibbs": Entry("methods.gibbs:gibbs", "The Gibbs site sampler: one site in each sequence."),
-        "gibbs-motif": Entry("methods.gibbs_motif:gibbs_motif", "The Gibbs motif sampler: repeats and gapped motifs."),
-    },
+    entries=method_entries("motif"),
 )
 
 
@@ -69,14 +54,14 @@ program = LazyGroup(
         )
     ],
     entries={
-        "run": Entry("run:run", "The whole analysis: clusters, their functions and their motifs."),
-        "cluster": Entry("main:cluster", "Cluster an expression table, by one of eight methods."),
-        "motif": Entry("main:motif", "Find motifs in sequences, by one of five methods."),
-        "prepare": Entry("prepare:prepare", "Transform, filter and clean a table."),
-        "promoters": Entry("promoters:promoters", "Cut upstream regions out of a genome."),
-        "scan": Entry("scan:scan", "List the sites of known motifs in sequences."),
-        "compare": Entry("compare:compare", "Match motifs against a library such as JASPAR."),
-        "config": Entry("config:config", "Print the flags that build a C program."),
+        "run": entry("run:run", "The whole analysis: clusters, their functions and their motifs."),
+        "cluster": entry("main:cluster", "Cluster the genes or the samples of an expression table."),
+        "motif": entry("main:motif", "Find motifs in DNA, RNA or protein sequences."),
+        "prepare": entry("prepare:prepare", "Transform, filter and clean a table."),
+        "promoters": entry("promoters:promoters", "Cut upstream regions out of a genome."),
+        "scan": entry("scan:scan", "List the sites of known motifs in sequences."),
+        "compare": entry("compare:compare", "Match motifs against a library such as JASPAR."),
+        "config": entry("config:config", "Print the flags that build a C program."),
     },
 )
 

@@ -10,6 +10,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -36,6 +37,10 @@ class Kind(ABC):
     def show(self, value: Any) -> str:
         """A canonical value as it is typed on the command line."""
         return str(value)
+
+    def file_format(self, text: str) -> str | None:
+        """If this value, on the command line or from C, names a file: its format, for `io.readers`."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -133,6 +138,24 @@ class Data(Kind):
     def convert(self, value: Any) -> Any:
         return value
 
+    def file_format(self, text: str) -> str:
+        return self.format
+
+
+@dataclass(frozen=True)
+class Proposal(Kind):
+    """A consensus, sites or motifs. The finder checks them, once it knows the alphabet."""
+
+    metavar = "CONSENSUS|FILE"
+
+    def convert(self, value: Any) -> Any:
+        if isinstance(value, numbers.Number):
+            raise ValueError(f"expected a consensus, sites or motifs, not {value!r}")
+        return value
+
+    def file_format(self, text: str) -> str | None:
+        return None if text.isalpha() and not Path(text).exists() else "motifs or sites"
+
 
 @dataclass(frozen=True)
 class Several(Kind):
@@ -160,8 +183,7 @@ class Several(Kind):
 class Span(Kind):
     """One whole number, or several to choose from: `N`, `MIN:MAX`, a `range` or a list.
 
-    Converts to an ascending tuple, or to "auto" where that is allowed. A Python pair is a list
-    of two numbers, not a range.
+    Converts to an ascending tuple, or to "auto" where that is allowed.
     """
 
     minimum: int = 1

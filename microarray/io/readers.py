@@ -1,23 +1,24 @@
 """The reader for each format that a `Data` setting can name."""
 
-import importlib
+import pkgutil
 from collections.abc import Callable
 from typing import Any
 
 from microarray.io.source import Source
 
 READERS = {
-    "table": "tables:read_table",
-    "fasta": "fasta:read_fasta",
-    "motifs": "motif_files:read_motifs",
-    "motifs or sites": "motif_files:read_motifs_or_sites",
-    "gene sets": "gene_sets:read_gene_sets",
-    "groups": "groups:read_groups",
+    "table": "table.reader:read_table",
+    "fasta": "sequence.fasta:read_fasta",
+    "motifs": "motif.reader:read_motifs",
+    "motifs or sites": "motif.reader:read_motifs_or_sites",
+    "gene sets": "annotation.gene_sets:read_gene_sets",
+    "groups": "table.groups:read_groups",
+    "sample sheet": "table.groups:read_sample_sheet",
+    "gene symbols": "table.symbols:read_symbols",
 }
 
 
 def reader_of(data_format: str) -> Callable[[Source], Any]:
-    """The reader of one of the `READERS`."""
-    module, name = READERS[data_format].split(":")
-    reader: Callable[[Source], Any] = getattr(importlib.import_module(f"microarray.io.{module}"), name)
+    """The reader of one of the `READERS`, or any other given as `module:function` within `microarray.io`."""
+    reader: Callable[[Source], Any] = pkgutil.resolve_name(f"microarray.io.{READERS.get(data_format, data_format)}")
     return reader

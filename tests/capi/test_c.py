@@ -14,6 +14,8 @@ from tests.planted import planted
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the C interface is for Linux")
 
 VALUES = planted(3, 90, 12, gaps=0.02)[0]
+# The host gets Python's BLAS settings, since BLAS's kernel and thread count decide the last digit of its sums.
+BLAS = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
 SANITIZER = {
     name: value for name, value in os.environ.items() if name in ("LD_PRELOAD", "ASAN_OPTIONS", "PYTHONMALLOC")
 }
@@ -44,7 +46,7 @@ def host(folder, *arguments, language="c"):
         pytest.skip("no C++ compiler")
     beside = Path(ma.__file__).parent.parent / ".venv"
     findable = Path(ma.__file__).is_relative_to(sys.prefix) or beside.resolve() == Path(sys.prefix).resolve()
-    environment = SANITIZER | ({} if findable else {"MICROARRAY_PYTHON": sys.executable})
+    environment = BLAS | SANITIZER | ({} if findable else {"MICROARRAY_PYTHON": sys.executable})
     done = subprocess.run([folder / language, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     return [line.split() for line in done.stdout.splitlines()]

@@ -1,1 +1,1 @@
-"""One thin command for each method."""
+"""The commands of the methods that need more than their family's."""
