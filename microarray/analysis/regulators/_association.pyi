@@ -1,0 +1,3 @@
+from microarray.core.arrays import Floats
+
+def log_likelihood_ratios(tallies: Floats, sums: Floats, levels: Floats, fractions: Floats, ratios: Floats) -> None: ...

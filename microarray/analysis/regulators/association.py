@@ -1,0 +1,94 @@
+"""Whether the promoters that have more sites have a higher response.
+
+A *response* is a number for each promoter: its gene's weight in a component, or whether the gene is in a cluster or a
+list. The number of sites is regressed on the response in a log-linear model, whose likelihood ratio stays true for
+rare motifs and small clusters, where a z-score would be far too large.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from microarray.analysis.regulators import _association
+from microarray.core.arrays import Floats, Indices
+
+MAX_SITES = 3  # in a promoter. More would let one tandem array pass for many genes.
+PROMOTERS_PER_COVARIATE = 20  # the usual rule of thumb for regression (Harrell 2015)
+LEVELS = 64  # of a response's histogram, which loses under 1% of its variance
+
+
+class Association:
+    """`responses` and `covariates` have a row for each promoter, and a column for each response or covariate."""
+
+    def __init__(self, responses: Floats, covariates: Floats) -> None:
+        self._basis = _leading_axes(covariates)
+        self._residuals = np.ascontiguousarray((responses - self._basis @ (self._basis.T @ responses)).T)
+        self._floor = np.finfo(np.float32).eps * np.linalg.norm(responses, axis=0)
+        self._histograms: dict[int, tuple[Floats, Floats]] = {}
+
+    def allow_for(self, sites: NDArray[np.number]) -> None:
+        """Take out of every response what one more covariate, such as the sites of a motif, explains."""
+        direction = sites - self._basis @ (self._basis.T @ sites)
+        if (length := np.linalg.norm(direction)) > np.finfo(np.float32).eps * np.linalg.norm(sites):
+            direction /= length
+            self._basis = np.column_stack([self._basis, direction])
+            self._residuals -= np.outer(self._residuals @ direction, direction)
+            self._histograms = {}
+            self.__dict__.pop("responses", None)
+
+    @cached_property
+    def responses(self) -> NDArray[np.float32]:
+        """A row for each response: what the covariates leave of it, with mean 0 and variance 1."""
+        lengths = np.linalg.norm(self._residuals, axis=1)
+        scales = np.sqrt(self._residuals.shape[1]) / np.where(lengths > self._floor, lengths, np.inf)
+        scaled: NDArray[np.float32] = (self._residuals * scales[:, None]).astype(np.float32)
+        return scaled
+
+    def z_scores(self, sites: NDArray[np.number]) -> Floats:
+        """For each row of site counts and each response: their correlation times the root of the promoters."""
+        counts = np.minimum(sites, MAX_SITES).astype(np.float32)
+        spreads = counts.std(axis=1, keepdims=True) * np.sqrt(counts.shape[1])
+        scores: Floats = (counts @ self.responses.T / np.where(spreads > 0, spreads, np.inf)).astype(float)
+        return scores
+
+    def log_p(self, sites: NDArray[np.number], responses: Indices | int, signs: Floats | float = 1) -> Floats:
+        """The one-sided log p-value of each row of site counts against its response, which `signs` may turn over."""
+        counts = np.minimum(sites, MAX_SITES)
+        tallies = np.stack([np.count_nonzero(counts == number, axis=1) for number in range(MAX_SITES + 1)], axis=1)
+        sums = (counts * self.responses[responses]).sum(axis=1, dtype=float)
+        return self.log_p_of_sums(tallies.astype(float), sums, responses, signs)
+
+    def log_p_of_sums(
+        self, tallies: Floats, sums: Floats, responses: Indices | int, signs: Floats | float = 1
+    ) -> Floats:
+        """The same, from the promoters with 0, 1, 2 and 3 sites, and the response summed over the sites."""
+        from scipy.special import log_ndtr
+
+        levels, fractions = (np.array(part) for part in zip(*map(self.histogram, np.ravel(responses)), strict=True))
+        ratios = np.empty(len(sums))
+        _association.log_likelihood_ratios(tallies, sums, levels, fractions, ratios)
+        log_p: Floats = log_ndtr(-np.sqrt(2 * ratios) * np.sign(sums * signs))
+        return log_p
+
+    def histogram(self, response: int) -> tuple[Floats, Floats]:
+        """The levels of a response, and the fraction of the promoters at each."""
+        if response not in self._histograms:
+            values = self.responses[response].astype(float)
+            # Each value is shared between the two nearest levels, which keeps the mean and the extremes.
+            levels = np.linspace(values.min(), values.max(), LEVELS)
+            places = np.interp(values, levels, np.arange(LEVELS))
+            below = np.minimum(places.astype(np.intp), LEVELS - 2)
+            amounts = np.bincount(below, below + 1 - places, LEVELS) + np.bincount(below + 1, places - below, LEVELS)
+            self._histograms[response] = levels, amounts / len(values)
+        return self._histograms[response]
+
+
+def _leading_axes(covariates: Floats) -> Floats:
+    """Orthonormal columns: a constant, and as many principal axes of the covariates as the promoters can bear."""
+    count = len(covariates)
+    centred = covariates - covariates.mean(axis=0)
+    variances, directions = np.linalg.eigh(centred.T @ centred)
+    kept = np.flatnonzero(variances > np.finfo(np.float32).eps * variances.max(initial=0))[::-1]
+    kept = kept[: count // PROMOTERS_PER_COVARIATE]
+    return np.column_stack([np.full(count, count**-0.5), centred @ (directions[:, kept] / np.sqrt(variances[kept]))])

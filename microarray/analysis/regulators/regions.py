@@ -1,0 +1,67 @@
+"""Where in a promoter a site lies. A promoter ends at its gene, so distances count back from its last base."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from microarray.core.arrays import Codes, Flags, Floats, Indices
+from microarray.motif.common.encoded import EncodedSequences
+from microarray.motif.common.kmers import Shape
+
+CORE_PROMOTER = 50  # bases: the first bin, which holds the TATA box, or a bacterium's -10 and -35 boxes
+FORWARD, REVERSE, EITHER = 1, 2, 3  # strands, as bits
+
+
+class Region(NamedTuple):
+    """The bins from `first` to `last`, on some `strands`."""
+
+    first: int
+    last: int
+    strands: int = EITHER
+
+
+class Promoters:
+    """Encoded promoters, cut into bins that grow with the distance from the gene: two bins for each doubling."""
+
+    def __init__(self, sequences: EncodedSequences) -> None:
+        self.sequences = sequences
+        lengths = np.diff(sequences.offsets) - 1
+        steps = np.arange(2 * np.log2(max(np.median(lengths) / CORE_PROMOTER, 1)) - 1, dtype=np.intp)
+        inner = CORE_PROMOTER * 2 ** (steps // 2) * (2 + steps % 2) // 2  # 50, 75, 100, 150, 200, 300, ...
+        self.bounds: Indices = np.array([0, *inner, lengths.max()])
+        self.bins = len(self.bounds) - 1
+        self.bin_at: Codes = np.repeat(np.arange(self.bins, dtype=np.uint8), np.diff(self.bounds))  # by distance
+        self.whole = Region(0, self.bins - 1, EITHER if sequences.both_strands else FORWARD)
+
+    def __len__(self) -> int:
+        return len(self.sequences)
+
+    @cached_property
+    def regions(self) -> list[Region]:
+        """Every run of bins, on either strand and on each."""
+        strands = (EITHER, FORWARD, REVERSE) if self.sequences.both_strands else (FORWARD,)
+        return [Region(first, last, each) for last in range(self.bins) for first in range(last + 1) for each in strands]
+
+    def distances(self, starts: Indices, width: int) -> Indices:
+        """For some sites, the bases between each and the end of its promoter."""
+        return self.sequences.offsets[self.sequences.sequence_of(starts) + 1] - 1 - starts - width
+
+    def are_within(self, region: Region, starts: Indices, reverse: Flags, width: int) -> Flags:
+        """Which of some sites lie in a region."""
+        bins = self.bin_at[self.distances(starts, width)]
+        return (region.first <= bins) & (bins <= region.last) & (region.strands >> reverse.astype(int) & 1 == 1)
+
+    def composition(self) -> Floats:
+        """A row for each promoter: its count of each dinucleotide, and of each base in each bin."""
+        offsets, size = self.sequences.offsets, self.sequences.alphabet.size
+        dinucleotides = _counts(self.sequences.kmers.codes(Shape(2)), offsets[:-1], size * size)
+        cuts = np.maximum(offsets[1:, None] - 1 - self.bounds[:0:-1], offsets[:-1, None]).ravel()
+        bases = _counts(self.sequences.codes, cuts, size)
+        return np.hstack([dinucleotides, bases.reshape(len(self), -1)])
+
+
+def _counts(codes: np.ndarray, cuts: Indices, kinds: int) -> Floats:
+    """How often each code occurs from each cut up to the next."""
+    counts = np.stack([np.add.reduceat(codes == code, cuts, dtype=np.int32) for code in range(kinds)], axis=1)
+    return np.where(np.diff(cuts, append=len(codes))[:, None] > 0, counts, 0.0)
