@@ -1,0 +1,3 @@
+from microarray.core.arrays import Codes, Floats
+
+def markov_letters(codes: Codes, cumulative: Floats, seed: int) -> Codes: ...
