@@ -1,5 +1,8 @@
 """The failures that a user can cause, and can mend."""
 
+import importlib
+from typing import Any
+
 
 class MicroarrayError(ValueError):
     """Base of every expected failure. The command line shows its text, without a traceback."""
@@ -37,3 +40,11 @@ class ParameterError(MicroarrayError):
 
 class LimitError(MicroarrayError):
     """Work that lies past a stated limit, or that cannot fit in memory."""
+
+
+def optional_module(name: str, purpose: str, *, extra: str) -> Any:
+    """A package that only some users need. If it is absent, the error says how to install it."""
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise MicroarrayError(f"{purpose} needs {name}: pip install 'microarray-toolkit[{extra}]'") from None

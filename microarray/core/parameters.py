@@ -15,8 +15,8 @@ from typing import Annotated, Any
 
 import numpy as np
 
-LARGEST_INTEGER = 2**31 - 1  # so that any setting fits a C int
-MOST_CANDIDATES = 1000  # each one is a search of its own
+MAX_INTEGER = 2**31 - 1  # so that any setting fits a C int
+MAX_CANDIDATES = 1000  # each one is a search of its own
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Integer(Kind):
     """A whole number within inclusive bounds."""
 
     minimum: int = 1
-    maximum: int = LARGEST_INTEGER
+    maximum: int = MAX_INTEGER
     metavar = "N"
 
     def convert(self, value: Any) -> int:
@@ -179,11 +179,18 @@ class Several(Kind):
         return ",".join(map(self.each.show, value))
 
 
+class Candidates(tuple[int, ...]):
+    """The values to try, ascending. It has a class of its own so that two values are never taken for a range."""
+
+
 @dataclass(frozen=True)
 class Span(Kind):
-    """One whole number, or several to choose from: `N`, `MIN:MAX`, a `range` or a list.
+    """One whole number, or several to choose from: `N`, `MIN:MAX`, a pair `(MIN, MAX)`, a `range` or a list.
 
-    Converts to an ascending tuple, or to "auto" where that is allowed.
+    Converts to `Candidates`, or to "auto" where that is allowed.
+
+    >>> Span("").convert((2, 5)), Span("").convert([2, 5])
+    ((2, 3, 4, 5), (2, 5))
     """
 
     minimum: int = 1
@@ -199,13 +206,15 @@ class Span(Kind):
         if isinstance(value, str) and self.auto and value.lower() == "auto":
             return "auto"
         if isinstance(value, str) and ":" in value:
-            low, high = map(each.convert, value.split(":", 1))
+            value = tuple(value.split(":", 1))
+        if isinstance(value, tuple) and len(value) == 2 and not isinstance(value, Candidates):
+            low, high = map(each.convert, value)
             if low > high:
-                raise ValueError(f"the range {value} runs backwards; write {high}:{low}")
+                raise ValueError(f"the range {low}:{high} runs backwards; write {high}:{low}")
             value = range(low, high + 1)
-        values = tuple(sorted(set(Several("", each).convert(value))))
-        if len(values) > MOST_CANDIDATES:
-            raise ValueError(f"at most {MOST_CANDIDATES:,} values can be tried, not {len(values):,}")
+        values = Candidates(sorted(set(Several("", each).convert(value))))
+        if len(values) > MAX_CANDIDATES:
+            raise ValueError(f"at most {MAX_CANDIDATES:,} values can be tried, not {len(values):,}")
         return values
 
     def show(self, value: Any) -> str:
@@ -225,7 +234,18 @@ def span_values(span: SpanLike) -> tuple[int, ...]:
     return span
 
 
-Seed = Annotated[int, Integer("Seed of the random streams.", 0, 2**63 - 1)]
+@dataclass(frozen=True)
+class RandomSeed(Integer):
+    """A whole number, or in Python a NumPy `Generator`, from which one is drawn and then recorded."""
+
+    minimum: int = 0
+    maximum: int = 2**63 - 1
+
+    def convert(self, value: Any) -> int:
+        return super().convert(value.integers(self.maximum) if hasattr(value, "bit_generator") else value)
+
+
+Seed = Annotated[int, RandomSeed("Seed of the random numbers; the same seed gives the same result.")]
 Threads = Annotated[int | None, Integer("Threads to use; by default, the cores that the process may use.", 1, 1024)]
 Standardize = Annotated[bool, Flag("Give each row mean 0 and standard deviation 1, so that shape counts, not level.")]
 Polish = Annotated[bool, Flag("Improve on the published algorithm's result in one last step, which the notes name.")]

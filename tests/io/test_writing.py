@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from microarray.io.output import _writing
+from microarray.io.output.tsv import number_rows
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +18,7 @@ def numbers():
 
 
 def test_every_digit_as_python_writes_it(numbers):
-    assert _writing.rows(numbers[:, None], 0, b"", b"", True) == list(map(repr, numbers.tolist()))
+    assert number_rows(numbers[:, None], 0, point_zero=True) == list(map(repr, numbers.tolist()))
 
 
 @pytest.mark.parametrize("digits", [6, 10])
@@ -28,10 +28,10 @@ def test_rounding_as_python_rounds(numbers, digits):
             return f"{number:.2f}".rstrip("0").removesuffix(".")
         return f"{number:.{digits}g}"
 
-    assert _writing.rows(numbers[:, None], digits, b"", b"") == list(map(slowly, numbers.tolist()))
+    assert number_rows(numbers[:, None], digits) == list(map(slowly, numbers.tolist()))
 
 
-def test_gaps_infinities_and_whole_numbers():
+def test_missing_values_infinities_and_whole_numbers():
     values = np.array([[np.nan, 3], [-np.inf, -0.0], [np.inf, -np.nan]]).T
-    assert _writing.rows(values, 0, b"NA", b"Inf") == ["NA\t-Inf\tInf", "3\t-0\tNA"]
-    assert _writing.rows(np.empty((2, 0)), 0, b"", b"") == ["", ""]
+    assert number_rows(values, 0, "NA", "Inf") == ["NA\t-Inf\tInf", "3\t-0\tNA"]
+    assert number_rows(np.empty((2, 0))) == ["", ""]

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import groupby
 from typing import Any, TextIO
 
 import numpy as np
+import orjson
 
 from microarray.core.arrays import Column, Floats, Sheet
-from microarray.io.output import _writing
+from microarray.core.sheets import headings_of
 from microarray.io.table.spelling import quoted
 
 DIGITS = 6
@@ -16,12 +18,50 @@ _CELLS_IN_A_BLOCK = 2**16
 Style = Callable[[Floats], list[str]]
 """How some rows of numbers are written: a text for each row."""
 
-_ROUNDED: Style = partial(_writing.rows, digits=DIGITS, gap=b"", infinity=b"inf")
+
+def number_rows(
+    values: Floats, digits: int = DIGITS, missing: str = "", infinity: str = "inf", point_zero: bool = False
+) -> list[str]:
+    """A text for each row, with tabs between its numbers. `point_zero` writes 3 as 3.0.
+
+    A number keeps so many `digits` and, below 1e13, two decimals; with 0 digits, the fewest that read back.
+
+    >>> number_rows(np.array([[1 / 3, np.nan, 123456.789]]), missing="NA")[0].split()
+    ['0.333333', 'NA', '123456.79']
+    """
+
+    def spelled(value: float) -> str:
+        if value - value != 0:
+            return missing if value != value else "-" * (value < 0) + infinity
+        if 10 ** (digits - 2) <= abs(value) < 1e13 and digits:
+            return f"{value:.2f}".rstrip("0").removesuffix(".")
+        return f"{value:.{digits}g}" if digits else repr(value)
+
+    # orjson writes the digits of `repr`, ten times as fast. Python spells the cells that it would write otherwise:
+    # missing values, numbers with an exponent, and those too near a tie for NumPy to round exactly.
+    sizes, shown = np.abs(values), values
+    is_plain = (sizes >= 1e-4) & (sizes < 1e13) | (sizes == 0)
+    if digits:
+        with np.errstate(all="ignore"):
+            scales = 10 ** np.clip(digits - 1 - np.floor(np.log10(sizes)), 2, digits + 4)
+            scaled = values * scales
+            is_plain &= 0.5 - np.abs(scaled - np.rint(scaled)) > 1e-15 * np.abs(scaled)
+            shown = np.rint(scaled) / scales + 0.0
+    shown = np.ascontiguousarray(np.where(is_plain, shown, np.nan))
+    text = orjson.dumps(shown, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    if not is_plain.all():
+        text = text.replace("null", "%s") % tuple(map(spelled, values[~is_plain].tolist()))
+    if not point_zero:
+        text = text.replace(".0,", ",").replace(".0]", "]")
+    return text[2:-2].replace(",", "\t").split("]\t[") if len(values) else []
 
 
 def write_sheet(sheet: Sheet, out: TextIO) -> None:
     """Write columns under their headings."""
-    write_columns(list(sheet), list(sheet.values()), out)
+    columns: list[Column] = []
+    for are_floats, run in groupby(sheet.values(), _is_float_array):  # a matrix is quicker than its columns
+        columns += [np.array(list(run)).T] if are_floats else run
+    write_columns(headings_of(sheet), columns, out)
 
 
 def write_columns(headings: Sequence[str], columns: Sequence[Column], out: TextIO) -> None:
@@ -31,14 +71,14 @@ def write_columns(headings: Sequence[str], columns: Sequence[Column], out: TextI
 
 
 def write_line(texts: Sequence[str], out: TextIO) -> None:
-    """One line of texts."""
-    out.write("\t".join(_cells(texts, _ROUNDED)) + "\n")
+    """Write one line of texts."""
+    out.write("\t".join(_cells(texts, number_rows)) + "\n")
 
 
-def write_rows(columns: Sequence[Column], out: TextIO, style: Style = _ROUNDED) -> None:
-    """The lines under the headings."""
+def write_rows(columns: Sequence[Column], out: TextIO, style: Style = number_rows) -> None:
+    """Write the lines under the headings."""
     width = sum(column.shape[1] if isinstance(column, np.ndarray) and column.ndim == 2 else 1 for column in columns)
-    for rows in blocks_of(max(map(len, columns)), width):
+    for rows in blocks_of(max(map(len, columns), default=0), width):
         block = [_cells(column[rows], style) for column in columns]
         out.write("\n".join(map("\t".join, zip(*block, strict=True))) + "\n")
 
@@ -49,10 +89,14 @@ def blocks_of(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
+def _is_float_array(column: Column) -> bool:
+    return isinstance(column, np.ndarray) and column.dtype.kind == "f"
+
+
 def _cells(column: Column, style: Style) -> Iterable[str]:
-    """A column of one kind is formatted in one call."""
-    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
-        return style(column.reshape(len(column), -1).astype(np.float64, copy=False))
+    """A column of one type is formatted in one call."""
+    if _is_float_array(column):
+        return style(np.asarray(column, np.float64).reshape(len(column), -1))
     values: Iterable[Any] = column.tolist() if isinstance(column, np.ndarray) else column
     kinds = set(map(type, values))
     if kinds == {str} and not any(map("".join(values).__contains__, '\t\n\r"')):

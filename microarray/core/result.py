@@ -1,0 +1,44 @@
+"""What every result offers: its tables, as sheets or as DataFrames, and a view of itself in a notebook."""
+
+from abc import ABCMeta
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from microarray.core.arrays import Sheet
+from microarray.core.errors import ParameterError
+from microarray.core.sheets import as_html, frame_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class _TakesSheets(ABCMeta):
+    def __call__(cls, *args: Any, sheets: Any = None, **keywords: Any) -> Any:
+        if sheets is not None:
+            standard = ("clusters.tsv", "centers.tsv", "motifs.tsv", "sites.tsv")
+            keywords["own_sheets"] = {name: sheet for name, sheet in sheets.items() if name not in standard}
+        return super().__call__(*args, **keywords)
+
+
+class Result(metaclass=_TakesSheets):
+    """A subclass defines `_sheets`. The commands, `save`, `--xlsx` and `to_frame` all draw on that."""
+
+    def _sheets(self) -> Mapping[str, Sheet]:
+        """The result's tables by file name, the main one first."""
+        raise NotImplementedError
+
+    @cached_property
+    def sheets(self) -> Mapping[str, Sheet]:
+        """Every table that the command would write, by file name, as columns by heading."""
+        return self._sheets()
+
+    def to_frame(self, sheet: str | None = None) -> "DataFrame":
+        """The main table as a pandas DataFrame with its file's columns, or another of `sheets`, such as "centers"."""
+        name = next(iter(self.sheets)) if sheet is None else f"{sheet.removesuffix('.tsv')}.tsv"
+        if name not in self.sheets:
+            raise ParameterError("sheet", f"this result has no {name}; its tables are {', '.join(self.sheets)}")
+        return frame_of(self.sheets[name])
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
