@@ -45,5 +45,9 @@ from .report.plots import plot_logo as plot_logo
 from .report.plots import plot_profiles as plot_profiles
 from .report.plots import plot_sites as plot_sites
 from .report.plots import write_report as write_report
+from .store.saving import save as save
+from .store.saving import write_fasta as write_fasta
+from .store.saving import write_motifs as write_motifs
+from .store.saving import write_tree as write_tree
 
 __version__: str

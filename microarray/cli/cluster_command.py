@@ -1,6 +1,7 @@
 """What the `cluster` commands share."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -10,7 +11,7 @@ from microarray.analysis.prepare import prepare
 from microarray.cli.job import Job
 from microarray.cli.method_files import method_files
 from microarray.cli.options import input_file, method_command, option_for, options_for, output_options
-from microarray.cli.report_options import report_files, report_options, reporting_job
+from microarray.cli.report_options import report_options
 from microarray.cli.scheduler import scheduler_option
 from microarray.cli.summaries import describe_clustering
 from microarray.cluster.common.stability import STABILITY, with_stability
@@ -19,7 +20,7 @@ from microarray.core.method import Setting, settings_of
 from microarray.core.parameters import Data, Integer
 from microarray.core.phrases import listed
 from microarray.core.table import Table
-from microarray.io.output.results import Files, clustering_files, sheet_files
+from microarray.io.output.results import Files
 from microarray.io.table.reader import read_table
 from microarray.native.threads import thread_count
 
@@ -32,19 +33,11 @@ def prepared_table(job: Job) -> Table:
     return job.call(prepare, job.read_table(), progress=job.progress)
 
 
-def finish_clustering(
-    job: Job, clustering: Clustering, more_files: Files | None = None, enriched: Enrichment | None = None
-) -> None:
-    """Write a clustering, its report, and any files of the method's own."""
-    files = clustering_files(clustering) | (more_files or {}) | report_files(job, clustering, enrichment=enriched)
-    job.finish(
-        files | sheet_files({"enrichment.tsv": enriched} if enriched else {}),
-        "clusters.tsv",
-        describe_clustering(clustering) + (_describe_functions(enriched, clustering.k) if enriched else []),
-        notes=clustering.table.notes + clustering.notes + (enriched.notes if enriched else ()),
-        steps=clustering.table.steps,
-        scores=clustering.scores,
-    )
+def finish_clustering(job: Job, clustering: Clustering, more_files: Files | None = None) -> None:
+    """Write a clustering, with any further files of the command's own, and summarise it."""
+    tests = clustering.own_sheets.get("enrichment.tsv")
+    functions = _describe_functions(tests, clustering.k) if isinstance(tests, Enrichment) else []
+    job.save(clustering, describe_clustering(clustering) + functions, files=more_files)
 
 
 def _describe_functions(enriched: Enrichment, k: int) -> list[str]:
@@ -56,14 +49,17 @@ def cluster_command(function: Callable[..., Clustering], *examples: str) -> clic
     """The command for a method: read, prepare, cluster and write."""
 
     def cluster(**options: Any) -> None:
-        job = reporting_job(options)
+        job = Job(options)
+        table = job.read_table()
         gene_sets, seed = job.value_of("gene_sets", _GENE_SETS), job.value_of("seed", _SEED)
-        clustering = job.call(function, prepared_table(job), progress=job.progress)
+        clustering = job.call(function, job.call(prepare, table, progress=job.progress), progress=job.progress)
         if "stability" not in settings_of(function) and (resamples := job.value_of("stability", STABILITY)):
             threads = thread_count(options["threads"])
             clustering = with_stability(clustering, function, resamples, seed, threads, job.progress, job.executor)
-        enriched = None if gene_sets is None else enrichment(clustering, gene_sets)
-        finish_clustering(job, clustering, method_files(clustering), enriched)
+        if gene_sets is not None:
+            tests = {"enrichment.tsv": enrichment(clustering, gene_sets)}
+            clustering = replace(clustering, own_sheets={**clustering.own_sheets, **tests})
+        finish_clustering(job, clustering, method_files(clustering))
 
     stability = [option_for(setting) for setting in (STABILITY, _SEED) if setting.name not in settings_of(function)]
     further = [*report_options(), option_for(_GENE_SETS), *stability, scheduler_option()]

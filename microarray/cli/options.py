@@ -71,8 +71,9 @@ def input_file(name: str) -> click.Argument:
 
 
 def output_options(file_example: str = "") -> list[click.Parameter]:
-    """`-o`, `--force` and `--quiet`, as `Job` takes them. A command whose result can be one file gives an example."""
+    """The options that `Job` reads. A command whose result can be one file gives an example of its name."""
     where = f"Folder for the results, or a file such as {file_example}." if file_example else "Folder for the results."
+    workbook = "Also write the tables as one Excel workbook, results.xlsx, in which names stay text."
     return [
         click.Option(
             ["-o", "--output"],
@@ -80,7 +81,8 @@ def output_options(file_example: str = "") -> list[click.Parameter]:
             metavar="DIR|FILE" if file_example else "DIR",
             help=f"{where} Without it, the main result goes to standard output.",
         ),
-        click.Option(["--force"], is_flag=True, help="Replace earlier results there; other files are kept."),
+        click.Option(["--force"], is_flag=True, help="Replace this command's earlier results; other files are kept."),
+        *([] if file_example.endswith(".fa") else [click.Option(["--xlsx"], is_flag=True, help=workbook)]),
         click.Option(["-q", "--quiet"], is_flag=True, help="Print no summary, notes or progress."),
     ]
 

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -22,7 +23,7 @@ def test_a_new_folder_appears_whole(tmp_path):
     ResultFolder(tmp_path / "a" / "b").write({"x.tsv": b"1"}, {"scores": {"fit": np.float64("nan"), "k": np.int64(2)}})
     assert set(contents(tmp_path)) == {"a/b/x.tsv", "a/b/run.json"}
     record = json.loads((tmp_path / "a/b/run.json").read_text())
-    assert record == {"format_version": 1, "scores": {"fit": None, "k": 2}, "files": ["x.tsv"]}
+    assert record == {"format_version": 1, "scores": {"fit": None, "k": 2}, "files": ["x.tsv"], "checksums": ANY}
 
 
 def test_a_failure_leaves_nothing(tmp_path):

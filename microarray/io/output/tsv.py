@@ -60,7 +60,8 @@ def write_sheet(sheet: Sheet, out: TextIO) -> None:
     """Write columns under their headings."""
     columns: list[Column] = []
     for are_floats, run in groupby(sheet.values(), _is_float_array):  # a matrix is quicker than its columns
-        columns += [np.array(list(run)).T] if are_floats else run
+        alike = list(run)
+        columns += [np.array(alike).T] if are_floats else alike
     write_columns(headings_of(sheet), columns, out)
 
 

@@ -1,0 +1,165 @@
+"""Writing a result folder, for the commands and for Python alike."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, TextIO
+
+from microarray import __version__
+from microarray.core.clustering import Clustering
+from microarray.core.errors import InputError
+from microarray.core.method import Provenance, method
+from microarray.core.motif import Motif, Motifs
+from microarray.core.parameters import Choice, Flag
+from microarray.core.sequences import SequencesLike, as_sequences
+from microarray.core.tree import Dendrogram
+from microarray.io.motif.meme_writer import write_meme
+from microarray.io.output.folder import ResultFile, ResultFolder
+from microarray.io.output.results import Files, Writer
+from microarray.io.output.target import open_for_text
+from microarray.io.sequence.fasta_writer import write_fasta as write_fasta_to
+from microarray.io.source import Source
+from microarray.io.tree.newick import write_newick
+from microarray.methods import find_method
+from microarray.store.files import account_of, result_files, sheets_of
+from microarray.store.snapshot import SNAPSHOT, Snapshot
+
+WORKBOOK = "results.xlsx"
+_COMMAND_OF_FILE = {
+    "table.tsv": "prepare",
+    "promoters.fa": "promoters",
+    "sites.tsv": "scan",
+    "matches.tsv": "compare",
+    "enrichment.tsv": "enrich",
+}
+
+Target = str | os.PathLike[str] | TextIO
+
+
+class Invocation(NamedTuple):
+    """How a result was asked for, as `run.json` and the report state it."""
+
+    command: str
+    parameters: dict[str, Any]
+    inputs: Sequence[Source] = ()
+
+
+class Extras(NamedTuple):
+    """What a folder gets beside the result's own files."""
+
+    report: bool = True
+    figures: str | None = None  # their format
+    xlsx: bool = False
+
+
+def write_folder(
+    folder: ResultFolder, result: Any, files: Files, invocation: Invocation, extras: Extras, notes: Sequence[str] = ()
+) -> list[str]:
+    """Write a result's `files`, its extras, its snapshot and its `run.json`. Returns the notes for the user."""
+    account = account_of(result)
+    account["notes"] = list(dict.fromkeys([*account["notes"], *notes]))
+    files = files | picture_files(result, invocation, extras)
+    if extras.xlsx:
+        from microarray.io.output.workbook import workbook
+
+        files[WORKBOOK], left_out = workbook(sheets_of(result))
+        account["notes"] += dict.fromkeys(left_out)
+    if next(iter(files)) not in ("promoters.fa", "sites.tsv", "sites.bed"):  # those may be as large as a genome
+        with suppress(TypeError):  # a class of the user's own is opened again from its tables
+            files.setdefault(SNAPSHOT, Snapshot(result).write)
+    record = {
+        "program_version": __version__,
+        "command": invocation.command,
+        "parameters": invocation.parameters,
+        "seed": invocation.parameters.get("seed"),
+        "inputs": [{"name": source.name, "sha256": source.sha256} for source in invocation.inputs],
+    }
+    return [*account["notes"], *folder.write(files, record | account)]
+
+
+def has_report(result: Any) -> bool:
+    """Whether there is a page for this kind of result."""
+    return isinstance(result, Motifs | Clustering | Dendrogram) or hasattr(result, "clustering")
+
+
+def picture_files(result: Any, invocation: Invocation, extras: Extras) -> Files:
+    """The page and the figures, where they are wanted."""
+    if not (extras.report or extras.figures) or not has_report(result):
+        return {}
+    from microarray.report.files import report_files
+
+    return report_files(result, invocation.inputs, invocation.parameters, extras.report, extras.figures)
+
+
+@method()
+def save(
+    result: Any,
+    path: str | os.PathLike[str],
+    *,
+    force: Annotated[bool, Flag("Replace the same method's earlier results there.")] = False,
+    report: Annotated[bool, Flag("Write report.html.")] = True,
+    figures: Annotated[str | None, Choice("Also save each figure as a file.", ("png", "svg", "pdf"))] = None,
+    xlsx: Annotated[bool, Flag("Also write the tables as one Excel workbook.")] = False,
+) -> None:
+    """Write the folder that the command would write for this result. `load` opens it again.
+
+    A path that ends as one of the result's files does (.tsv, .meme, .nwk, .fa) gets that file alone.
+
+    >>> import microarray as ma
+    >>> ma.save(ma.kmeans(ma.read_table("data/spellman800.tsv"), k=5), "results")  # doctest: +SKIP
+    """
+    if isinstance(result, Motif):
+        result = Motifs([result])
+    files = result_files(result)
+    ending = Path(os.fspath(path).removesuffix(".gz")).suffix
+    alone = [writer for name, writer in files.items() if Path(name).suffix == ending and callable(writer)]
+    if alone and not Path(path).is_dir():
+        ResultFile(path, force=force).write(alone[0])
+        return
+    invocation = _invocation_of(result, next(iter(files)))
+    if stored := getattr(result, "stored", None):  # it may hold files that the result could not write again
+        invocation, files = stored.invocation, files | stored.files
+        report = report and "report.html" not in files
+    folder = ResultFolder(path, invocation.command, force=force)
+    write_folder(folder, result, files, invocation, Extras(report, figures, xlsx))
+
+
+def _invocation_of(result: Any, main_file: str) -> Invocation:
+    """The command that gives such a result, with the settings that were used."""
+    provenance = getattr(result, "provenance", Provenance())
+    if found := find_method(provenance.method):
+        command = f"{found.family} {found.name}"
+    elif hasattr(result, "clustering"):
+        command = "run"
+    else:
+        command = _COMMAND_OF_FILE.get(main_file, "motif" if isinstance(result, Motifs) else "cluster")
+    return Invocation(f"microarray {command}", provenance.settings)
+
+
+def write_motifs(motifs: Motif | Sequence[Motif], target: Target) -> None:
+    """Write motifs in MEME's minimal format, to a path or an open file."""
+    _write(partial(write_meme, [motifs] if isinstance(motifs, Motif) else motifs), target)
+
+
+def write_fasta(sequences: SequencesLike, target: Target) -> None:
+    """Write sequences in FASTA format, to a path or an open file."""
+    _write(partial(write_fasta_to, as_sequences(sequences)), target)
+
+
+def write_tree(tree: Dendrogram | Clustering, target: Target) -> None:
+    """Write a tree, or that of a hierarchical or SOTA clustering, in Newick format, to a path or an open file."""
+    writer = partial(write_newick, tree) if isinstance(tree, Dendrogram) else result_files(tree).get("tree.nwk")
+    if not callable(writer):
+        raise InputError("this result has no tree; hierarchical and sota give one")
+    _write(writer, target)
+
+
+def _write(writer: Writer, target: Target) -> None:
+    """A path's ending, such as .gz, sets the compression."""
+    if isinstance(target, str | os.PathLike):
+        with open_for_text(target) as out:
+            writer(out)
+    else:
+        writer(target)
