@@ -16,10 +16,10 @@ cdef enum:
 
 
 def score_columns(
-    const float[:, ::1] motif, const float[:, ::1] library, uint8_t[:, ::1] scores, double[:, ::1] chances
+    const float[:, ::1] motif, const float[:, ::1] library, uint8_t[:, ::1] scores, double[:, ::1] probabilities
 ):
-    """Score each column of the motif against each of the library, and give the chance of every score."""
-    cdef Py_ssize_t columns = library.shape[1], letters = library.shape[0], levels = chances.shape[1]
+    """Score each column of the motif against each of the library, and give the probability of every score."""
+    cdef Py_ssize_t columns = library.shape[1], letters = library.shape[0], levels = probabilities.shape[1]
     cdef Py_ssize_t position, block, size, letter, i, tally
     cdef float squares[BLOCK]
     cdef int32_t tallies[TALLIES][256]
@@ -45,8 +45,8 @@ def score_columns(
             for i in range(columns - columns % TALLIES, columns):
                 tallies[0][row[i]] += 1
             for i in range(levels):
-                chances[position, i] = <double> (tallies[0][i] + tallies[1][i] + tallies[2][i] + tallies[3][i])
-                chances[position, i] /= columns
+                probabilities[position, i] = <double> (tallies[0][i] + tallies[1][i] + tallies[2][i] + tallies[3][i])
+                probabilities[position, i] /= columns
 
 
 def best_alignments(
@@ -79,7 +79,7 @@ def best_alignments(
 
 
 cdef void add_column(
-    const double* tails, Py_ssize_t size, const double* chances, Py_ssize_t levels, double* out
+    const double* tails, Py_ssize_t size, const double* probabilities, Py_ssize_t levels, double* out
 ) noexcept nogil:
     """The first `size` tails of a sum with one more column. It reads and writes into the margins."""
     cdef vec sums[STRIDE]
@@ -89,7 +89,7 @@ cdef void add_column(
             sums[i] = splat(0)
         for level in range(levels):
             for i in range(STRIDE):
-                sums[i] += splat(chances[level]) * (<const vec*> (tails + step * STRIDE * LANES - level))[i]
+                sums[i] += splat(probabilities[level]) * (<const vec*> (tails + step * STRIDE * LANES - level))[i]
         for i in range(STRIDE):
             (<vec*> out)[step * STRIDE + i] = sums[i]
 
@@ -104,14 +104,14 @@ cdef inline Py_ssize_t offsets_with_span(
     return spare >= 0 if first == 0 or stop == width else spare == 0
 
 
-def add_chances(
-    const double[:, ::1] chances, const int32_t[::1] medians, const int32_t[:, ::1] groups,
+def add_tail_probabilities(
+    const double[:, ::1] probabilities, const int32_t[::1] medians, const int32_t[:, ::1] groups,
     const int32_t[::1] totals, double[::1] p_values,
 ):
-    """Fold into `p_values` the chance that each offset reaches the target's total with random columns."""
-    cdef Py_ssize_t width = chances.shape[0], levels = chances.shape[1], widest = groups[groups.shape[0] - 1, 0]
+    """Fold into `p_values` the probability that each offset reaches the target's total with random columns."""
+    cdef Py_ssize_t width = probabilities.shape[0], levels = probabilities.shape[1], widest = groups[groups.shape[0] - 1, 0]
     cdef Py_ssize_t first, stop, size, shift, group, target, i, _
-    # tails[i] is the chance of a sum of at least i: so the margin before it holds ones, and that after it zeros
+    # tails[i] is the probability of a sum of at least i: so the margin before it holds ones, and that after it zeros
     cdef double[:, ::1] scratch = np.ones((2, levels + min(width, widest) * levels + STRIDE * LANES + 1))
     cdef double* tails = &scratch[0, levels]
     cdef double* spare = &scratch[1, levels]
@@ -122,7 +122,7 @@ def add_chances(
             tails[0], size, shift = 1, 1, 0
             for stop in range(first + 1, min(width, first + widest) + 1):
                 size, shift = size + levels - 1, shift + medians[stop - 1]
-                add_column(tails, size, &chances[stop - 1, 0], levels, spare)
+                add_column(tails, size, &probabilities[stop - 1, 0], levels, spare)
                 tails, spare = spare, tails
                 target = 0
                 for group in range(groups.shape[0]):

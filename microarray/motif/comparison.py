@@ -1,5 +1,6 @@
 """The known motifs that each motif most resembles, with the statistics of Tomtom."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property, partial
 from itertools import groupby
@@ -10,22 +11,29 @@ import numpy as np
 
 from microarray.core.arrays import Floats, Indices, Sheet
 from microarray.core.errors import InputError
+from microarray.core.limits import require_memory
 from microarray.core.method import method
 from microarray.core.motif import SIGNIFICANT, Motif
 from microarray.core.parameters import Integer, Threads
 from microarray.core.progress import Progress, silent
 from microarray.motif import _comparison
 from microarray.motif.common.given import MotifsLike, as_motifs, require_alphabet
-from microarray.motif.common.search import searches_both_strands
+from microarray.motif.common.inputs import searches_both_strands
+from microarray.motif.common.overlaps import correlations
 from microarray.motif.common.settings import Strand
 from microarray.native.threads import map_tasks, thread_count
 
-NAMING_E_VALUE = 0.5  # a motif is named only after matches below this
+# The limits for a name. benchmarks/accuracy_names.py measures what they give.
+MAX_E_VALUE = 0.5
+SURE_E_VALUE = 1e-3  # so good a match names a motif even if one of the two is only a part of the other
+ALIKE = 0.7  # the least correlation of two PWMs that stand for one motif
 NEAR_TIE = 10  # p-values within this factor do not tell two matches apart
-ALIKE = 0.8  # the least correlation for a name without a question mark
+MAX_NAMES = 3
+PSEUDOFREQUENCY = 0.02  # in all, for a column: a library writes 0 for a letter that its few dozen sites lacked
+
 SCORE_LEVELS = 50
-MOST_SUMS = 4000  # wide motifs get fewer levels, which bounds the work
-FEWEST_NULL_COLUMNS = 1000
+MAX_SUMS = 4000  # wide motifs get fewer levels, which bounds the work
+MIN_NULL_COLUMNS = 1000
 
 
 class Match(NamedTuple):
@@ -46,16 +54,35 @@ class Match(NamedTuple):
 
     @property
     def correlation(self) -> float:
-        """Of the two aligned matrices, whole. Unlike the p-value, it counts what either has beyond the other."""
-        theirs = self.known.matrix if self.strand == "+" else self.known.matrix[::-1, ::-1]
-        ours, theirs = (np.asarray(matrix) - 1 / self.motif.alphabet.size for matrix in (self.motif.matrix, theirs))
-        shared = ours[max(-self.offset, 0) :][: self.overlap] * theirs[max(self.offset, 0) :][: self.overlap]
-        return float(shared.sum() / (np.linalg.norm(ours) * np.linalg.norm(theirs) or 1))
+        """Of the two aligned PWMs, whole. Unlike the p-value, it counts what either has beyond the other."""
+        uniform = 1 / self.motif.alphabet.size
+        ours, theirs = (columns - uniform for columns in self._aligned_columns)
+        norms = [np.linalg.norm(np.asarray(motif.matrix) - uniform) for motif in (self.motif, self.known)]
+        return float((ours * theirs).sum() / (norms[0] * norms[1] or 1))
+
+    @property
+    def log_odds(self) -> float:
+        """The mean score, in bits, that the known PWM gives the motif's sites."""
+        ours, theirs = self._aligned_columns
+        odds = (theirs * self.motif.alphabet.size + PSEUDOFREQUENCY) / (1 + PSEUDOFREQUENCY)
+        return float((ours * np.log2(odds)).sum())
 
     @property
     def is_convincing(self) -> bool:
-        """Significant over the library, and alike as a whole."""
-        return self.e_value < SIGNIFICANT and self.correlation >= ALIKE
+        """Whether the motif can take the known one's name without a question mark."""
+        if self.e_value < SURE_E_VALUE:
+            return True
+        # A short PWM cannot reach a low E-value. It still counts if the odds that it gives the sites outweigh, twice
+        # over, the choice among all PWMs and both strands.
+        library_size = self.e_value / self.p_value
+        recognises_sites = self.e_value < MAX_E_VALUE and self.log_odds > math.log2(4 * library_size)
+        return self.correlation >= ALIKE and (self.e_value < SIGNIFICANT or recognises_sites)
+
+    @property
+    def _aligned_columns(self) -> tuple[Floats, Floats]:
+        ours, theirs = np.asarray(self.motif.matrix), np.asarray(self.known.matrix)
+        theirs = theirs if self.strand == "+" else theirs[::-1, ::-1]
+        return ours[max(-self.offset, 0) :][: self.overlap], theirs[max(self.offset, 0) :][: self.overlap]
 
 
 class Comparison(list[Match]):
@@ -70,17 +97,20 @@ class Comparison(list[Match]):
         return {motif: list(matches) for motif, matches in groupby(self, attrgetter("motif"))}
 
     def closest(self, motif: Motif) -> list[Match]:
-        """The matches to name a motif by: the best and its near ties, the most alike as a whole first."""
-        good = [match for match in self.of(motif) if match.e_value < NAMING_E_VALUE]
+        """The matches to name a motif by: the best convincing one and its near ties, the most alike first.
+
+        If none is convincing, the same among the significant ones, which match only in part.
+        """
+        matches = self.of(motif)
+        good = [match for match in matches if match.is_convincing]
+        good = good or [match for match in matches if match.e_value < SIGNIFICANT]
         tied = [match for match in good if match.p_value <= NEAR_TIE * good[0].p_value]
         return sorted(tied, key=lambda match: -match.correlation)
 
     def name_of(self, motif: Motif) -> str:
-        """Up to three of the `closest`, such as "MSN4/RGM1?", with a question mark on the doubtful; or nothing."""
-        closest = self.closest(motif)
-        convincing = {match.label for match in closest if match.is_convincing}
-        labels = list(dict.fromkeys(match.label for match in closest))[:3]
-        return "/".join(label if label in convincing else f"{label}?" for label in labels)
+        """Up to three of the `closest`, such as "MSN4/MSN2", or "HIPB?" for a match in part; or nothing."""
+        names = [match.label + ("" if match.is_convincing else "?") for match in self.closest(motif)]
+        return "/".join(list(dict.fromkeys(names))[:MAX_NAMES])
 
     @property
     def sheet(self) -> Sheet:
@@ -108,7 +138,7 @@ def compare(
 ) -> Comparison:
     """List the best matches of each motif in a library such as JASPAR, over all offsets and both strands.
 
-    Columns are compared by Euclidean distance. A p-value is the chance of so good a match to a motif of the same
+    Columns are compared by Euclidean distance. A p-value is the probability of so good a match to a motif of the same
     width whose columns are drawn at random from the library.
     """
     queries, targets = as_motifs(motifs), as_motifs(known)
@@ -119,6 +149,29 @@ def compare(
     search = partial(_best_matches, library, matches)
     found = map_tasks(search, queries, thread_count(threads), progress=progress, stage="Comparing")
     return Comparison(match for best in found for match in best)
+
+
+def families(known: MotifsLike) -> Indices:
+    """For each motif of a library, the index of the motif that stands for its family of like PWMs.
+
+    The PWM that is like most others founds a family with them, and so on among the rest (Butina 1999). A PWM then
+    joins the founder that it is most like.
+    """
+    motifs = as_motifs(known)
+    if not motifs:
+        return np.empty(0, np.intp)
+    require_memory(13.0 * len(motifs) ** 2, f"Grouping {len(motifs):,} motifs", "try a smaller library")
+    similarity = correlations(motifs)
+    is_alike = (similarity >= ALIKE) | np.eye(len(motifs), dtype=bool)
+    founders, is_free, free_neighbours = [], np.ones(len(motifs), bool), is_alike.sum(axis=1)
+    while is_free.any():
+        founders.append(int((free_neighbours * is_free).argmax()))
+        members = is_alike[founders[-1]] & is_free
+        is_free &= ~members
+        free_neighbours -= is_alike[members].sum(axis=0)
+    np.fill_diagonal(similarity, np.inf)
+    family: Indices = np.array(founders)[similarity[founders].argmax(axis=0)]
+    return family
 
 
 class _Library:
@@ -143,7 +196,7 @@ class _Library:
             groups.append((width, len(matrices)))
             blocks.append(matrices.T.reshape(matrices.shape[2], -1))
         # A few motifs cannot say what a typical column is like, so random ones make up the number.
-        if (lacking := FEWEST_NULL_COLUMNS - sum(block.shape[1] for block in blocks)) > 0:
+        if (lacking := MIN_NULL_COLUMNS - sum(block.shape[1] for block in blocks)) > 0:
             blocks.append(_random_columns(len(blocks[0]), lacking).astype(np.float32))
         self.groups = np.array(groups, np.int32)
         self.columns = np.ascontiguousarray(np.concatenate(blocks, axis=1))
@@ -156,12 +209,12 @@ def _random_columns(letters: int, count: int) -> Floats:
 
 
 def _best_matches(library: _Library, count: int, motif: Motif) -> list[Match]:
-    chances, offsets = (each[library.places] for each in _align(library, motif))
-    least = np.minimum(chances.min(axis=0), 1)
-    p_values = least * (2 - least) if len(chances) == 2 else least
+    probabilities, offsets = (each[library.places] for each in _align(library, motif))
+    least = np.minimum(probabilities.min(axis=0), 1)
+    p_values = least * (2 - least) if len(probabilities) == 2 else least
     found = []
     for index in np.argsort(p_values, kind="stable")[:count].tolist():
-        known, p_value, strand = library.motifs[index], float(p_values[index]), int(chances[:, index].argmin())
+        known, p_value, strand = library.motifs[index], float(p_values[index]), int(probabilities[:, index].argmin())
         offset = int(offsets[strand, index])
         overlap = min(offset + motif.width, known.width) - max(offset, 0)
         found.append(Match(motif, known, p_value, p_value * len(p_values), offset, "+-"[strand], overlap))
@@ -171,12 +224,12 @@ def _best_matches(library: _Library, count: int, motif: Motif) -> list[Match]:
 def _align(library: _Library, motif: Motif) -> tuple[Floats, Indices]:
     """Each target's p-value and best offset. A column that overhangs the target scores its median."""
     longest_overlap = min(motif.width, int(library.groups[-1, 0]))
-    levels = min(SCORE_LEVELS, MOST_SUMS // longest_overlap)
-    scores, chances = np.empty((motif.width, library.columns.shape[1]), np.uint8), np.empty((motif.width, levels))
-    _comparison.score_columns(np.ascontiguousarray(motif.matrix, np.float32), library.columns, scores, chances)
-    medians = (chances.cumsum(axis=1) < 0.5).sum(axis=1, dtype=np.int32)
+    levels = min(SCORE_LEVELS, MAX_SUMS // longest_overlap)
+    scores, probabilities = np.empty((motif.width, library.columns.shape[1]), np.uint8), np.empty((motif.width, levels))
+    _comparison.score_columns(np.ascontiguousarray(motif.matrix, np.float32), library.columns, scores, probabilities)
+    medians = (probabilities.cumsum(axis=1) < 0.5).sum(axis=1, dtype=np.int32)
     totals, offsets = np.empty((2, library.places.size), np.int32)
     _comparison.best_alignments(scores, medians, library.groups, totals, offsets)
     p_values = np.zeros(len(totals))
-    _comparison.add_chances(chances, medians, library.groups, totals, p_values)
+    _comparison.add_tail_probabilities(probabilities, medians, library.groups, totals, p_values)
     return p_values, offsets.astype(np.intp)

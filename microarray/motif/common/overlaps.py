@@ -1,11 +1,13 @@
 """Whether two words, or two motifs, are pieces of the same thing."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from microarray.core.arrays import Codes, Floats, Indices
+from microarray.core.arrays import Codes, Floats, Indices, Singles
 from microarray.core.motif import Motif
+from microarray.native.threads import one_blas_thread
 
 MISMATCH_COST = 2
 LEAST_SCORE = 2
@@ -36,11 +38,30 @@ def overlap(pattern: Codes, other: Codes, size: int, both_strands: bool) -> Over
 
 
 def resemble(first: Motif, second: Motif) -> bool:
-    """Whether, on either strand, two motifs have five letters in a row in common, or their matrices correlate."""
-    even = 1 / first.alphabet.size
-    return bool(_conserved_runs(first) & _conserved_runs(second)) or correlate(
-        first.matrix - even, second.matrix - even
-    )
+    """Whether, on either strand, two motifs have five letters in a row in common, or their PWMs correlate."""
+    return bool(_conserved_runs(first) & _conserved_runs(second) or correlations([first, second])[0, 1] >= LEAST_COSINE)
+
+
+def correlations(motifs: Sequence[Motif]) -> Singles:
+    """For each pair of PWMs, their correlation at the best shift and strand, with uniform columns beyond their ends."""
+    size, widths = motifs[0].alphabet.size, np.array([motif.width for motif in motifs])
+    # Widest first, so that the motifs which still overlap at some shift are the first rows
+    order = np.argsort(-widths, kind="stable")
+    strands = np.zeros((1 + motifs[0].alphabet.is_nucleic, len(motifs), widths.max() * size), np.float32)
+    for row, index in enumerate(order.tolist()):
+        centred = np.ravel(motifs[index].matrix) - 1 / size
+        centred /= np.linalg.norm(centred) or 1
+        strands[:, row, : len(centred)] = [centred, centred[::-1]][: len(strands)]
+    best = np.zeros((len(motifs), len(motifs)), np.float32)
+    with one_blas_thread():
+        for shift in range(widths.max()):
+            rows = np.count_nonzero(widths > shift)
+            # The transpose of these three pairs of strands gives the shifts to the other side.
+            for shifted, fixed in [(0, 0), (0, 1), (1, 0)][: 2 * len(strands) - 1]:
+                tails = strands[shifted, :rows, shift * size :]
+                np.maximum(best[:rows], tails @ strands[fixed, :, : tails.shape[1]].T, out=best[:rows])
+    ranks = np.argsort(order)
+    return np.maximum(best, best.T)[ranks][:, ranks]
 
 
 def correlate(one: Floats, other: Floats) -> bool:
