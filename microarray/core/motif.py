@@ -40,6 +40,7 @@ class Motif:
     background: Floats | None = None  # letter frequencies; even when None
     description: str = ""  # a second name, such as the factor's
     scores: Mapping[str, float] = field(default_factory=dict)
+    both_strands: bool = True  # False if it was sought on the given strand alone
 
     def __repr__(self) -> str:
         return f"<Motif {self.name} {self.consensus}: {self.site_count} sites, p = {self.p_value:.2g}>"

@@ -1,4 +1,4 @@
-"""Finding the windows that lose no more than a budget from a matrix's best score.
+"""Finding the windows that lose no more than a budget from a PWM's best score.
 
 For bases, a sieve in single bytes goes first, a window in each lane and two bases to a look-up. It rounds losses
 down, so it keeps every site; the few windows that it lets through are then scored in full.
@@ -55,12 +55,12 @@ def count_letters(const uint8_t[::1] codes, double[::1] counts):
                 counts[letter] += count
 
 
-def loss_chances(const int32_t[:, ::1] losses, const double[::1] background, double[::1] chances):
-    """The chance that a random window loses exactly each amount. Every row of `losses` has a zero."""
-    cdef Py_ssize_t size = chances.shape[0], reach = 1, position, letter, block, low, high, loss, i
+def loss_probabilities(const int32_t[:, ::1] losses, const double[::1] background, double[::1] probabilities):
+    """The probability that a random window loses exactly each amount. Every row of `losses` has a zero."""
+    cdef Py_ssize_t size = probabilities.shape[0], reach = 1, position, letter, block, low, high, loss, i
     cdef double sums[BLOCK]
-    cdef double share
-    cdef double* known = &chances[0]
+    cdef double frequency
+    cdef double* known = &probabilities[0]
     with nogil:
         memset(known, 0, size * sizeof(double))
         known[0] = 1
@@ -73,9 +73,9 @@ def loss_chances(const int32_t[:, ::1] losses, const double[::1] background, dou
                 low, high = block * BLOCK, min((block + 1) * BLOCK, reach)
                 memset(sums, 0, (high - low) * sizeof(double))
                 for letter in range(losses.shape[1]):
-                    loss, share = losses[position, letter], background[letter]
+                    loss, frequency = losses[position, letter], background[letter]
                     for i in range(max(low, loss), high):
-                        sums[i - low] += share * known[i - loss]
+                        sums[i - low] += frequency * known[i - loss]
                 memcpy(known + low, sums, (high - low) * sizeof(double))
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Annotated, Any, NamedTuple, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from microarray.core.arrays import Codes, Flags, Floats, Indices, Sheet
 from microarray.core.errors import InputError
@@ -18,13 +19,13 @@ from microarray.core.progress import Progress, silent
 from microarray.core.sequences import Sequences, SequencesLike, as_sequences
 from microarray.motif import _scanning
 from microarray.motif.common.given import MotifsLike, as_motifs, require_alphabet
-from microarray.motif.common.search import searches_both_strands
+from microarray.motif.common.inputs import searches_both_strands
 from microarray.motif.common.settings import MaskLowercase, Strand
 from microarray.motif.common.sites import site_letters
 from microarray.native.threads import check_interrupt, map_tasks, thread_count
 
 STEPS_PER_BIT = 1000  # scores are whole numbers of steps, so that their distribution is exact
-PRIOR_LETTERS = 25  # of each kind, which keep the background of a short input near even
+PRIOR_LETTERS = 25  # of each kind, which keep the background of a short input near uniform
 _CHUNK = 2**18  # windows
 _BYTES_PER_SITE = 400  # once it is a line of text
 
@@ -106,7 +107,7 @@ def scan(
     background: Annotated[
         str,
         Choice(
-            "Letter frequencies to score against: the sequences' own, those stored with each motif, or even ones.",
+            "Letter frequencies to score against: the sequences' own, those stored with each motif, or uniform ones (even).",
             ("sequences", "motif", "even"),
         ),
     ] = "sequences",
@@ -118,7 +119,7 @@ def scan(
 ) -> Hits:
     """List the sites of motifs in sequences.
 
-    A window's score is its log2 odds, motif against background. Its p-value is the exact chance that a window of
+    A window's score is its log2 odds, motif against background. Its p-value is the exact probability that a window of
     random letters scores as much; it is not corrected for the number of windows.
 
     >>> motif = Motif("gata", np.eye(4)[[2, 0, 3, 0, 0, 2]], site_count=20)
@@ -139,9 +140,9 @@ def scan(
     common = _composition(codes, alphabet.size) if background == "sequences" else np.ones(alphabet.size)
 
     def scan_motif(motif: Motif) -> tuple[_Sites, bool]:
-        shares = np.maximum(motif.letter_frequencies, 1e-6) if background == "motif" else common
-        shares = shares + shares[::-1] if both_strands else shares
-        scorer = _Scorer(motif, shares / shares.sum(), pseudocount, p_value)
+        frequencies = np.maximum(motif.letter_frequencies, 1e-6) if background == "motif" else common
+        frequencies = frequencies + frequencies[::-1] if both_strands else frequencies
+        scorer = _Scorer(motif, frequencies / frequencies.sum(), pseudocount, p_value)
         return scorer.sites_in(codes, both_strands), scorer.budget < 0
 
     found = map_tasks(scan_motif, given, thread_count(threads), progress=progress, stage="Scanning")
@@ -157,37 +158,58 @@ def _composition(codes: Codes, letters: int) -> Floats:
 
 
 class _Scorer:
-    """A matrix as what each letter loses from its position's best score. A site loses at most `budget` in all."""
+    """A PWM as what each letter loses from its position's best score. A site loses at most `budget` in all."""
 
     def __init__(self, motif: Motif, background: Floats, pseudocount: float, p_value: float) -> None:
         sites = max(motif.site_count, 1)
-        shares = (np.asarray(motif.matrix) * sites + pseudocount * background) / (sites + pseudocount)
-        steps = np.rint(STEPS_PER_BIT * np.log2(shares / background)).astype(np.int32, order="C")
-        self.best = int(steps.max(axis=1).sum())
-        self.losses = steps.max(axis=1, keepdims=True) - steps
+        frequencies = (np.asarray(motif.matrix) * sites + pseudocount * background) / (sites + pseudocount)
+        self.best, self.losses = _as_losses(np.log2(frequencies / background))
         self.p_values = self._upper_tail(background, p_value)
         self.budget = int(np.searchsorted(self.p_values, p_value * (1 + 1e-12), side="right")) - 1
 
     def _upper_tail(self, background: Floats, p_value: float) -> Floats:
-        """The chance of losing at most each amount, as far as is needed to pass `p_value`."""
+        """The probability of losing at most each amount, as far as is needed to pass `p_value`."""
         every = int(self.losses.max(axis=1).sum()) + 1
         size = 16 * STEPS_PER_BIT
         while True:
             check_interrupt()
-            chances = np.empty(min(size, every))
-            _scanning.loss_chances(self.losses, background, chances)
-            if size >= every or chances.sum() > p_value:
-                return chances.cumsum().clip(max=1)
+            probabilities = np.empty(min(size, every))
+            _scanning.loss_probabilities(self.losses, background, probabilities)
+            if size >= every or probabilities.sum() > p_value:
+                return probabilities.cumsum().clip(max=1)
             size *= 2
 
     def sites_in(self, codes: Codes, both_strands: bool) -> _Sites:
-        matrices = np.array([self.losses, self.losses[::-1, ::-1]][: 1 + both_strands])
-        room = np.empty((len(matrices) * min(_CHUNK, len(codes)), 3), np.int32)
-        found = [np.empty((0, 3), np.intp)]
-        for first in range(0, len(codes) if self.budget >= 0 else 0, _CHUNK):
-            check_interrupt()
-            chunk = codes[first : first + _CHUNK + len(self.losses) - 1]
-            found.append(np.add(room[: _scanning.find_sites(chunk, matrices, self.budget, room)], [first, 0, 0]))
-        sites = np.concatenate(found)
-        starts, strands, losses = sites[np.argsort(sites[:, 0], kind="stable")].T
-        return _Sites(starts, strands == 1, (self.best - losses) / STEPS_PER_BIT, self.p_values[losses])
+        starts, reverse, losses = _windows_within(self.losses, self.budget, codes, both_strands)
+        return _Sites(starts, reverse, (self.best - losses) / STEPS_PER_BIT, self.p_values[losses])
+
+
+def windows_above(
+    log_odds: Floats, min_score: float, codes: Codes, both_strands: bool
+) -> tuple[Indices, Flags, Floats]:
+    """The start, in order, the strand and the score of each window that scores at least so much, to within rounding."""
+    best, losses = _as_losses(log_odds)
+    starts, reverse, lost = _windows_within(losses, int(best - min_score * STEPS_PER_BIT // 1), codes, both_strands)
+    return starts, reverse, (best - lost) / STEPS_PER_BIT
+
+
+def _as_losses(log_odds: Floats) -> tuple[int, NDArray[np.int32]]:
+    """In whole steps, a PWM's best score, and what each letter loses from the best of its position."""
+    steps = np.rint(STEPS_PER_BIT * log_odds).astype(np.int32, order="C")
+    return int(steps.max(axis=1).sum()), steps.max(axis=1, keepdims=True) - steps
+
+
+def _windows_within(
+    losses: NDArray[np.int32], budget: int, codes: Codes, both_strands: bool
+) -> tuple[Indices, Flags, Indices]:
+    """The start, strand and loss of each window that loses at most `budget`."""
+    matrices = np.array([losses, losses[::-1, ::-1]][: 1 + both_strands])
+    room = np.empty((len(matrices) * min(_CHUNK, len(codes)), 3), np.int32)
+    found = [np.empty((0, 3), np.intp)]
+    for first in range(0, len(codes) if budget >= 0 else 0, _CHUNK):
+        check_interrupt()
+        chunk = codes[first : first + _CHUNK + len(losses) - 1]
+        found.append(np.add(room[: _scanning.find_sites(chunk, matrices, budget, room)], [first, 0, 0]))
+    sites = np.concatenate(found)
+    starts, strands, lost = sites[np.argsort(sites[:, 0], kind="stable")].T
+    return starts, strands == 1, lost

@@ -14,7 +14,8 @@ def write_meme(motifs: Sequence[Motif], out: TextIO) -> None:
     frequencies = motifs[0].letter_frequencies if motifs else [0.25] * 4
     out.write(f"MEME version 4\n\nALPHABET= {alphabet.letters}\n\n")
     if alphabet.is_nucleic:
-        out.write("strands: + -\n\n" if alphabet == DNA else "strands: +\n\n")
+        both_strands = alphabet == DNA and (not motifs or any(motif.both_strands for motif in motifs))
+        out.write("strands: + -\n\n" if both_strands else "strands: +\n\n")
     pairs = (f"{letter} {share:.6f}" for letter, share in zip(alphabet.letters, frequencies, strict=True))
     out.write(f"Background letter frequencies\n{' '.join(pairs)}\n")
     for motif in motifs:

@@ -5,11 +5,7 @@ from libc.math cimport log
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from microarray.native.memory cimport prefetch
-
 cdef uint64_t MIXER = 0x9E3779B97F4A7C15ULL
-cdef enum:
-    LOOK_AHEAD = 16
 
 
 cdef void look_up_part(
@@ -125,10 +121,10 @@ cdef uint64_t fingerprint_of(const uint8_t* text, Py_ssize_t length, int size) n
     return mixed(min(forward, backward) if size == 4 else forward)
 
 
-def fingerprint(const uint8_t[::1] codes, const Py_ssize_t[::1] offsets, int size, uint64_t[::1] out, int threads):
+def fingerprint(const uint8_t[::1] codes, const Py_ssize_t[::1] offsets, int size, uint64_t[::1] out):
     """A number for each sequence that depends on its letters alone, and for bases not on the strand."""
     cdef Py_ssize_t sequence
-    for sequence in prange(out.shape[0], nogil=True, num_threads=threads, schedule="static"):
+    for sequence in range(out.shape[0]):
         out[sequence] = fingerprint_of(&codes[offsets[sequence]], offsets[sequence + 1] - offsets[sequence] - 1, size)
 
 
@@ -168,73 +164,3 @@ def longest_run(const uint8_t[::1] codes, int size, Py_ssize_t enough):
             if longest == enough:
                 break
     return longest
-
-
-cdef inline Py_ssize_t window_keys(
-    const uint8_t* text, Py_ssize_t length, int size, int width, uint64_t shard, uint64_t shards, uint64_t* keys,
-    Py_ssize_t* ends
-) noexcept nogil:
-    """Write the key, the same on both strands, and the end of each window of a shard. Returns their number."""
-    cdef uint64_t key, forward = 0, backward = 0, leading = 1, base = 4 if size == 4 else MIXER
-    cdef Py_ssize_t i, run = 0, count = 0
-    for _ in range(width):
-        leading *= base
-    for i in range(length):
-        if text[i] >= size:
-            forward = run = 0
-            continue
-        run += 1
-        if size == 4:
-            forward = (forward << 2 | text[i]) & leading - 1
-            backward = backward >> 2 | <uint64_t> (3 - text[i]) << 2 * (width - 1)
-        else:
-            forward = forward * base + text[i] - (text[i - width] * leading if run > width else 0)
-        if run >= width:
-            key = mixed(1 + (min(forward, backward) if size == 4 else forward))
-            keys[count], ends[count] = key, i + 1
-            count += (key & 0xFFFF) * shards >> 16 == shard
-    return count
-
-
-cdef inline uint64_t home(uint64_t key, uint64_t slots) noexcept nogil:
-    return (key >> 32) * slots >> 32
-
-
-cdef inline uint64_t* slot_for(uint64_t key, uint64_t* table, uint64_t slots) noexcept nogil:
-    """The slot that holds the key, or the empty one where it belongs."""
-    cdef uint64_t slot = home(key, slots)
-    while table[slot] != 0 and table[slot] != key:
-        slot = slot + 1 if slot + 1 < slots else 0
-    return table + slot
-
-
-def mask_copies(const uint8_t[::1] codes, const Py_ssize_t[::1] offsets, const Py_ssize_t[::1] order, int size,
-                int width, int shard, int shards, uint64_t[::1] seen, uint64_t[::1] keys, Py_ssize_t[::1] ends,
-                uint8_t[::1] masked):
-    """In `masked`, erase each window of one shard that a sequence earlier in `order` holds too.
-
-    Keys deal the windows evenly into shards, which threads can take side by side. `seen` is a hash set with
-    ample room for a shard. `keys` and `ends` are scratch space, longer by 16 than any sequence.
-    """
-    cdef Py_ssize_t turn, i, j, start, count, erased_to, free = seen.shape[0] - 1
-    cdef uint64_t slots = seen.shape[0]
-    cdef uint64_t* slot
-    with nogil:
-        for turn in range(order.shape[0]):
-            start, erased_to = offsets[order[turn]], 0
-            count = window_keys(
-                &codes[start], offsets[order[turn] + 1] - start, size, width, shard, shards, &keys[0], &ends[0]
-            )
-            for i in range(min(count, LOOK_AHEAD)):
-                prefetch(&seen[home(keys[i], slots)])
-            for i in range(count):
-                prefetch(&seen[home(keys[i + LOOK_AHEAD], slots)])
-                if slot_for(keys[i], &seen[0], slots)[0]:
-                    for j in range(max(erased_to, ends[i] - width), ends[i]):
-                        masked[start + j] = size
-                    erased_to = ends[i]
-            for i in range(count if turn + 1 < order.shape[0] else 0):
-                slot = slot_for(keys[i], &seen[0], slots)
-                if free and not slot[0]:
-                    slot[0] = keys[i]
-                    free -= 1

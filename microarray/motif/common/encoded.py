@@ -11,7 +11,7 @@ from microarray.core.arrays import Codes, Flags, Floats, Indices
 from microarray.core.sequences import Alphabet, Sequences
 from microarray.motif.common import _letters
 from microarray.motif.common.background import Background, fit_background
-from microarray.motif.common.copies import content_order, mask_copies
+from microarray.motif.common.copies import Copies, content_order, find_copies
 from microarray.motif.common.kmers import KmerCounter
 
 POSITIONS_PER_THREAD = 250_000  # a pass over fewer takes less time than starting a thread
@@ -27,13 +27,14 @@ class EncodedSequences:
 
     source: Sequences  # as the user gave them; these may be only some of those, in another order
     codes: Codes  # to search: a stretch that several sequences share appears once
-    every_copy: Codes  # to list sites: as `codes`, but with every copy of those stretches
+    every_copy: Codes  # as `codes`, but with every copy of those stretches
     unmasked: Codes
     offsets: Indices
     origins: Indices  # for each sequence, the position of its first letter in `source.codes`
     flipped: Flags  # for each sequence, whether it is the reverse complement of what the source has
     background: Background
     both_strands: bool  # whether both are searched
+    copies: Copies = Copies()  # noqa: RUF009  # the letters that only `every_copy` has, by position in `source.codes`
     threads: int = 1  # that one pass over the letters can use
     notes: tuple[str, ...] = ()
     procedure: tuple[str, ...] = ()
@@ -106,11 +107,8 @@ class EncodedSequences:
 
         Reordered or reverse-complemented input then gives the same motifs, and the first sequences are a fair sample.
         """
-        order = content_order(self.unmasked, self.offsets, self.alphabet.size, self.threads)
-        flip = np.zeros(len(self), bool)
-        if self.both_strands:
-            _letters.find_turned(self.unmasked, self.offsets, flip)
-        return self.take(order, flip[order])
+        order, flip = content_order(self.unmasked, self.offsets, self.alphabet.size)
+        return self.take(order, flip[order] & self.both_strands)
 
     def in_pieces(self, max_length: int) -> "EncodedSequences":
         """With each longer sequence counted as several of equal length.
@@ -125,11 +123,21 @@ class EncodedSequences:
         origins, flipped = self.in_source(starts, np.zeros(len(starts), bool), 1)
         return dataclasses.replace(self, offsets=np.append(starts, self.offsets[-1]), origins=origins, flipped=flipped)
 
-    def without_copies(self) -> "EncodedSequences":
-        """With each stretch that several of these sequences share left in only one of them."""
-        codes = self.every_copy.copy()
-        mask_copies(self.unmasked, self.offsets, self.alphabet.size, codes, self.threads)
-        return dataclasses.replace(self, codes=codes)
+    def without_copies(self, either_strand: bool = True) -> "EncodedSequences":
+        """With each stretch that several of these sequences share, exactly or nearly, left in only one of them.
+
+        Without `either_strand`, both keep a stretch that two have on opposite strands, as divergent genes do.
+        """
+        copies, codes = (
+            find_copies(self.unmasked, self.offsets, self.alphabet.size, either_strand),
+            self.every_copy.copy(),
+        )
+        codes[copies.positions] = self.alphabet.size
+        if self.unmasked is not self.source.codes:
+            positions, originals = (self.in_source(part, np.zeros(len(part), bool), 1)[0] for part in copies)
+            order = np.argsort(positions)
+            copies = Copies(positions[order], originals[order])
+        return dataclasses.replace(self, codes=codes, copies=copies)
 
     def without_sites(self, starts: Indices, width: int | Indices) -> "EncodedSequences":
         """With non-letters in place of some sites, which have one width or one each."""
@@ -141,7 +149,7 @@ class EncodedSequences:
 
     def with_codes(self, codes: Codes) -> "EncodedSequences":
         """Other letters in the same layout, such as those of a random null set."""
-        return dataclasses.replace(self, codes=codes, every_copy=codes, unmasked=codes)
+        return dataclasses.replace(self, codes=codes, every_copy=codes, unmasked=codes, copies=Copies())
 
     def with_background(self, background: Background) -> "EncodedSequences":
         """The same letters under another Markov chain."""

@@ -9,8 +9,7 @@ from microarray.core.errors import InputError, ParameterError
 from microarray.core.limits import require_memory
 from microarray.core.phrases import counted, listed
 from microarray.core.sequences import DNA, Alphabet, Sequences, SequencesLike, as_sequences
-from microarray.motif.common.background import fit_background
-from microarray.motif.common.copies import SHORTEST_COPY, mask_copies
+from microarray.motif.common.background import Background
 from microarray.motif.common.encoded import EncodedSequences, threads_for
 from microarray.motif.common.masking import masked_codes
 
@@ -47,15 +46,13 @@ def encode(
     if (longest := lengths.max()) < min_width:
         raise NothingToSearchError(f"no {noun} can hold a motif of width {min_width}: the longest has length {longest}")
 
-    codes = every_copy = masked_codes(source, mask_lowercase=mask_lowercase, threads=threads)
+    codes = masked_codes(source, mask_lowercase=mask_lowercase, threads=threads)
     if lengths.min() < min_width:
-        every_copy[np.repeat(lengths < min_width, lengths + 1)] = alphabet.size
-    if not keep_copies:
-        codes = every_copy.copy()
-        mask_copies(source.codes, offsets, alphabet.size, codes, threads)
-    background = fit_background(codes, alphabet, background_order, both_strands=both_strands)
-    as_given = offsets, offsets[:-1], np.zeros(len(source), bool)
-    encoded = EncodedSequences(source, codes, every_copy, source.codes, *as_given, background, both_strands, threads)
+        codes[np.repeat(lengths < min_width, lengths + 1)] = alphabet.size
+    layout = offsets, offsets[:-1], np.zeros(len(source), bool)
+    uniform = Background((np.full((1, alphabet.size), 1 / alphabet.size),))
+    encoded = EncodedSequences(source, codes, codes, source.codes, *layout, uniform, both_strands, threads=threads)
+    encoded = (encoded if keep_copies else encoded.without_copies()).with_own_background(background_order)
     if encoded.longest_run(min_width) < min_width:
         causes = "lower case, repeats" if mask_lowercase else "repeats"
         raise NothingToSearchError(
@@ -73,6 +70,7 @@ def encode_with_control(
     background_order: int | None = None,
     strand: str | None = None,
     mask_lowercase: bool = False,
+    keep_control_copies: bool = False,
     threads: int = 1,
 ) -> tuple[EncodedSequences, EncodedSequences | None]:
     """The sequences that a finder searches, and their control if there is one."""
@@ -97,7 +95,13 @@ def encode_with_control(
         raise InputError(f"the sequences are {source.alphabet.name}, but the control is {control.alphabet.name}")
     strand = "both" if searched.both_strands else "given"
     return searched, encode(
-        control, min_width, strand=strand, mask_lowercase=mask_lowercase, threads=threads, noun="control sequence"
+        control,
+        min_width,
+        strand=strand,
+        mask_lowercase=mask_lowercase,
+        keep_copies=keep_control_copies,
+        threads=threads,
+        noun="control sequence",
     )
 
 
@@ -129,9 +133,9 @@ def short_sequence_notes(sequences: Sequences, min_width: int) -> list[str]:
 
 
 def _copy_notes(encoded: EncodedSequences) -> list[str]:
-    if copied := int(np.count_nonzero(encoded.codes != encoded.every_copy)):
+    if copied := len(encoded.copies.positions):
         return [
-            f"{counted(copied, 'letter')} lie in stretches of {SHORTEST_COPY} or more that another sequence has too; "
+            f"{counted(copied, 'letter')} lie in stretches that another sequence has too, exactly or nearly; "
             "each such stretch counts once"
         ]
     return []

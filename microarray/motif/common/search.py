@@ -36,7 +36,7 @@ class Search(encoded.EncodedSequences):
     @cached_property
     def order(self) -> Indices:
         """Of the sequences, by content."""
-        return content_order(self.unmasked, self.offsets, self.alphabet.size, self.threads)
+        return content_order(self.unmasked, self.offsets, self.alphabet.size)[0]
 
     @cached_property
     def control_test(self) -> ControlTest:

@@ -11,7 +11,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from microarray.core.arrays import Codes, Flags, Floats, Indices, Sheet
 from microarray.core.motif import Motif, Motifs, Site
 from microarray.motif.common import _letters
-from microarray.motif.common.copies import SHORTEST_COPY
 from microarray.motif.common.encoded import EncodedSequences
 
 SMALLEST_P_VALUE = 1e-300  # the score `log10_p_value` goes further
@@ -44,12 +43,17 @@ def build_motif(
     if columns is not None:
         log_odds[np.setdiff1d(np.arange(width), columns)] = 0
 
-    copy_starts, copy_reverse, originals = copies_of_sites(sequences, starts, reverse, width)
-    starts, reverse = np.concatenate([starts, copy_starts]), np.concatenate([reverse, copy_reverse])
-    if posteriors is not None:
-        posteriors = np.concatenate([posteriors, posteriors[originals]])
     sites = list_sites(sequences, starts, reverse, log_odds, posteriors)
-    motif = Motif("motif", matrix, len(sites), sequences.alphabet, sites, background=frequencies, scores=scores or {})
+    motif = Motif(
+        "motif",
+        matrix,
+        len(sites),
+        sequences.alphabet,
+        sites,
+        background=frequencies,
+        scores=scores or {},
+        both_strands=sequences.both_strands,
+    )
     return with_p_value(motif, log_p_value)
 
 
@@ -99,62 +103,21 @@ def held_out_log_odds(letters: Codes, amounts: Floats, frequencies: Floats, stre
     return log_odds
 
 
-def copies_of_sites(
-    sequences: EncodedSequences, starts: Indices, reverse: Flags, width: int
-) -> tuple[Indices, Flags, Indices]:
-    """The windows in masked copies that repeat a site: their starts, their strands, and which site."""
-    size, flank = sequences.alphabet.size, max(SHORTEST_COPY - width, 0)
-    is_erased = sequences.codes != sequences.every_copy
-    if not is_erased.any() or not len(starts):
-        return starts[:0], reverse[:0], starts[:0]
-    padded = np.pad(sequences.unmasked, flank, constant_values=size)
-
-    def keys(at: Indices, turned: Flags, margin: int, step: int = 1) -> Indices:
-        """A row for each window: a hash of every `step`th stretch that holds it and `margin` more letters."""
-        contexts = site_letters(padded, at + flank - margin, turned, width + 2 * margin)
-        stretches = sliding_window_view(contexts, width + margin, axis=1)[:, ::step]
-        hashes: Indices = stretches @ np.cumprod(np.full(width + margin, HASH_BASE))
-        return hashes + np.arange(0, margin + 1, step)
-
-    windows = np.flatnonzero(is_erased[: 1 - width] | is_erased[width - 1 :])
-    windows = windows[~np.isin(windows, starts, kind="table")]
-    originals = np.tile(np.arange(len(starts)), 1 + sequences.both_strands)
-    turned = np.arange(len(originals)) >= len(starts)
-
-    # A copy shares at least half the flank on one side or the other, which rules out nearly all at little cost.
-    sides = partial(keys, margin=flank // 2, step=max(flank // 2, 1))
-    of_windows, of_sites = sides(windows, np.zeros(len(windows), bool)), sides(starts[originals], turned)
-    windows, may_be_copied = (
-        windows[_is_among(of_windows, of_sites).any(axis=1)],
-        _is_among(of_sites, of_windows).any(axis=1),
-    )
-    originals, turned = originals[may_be_copied], turned[may_be_copied]
-
-    known, first = np.unique(keys(starts[originals], turned, flank), return_index=True)
-    found = keys(windows, np.zeros(len(windows), bool), flank)
-    places = np.minimum(np.searchsorted(known, found), len(known) - 1)
-    rows, shifts = np.nonzero(known[places] == found)
-    rows, once = np.unique(rows, return_index=True)
-    matches = first[places[rows, shifts[once]]] // (flank + 1)
-    return windows[rows], reverse[originals[matches]] ^ turned[matches], originals[matches]
-
-
-def _is_among(hashes: Indices, others: Indices) -> Flags:
-    known = np.sort(others, axis=None)
-    is_among: Flags = np.searchsorted(known, hashes, "right") > np.searchsorted(known, hashes)
-    return is_among
-
-
 def list_sites(
     sequences: EncodedSequences, starts: Indices, reverse: Flags, log_odds: Floats, posteriors: Floats | None
 ) -> list[Site]:
-    """The sites in input order, with positions on the sequences as given."""
+    """The sites in input order, with positions on the sequences as given; and their copies that still match."""
     source, width = sequences.source, len(log_odds)
     starts, reverse = sequences.in_source(starts, reverse, width)
-    order = np.argsort(starts, kind="stable")
-    starts, reverse = starts[order], reverse[order]
+    found = starts, reverse, np.arange(len(starts))
+    starts, reverse, originals = map(
+        np.concatenate, zip(found, sequences.copies.of_sites(starts, reverse, width), strict=True)
+    )
     letters = site_letters(source.codes, starts, reverse, width)
     scores = np.pad(log_odds, ((0, 0), (0, 1)))[np.arange(width), letters].sum(axis=1)
+    is_listed = (scores >= scores[originals].min(initial=np.inf)) & (sequences.both_strands | ~reverse)
+    order = np.flatnonzero(is_listed)[np.argsort(starts[is_listed], kind="stable")]
+    starts, reverse, letters, scores = starts[order], reverse[order], letters[order], scores[order]
     text = sequences.alphabet.decode(letters.ravel())
     owners = np.searchsorted(source.offsets, starts, side="right") - 1
     firsts = starts - source.offsets[owners] + 1
@@ -166,7 +129,7 @@ def list_sites(
         np.where(reverse, "-", "+").tolist(),
         scores.tolist(),
         [text[at : at + width] for at in range(0, len(text), width)],
-        [None] * len(starts) if posteriors is None else posteriors[order].tolist(),
+        [None] * len(starts) if posteriors is None else posteriors[originals[order]].tolist(),
         strict=True,
     )
     return list(map(partial(tuple.__new__, Site), fields))  # as `Site._make`, at half the cost

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 import microarray as ma
-from microarray.motif.common.search import prepare_search
+from microarray.motif.common.inputs import encode, encode_with_control
+from microarray.motif.common.kmers import Shape, code_of
 from microarray.motif.common.sites import build_motif
 from tests.motif.dna import random_dna, reverse_complement
 
 
 def counted_texts(texts, **settings):
-    search = prepare_search(texts, 5, **settings)
+    search = encode(texts, 5, **settings)
     text = search.alphabet.decode(search.codes)
     return [text[start : end - 1] for start, end in zip(search.offsets, search.offsets[1:], strict=False)]
 
@@ -43,10 +44,54 @@ def test_a_shared_stretch_counts_once(length, masked, turn):
     assert sorted(text.count("N") for text in counted_texts(texts)) == [0, masked]
 
 
+def mutated(text, seed, substitutions, indels=0.0):
+    random = np.random.default_rng(seed)
+    letters = [random.choice(list("ACGT".replace(old, ""))) if random.random() < substitutions else old for old in text]
+    return "".join(letter * random.choice(3, p=[indels / 2, 1 - indels, indels / 2]) for letter in letters)
+
+
+@pytest.mark.parametrize(("substitutions", "indels"), [(0.05, 0), (0.1, 0), (0.05, 0.01)])
+def test_paralogues_count_once_on_either_strand(substitutions, indels):
+    (ancestor,) = random_dna(8, 1, 500)
+    family = [mutated(ancestor, seed, substitutions, indels) for seed in range(10)]
+    counted = counted_texts(family[:5] + [reverse_complement(text) for text in family[5:]])
+    assert 480 < sum(len(text) - text.count("N") for text in counted) < 700
+    other_way = counted_texts([reverse_complement(text) for text in family[:5]] + family[5:])
+    assert other_way == list(map(reverse_complement, counted))
+
+
+def test_neither_a_wide_motif_nor_biased_letters_pass_for_copies():
+    (word,) = random_dna(9, 1, 50)
+    texts = [text + mutated(word, seed, 0.2) for seed, text in enumerate(random_dna(10, 50, 200))]
+    assert not len(encode(texts + random_dna(11, 300, 500, gc=0.2), 5).copies.positions)
+
+
+def test_divergent_promoters_can_both_keep_what_they_share():
+    (text,) = random_dna(12, 1, 100)
+    whole = encode([text, reverse_complement(text), text], 5, keep_copies=True)
+    assert [len(whole.without_copies(either).copies.positions) for either in (True, False)] == [200, 100]
+
+
+def test_a_paralogue_lists_a_site_unless_it_has_lost_it():
+    (text,) = random_dna(13, 1, 300)
+    family = [mutated(text[:100], seed, 0.05) + text[100:108] + mutated(text[108:], seed, 0.05) for seed in range(4)]
+    whole = encode(family, 8)
+    counted = int(np.argmax(whole.codes[whole.offsets[:-1] + 100] < 4))
+    moved = whole.take([3, 1, 2, 0], np.array([True, False, False, True])).without_copies()
+    starts, reverse = moved.kmers.find(Shape(8), code_of(whole.codes[whole.offsets[counted] + 100 :][None, :8], 4))
+    assert [site[:4] for site in build_motif(moved, starts, reverse, 8, 0).sites] == [
+        (n, 101, 108, "+") for n in "1234"
+    ]
+
+    intact = encode([text, text[:100] + reverse_complement(text[100:108]) + text[108:]], 8)
+    start = intact.offsets[:-1][intact.codes[intact.offsets[:-1] + 100] < 4] + 100
+    assert len(build_motif(intact, start, np.array([False]), 8, 0).sites) == 1
+
+
 def test_threads_change_nothing_in_a_large_input():
     stretches = random_dna(6, 300, 45)
     texts = [text + stretches[number % 300] for number, text in enumerate(random_dna(7, 800, 1000, gc=0.2))]
-    one, three = (prepare_search(texts, 5, threads=threads) for threads in (1, 3))
+    one, three = (encode(texts, 5, threads=threads) for threads in (1, 3))
     assert np.count_nonzero(one.codes != one.every_copy) > 500 * 40
     np.testing.assert_array_equal(one.codes, three.codes)
     np.testing.assert_array_equal(one.background.transitions[2], three.background.transitions[2])
@@ -68,7 +113,7 @@ def test_sites_are_listed_in_true_copies_only():
     (stretch,), (other,) = random_dna(4, 1, 50), random_dna(5, 1, 50)
     other = other[:20] + stretch[10:18] + other[28:]
     texts = {"a": stretch, "b": "GG" + reverse_complement(stretch), "c": other, "d": other}
-    search = prepare_search(texts, 8)
+    search = encode(texts, 8)
     is_first = search.codes[10] < 4
     start = 10 if is_first else search.offsets[1] + 34
     motif = build_motif(search, np.array([start]), np.array([not is_first]), 8, -3.0)
@@ -89,4 +134,4 @@ def test_sites_are_listed_in_true_copies_only():
 )
 def test_unusable_input_is_refused(texts, settings, message):
     with pytest.raises(ma.InputError, match=message):
-        prepare_search(texts, 5, **settings)
+        encode_with_control(texts, 5, **settings)

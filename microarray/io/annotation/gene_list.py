@@ -1,0 +1,1 @@
+"""Reading a plain list of genes."""
