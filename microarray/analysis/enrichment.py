@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from microarray.analysis.matching import UNMATCHED, match_names
 from microarray.core.arrays import Column, Floats, Indices
 from microarray.core.clustering import UNASSIGNED, Clustering
 from microarray.core.errors import InputError
 from microarray.core.limits import require_memory
+from microarray.core.matching import UNMATCHED, match_names
 from microarray.core.method import method
 from microarray.core.motif import SIGNIFICANT
 from microarray.core.table import Table

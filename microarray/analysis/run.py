@@ -10,13 +10,13 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from microarray.analysis.enrichment import Enrichment, enrichment_in, measured_sets
-from microarray.analysis.matching import UNMATCHED, match_promoters
 from microarray.analysis.prepare import prepare
 from microarray.cluster.common.stability import Resamples, with_stability
 from microarray.cluster.kmeans import kmeans
 from microarray.core.arrays import Indices
 from microarray.core.clustering import UNASSIGNED, Clustering
 from microarray.core.errors import ParameterError
+from microarray.core.matching import UNMATCHED, match_promoters
 from microarray.core.method import Provenance, Setting, citation_of, method, settings_of
 from microarray.core.motif import Motif, Motifs
 from microarray.core.parameters import Choice, Data, Seed, Span, SpanLike, Threads

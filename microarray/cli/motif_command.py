@@ -21,7 +21,7 @@ def motif_command(function: Callable[..., Motifs], *examples: str) -> click.Comm
         sequences = job.call(read_fasta, job.source(options["fasta_file"]))
         motifs = job.call(function, sequences, progress=job.progress)
         job.finish(
-            motif_files(motifs) | sheet_files(motifs.sheets) | report_files(job, motifs, sequences=sequences),
+            motif_files(motifs) | sheet_files(motifs.own_sheets) | report_files(job, motifs, sequences=sequences),
             "motifs.meme",
             [describe_motif(motif) for motif in motifs] or ["No motif was found"],
             notes=sequences.notes + motifs.notes,

@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, overload
+from typing import TYPE_CHECKING, NamedTuple, overload
 
 import numpy as np
 
 from microarray.core.arrays import Floats, Sheet
 from microarray.core.method import Provenance
-from microarray.core.sequences import DNA, Alphabet
+from microarray.core.phrases import counted, listed
+from microarray.core.result import Result
+from microarray.core.sequences import DNA, Alphabet, Sequences
+from microarray.core.sheets import as_html, frame_of, motif_sheets
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 SIGNIFICANT = 0.05
 
@@ -29,7 +35,7 @@ class Site(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Motif:
-    """`matrix` holds the observed letter frequencies: a row for each position, a column for each letter."""
+    """`matrix` is the PWM of observed frequencies, with a row for each position and a column for each letter."""
 
     name: str
     matrix: Floats
@@ -37,13 +43,20 @@ class Motif:
     alphabet: Alphabet = DNA
     sites: Sequence[Site] = ()
     p_value: float = float("nan")  # corrected for the whole search; NaN for a motif read from a file
-    background: Floats | None = None  # letter frequencies; even when None
+    background: Floats | None = None  # letter frequencies; uniform when None
     description: str = ""  # a second name, such as the factor's
     scores: Mapping[str, float] = field(default_factory=dict)
     both_strands: bool = True  # False if it was sought on the given strand alone
 
     def __repr__(self) -> str:
         return f"<Motif {self.name} {self.consensus}: {self.site_count} sites, p = {self.p_value:.2g}>"
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
+    def to_frame(self) -> "DataFrame":
+        """The sites as a pandas DataFrame, with the columns of `sites.tsv`."""
+        return frame_of(motif_sheets([self])["sites.tsv"])
 
     @property
     def width(self) -> int:
@@ -81,15 +94,22 @@ def _iupac_letter(frequencies: Floats) -> str:
     return _IUPAC[sum(1 << int(base) for base in order[:bases])]
 
 
-@dataclass(frozen=True, eq=False)
-class Motifs(Sequence[Motif]):
+@dataclass(frozen=True, eq=False, repr=False)
+class Motifs(Sequence[Motif], Result):
     """Motifs, best first, as a read-only list that also carries the notes and tables of their search."""
 
     motifs: Sequence[Motif]
     notes: tuple[str, ...] = ()
     procedure: tuple[str, ...] = ()  # sentences for a methods section: each automatic choice, and any last step
-    sheets: Mapping[str, Sheet] = field(default_factory=dict, repr=False)  # by file name, such as words.tsv
+    own_sheets: Mapping[str, Sheet] = field(default_factory=dict, repr=False)  # by file name, such as words.tsv
     provenance: Provenance = field(default_factory=Provenance, repr=False)
+    sequences: Sequences | None = None  # those that were searched
+
+    def __repr__(self) -> str:
+        return f"<{counted(len(self), 'motif')}: {listed(motif.consensus for motif in self)}>" if self else "<0 motifs>"
+
+    def _sheets(self) -> Mapping[str, Sheet]:
+        return {**motif_sheets(self), **self.own_sheets}
 
     def __len__(self) -> int:
         return len(self.motifs)

@@ -1,14 +1,19 @@
 """Named sequences over one alphabet, packed for the compiled loops."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from microarray.core.arrays import Codes, Flags, Indices
 from microarray.core.errors import InputError
+from microarray.core.sheets import frame_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 NOT_A_RESIDUE = re.compile(r"[^A-Za-z*.?\-\s]")  # stops, gaps and unknowns keep their places
 _SAMPLED_LETTERS = 50_000
@@ -70,6 +75,32 @@ class Sequences:
     def __repr__(self) -> str:
         return f"<{len(self):,} {self.alphabet.name} sequences>"
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._places
+
+    def __getitem__(self, key: str | int) -> str:
+        """The text of a sequence, by its name or its place."""
+        return self.texts[self._places[key] if isinstance(key, str) else key]
+
+    def keys(self) -> Sequence[str]:
+        """The names, as of a dictionary."""
+        return self.names
+
+    def items(self) -> Iterator[tuple[str, str]]:
+        """Each name with its text."""
+        return zip(self.names, self.texts, strict=True)
+
+    def to_frame(self) -> "DataFrame":
+        """The names and texts as a pandas DataFrame."""
+        return frame_of({"name": self.names, "sequence": self.texts})
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in reversed(list(enumerate(self.names)))}
+
     @cached_property
     def lengths(self) -> Indices:
         """Of the sequences."""
@@ -104,7 +135,7 @@ SequencesLike = Sequences | Sequence[str] | Mapping[str, str]
 
 
 def as_sequences(data: SequencesLike) -> Sequences:
-    """`Sequences` from a list of strings, or from a mapping of names to strings. White space is dropped."""
+    """`Sequences` from strings or Biopython records, or from a mapping of names to them. White space is dropped."""
     if isinstance(data, Sequences):
         return data
     if isinstance(data, str | bytes) or not isinstance(data, Iterable):
@@ -113,13 +144,15 @@ def as_sequences(data: SequencesLike) -> Sequences:
         names, texts = [str(name) for name, _ in data.items()], [text for _, text in data.items()]
     else:
         texts = list(data)
-        names = list(map(str, range(1, len(texts) + 1)))
+        names = [str(getattr(text, "id", number)) for number, text in enumerate(texts, 1)]
     if set(map(type, texts)) != {str} or not is_letters("".join(texts)):
         texts = list(map(_cleaned, names, texts))
     return Sequences(names, texts, guess_alphabet(texts))
 
 
 def _cleaned(name: str, text: object) -> str:
+    if type(text).__module__.startswith("Bio."):
+        text = str(getattr(text, "seq", text))
     if not isinstance(text, str):
         raise InputError(f"sequence {name} is of type {type(text).__name__}, not text; convert it with str()")
     if stray := NOT_A_RESIDUE.search(text):

@@ -1,7 +1,7 @@
 """The known motifs that each motif most resembles, with the statistics of Tomtom."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from itertools import groupby
 from operator import attrgetter
@@ -15,7 +15,9 @@ from microarray.core.limits import require_memory
 from microarray.core.method import method
 from microarray.core.motif import SIGNIFICANT, Motif
 from microarray.core.parameters import Integer, Threads
+from microarray.core.phrases import counted
 from microarray.core.progress import Progress, silent
+from microarray.core.result import Result
 from microarray.motif import _comparison
 from microarray.motif.common.given import MotifsLike, as_motifs, require_alphabet
 from microarray.motif.common.inputs import searches_both_strands
@@ -85,8 +87,14 @@ class Match(NamedTuple):
         return ours[max(-self.offset, 0) :][: self.overlap], theirs[max(self.offset, 0) :][: self.overlap]
 
 
-class Comparison(list[Match]):
+class Comparison(list[Match], Result):
     """Matches, motif by motif, each motif's best first."""
+
+    def __repr__(self) -> str:
+        return f"<{counted(len(self), 'match', 'matches')} of {counted(len(self._by_motif), 'motif')}>"
+
+    def _sheets(self) -> Mapping[str, Sheet]:
+        return {"matches.tsv": self.sheet}
 
     def of(self, motif: Motif) -> list[Match]:
         """Those of one motif."""

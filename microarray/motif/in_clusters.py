@@ -91,7 +91,7 @@ def motifs_in_clusters(
 
 def checked_settings(finder: Finder, given: Mapping[str, Any]) -> dict[str, Any]:
     """Every setting of the finder but the control."""
-    stated = {name: setting for name, setting in settings_of(finder).items() if name != "control"}
+    stated = {name: setting for name, setting in settings_of(finder).items() if name not in ("control", "genes")}
     for name in given.keys() - stated.keys():
         raise ParameterError(name, f"is not a setting of {finder.__name__} within clusters")
     chosen = {"motifs": MOST_WORD_MOTIFS if finder is strings else MOST_OTHER_MOTIFS, **given}

@@ -1,6 +1,6 @@
 """The sites of given motifs in sequences, with exact p-values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, overload
@@ -16,6 +16,7 @@ from microarray.core.motif import Motif
 from microarray.core.parameters import Choice, Number, Threads
 from microarray.core.phrases import counted, listed
 from microarray.core.progress import Progress, silent
+from microarray.core.result import Result
 from microarray.core.sequences import Sequences, SequencesLike, as_sequences
 from microarray.motif import _scanning
 from microarray.motif.common.given import MotifsLike, as_motifs, require_alphabet
@@ -53,7 +54,7 @@ class _Sites(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Hits:
+class Hits(Result):
     """Sites by motif, sequence and position. It reads as a list of `Hit`; `sheet` has the same as columns."""
 
     motifs: Sequence[Motif]
@@ -77,6 +78,9 @@ class Hits:
     def __getitem__(self, index: int | slice) -> Hit | list[Hit]:
         cells = [column[index] for column in self.sheet.values()]
         return list(map(Hit._make, zip(*cells, strict=True))) if isinstance(index, slice) else Hit._make(cells)
+
+    def _sheets(self) -> Mapping[str, Sheet]:
+        return {"sites.tsv": self.sheet}
 
     @cached_property
     def sheet(self) -> Sheet:
@@ -107,7 +111,7 @@ def scan(
     background: Annotated[
         str,
         Choice(
-            "Letter frequencies to score against: the sequences' own, those stored with each motif, or uniform ones (even).",
+            "Letter frequencies to score against: the sequences' own, those stored with each motif, or equal ones.",
             ("sequences", "motif", "even"),
         ),
     ] = "sequences",

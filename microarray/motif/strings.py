@@ -22,7 +22,7 @@ from microarray.motif._strings.ranking import Null, log_corrections, rank_words
 from microarray.motif._strings.words import Counts, Family, Word
 from microarray.motif.common.overlaps import resemble
 from microarray.motif.common.search import Search, cut_in_pieces, piece_length, piece_note, prepare_search
-from microarray.motif.common.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
+from microarray.motif.common.settings import BackgroundOrder, Control, Genes, MaskLowercase, MotifCount, Strand, Width
 from microarray.motif.common.sites import SMALLEST_P_VALUE, build_motif, ranked_motifs
 from microarray.native.threads import check_interrupt, thread_count
 
@@ -47,6 +47,7 @@ def strings(
     mismatches: Mismatches = None,
     spacer: Spacer = "auto",
     control: Control = None,
+    genes: Genes = None,
     background_order: BackgroundOrder = None,
     strand: Strand = None,
     mask_lowercase: MaskLowercase = False,
@@ -72,12 +73,14 @@ def strings(
         given,
         widths[0],
         control=control,
+        genes=genes,
         background_order=background_order,
         strand=strand,
         mask_lowercase=mask_lowercase,
         threads=threads,
     )
-    piece = piece_length(given, widths) if control is None else None
+    given = search.source
+    piece = piece_length(given, widths) if search.control is None else None
     length = piece or len(search.codes) / len(given)
     families = word_families(given.alphabet, search.both_strands, length, width, mismatches, spacer)
     if search.control is None:

@@ -4,6 +4,8 @@ import pytest
 import microarray as ma
 from benchmarks.bench_compare import noisy_copies
 from microarray.core.sequences import DNA, PROTEIN
+from microarray.motif.common.overlaps import correlations
+from microarray.motif.comparison import families
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +58,39 @@ def test_a_motif_is_named_after_every_near_tie_or_after_nothing(fungi):
     found = ma.compare(motifs, fungi)
     assert found.name_of(stre).startswith("MSN4/")
     assert (found.name_of(rap1), found.name_of(vague)) == ("RAP1", "")
+
+
+def test_a_short_entry_names_the_sites_that_it_recognises_and_a_long_one_those_within_it(fungi):
+    rpn4 = ma.Motif("m", np.eye(4)[DNA.encode(b"GGTGGCAAA")], 20)
+    assert ma.compare(rpn4, fungi).name_of(rpn4) == "RPN4"
+    matrix = np.random.default_rng(0).dirichlet(np.full(4, 0.1), 30)
+    part = ma.Motif("part", matrix[:10], 20)
+    found = ma.compare(part, [*fungi, ma.Motif("long", matrix, 20)])
+    assert found[0].correlation < 0.7
+    assert found.name_of(part) == "long"
+
+
+def test_random_motifs_seldom_get_a_name(fungi):
+    columns, random = np.concatenate([motif.matrix for motif in fungi]), np.random.default_rng(1)
+    motifs = [ma.Motif("m", random.choice(columns, 6 + number % 9), 20) for number in range(300)]
+    found = ma.compare(motifs, fungi)
+    assert sum(bool(found.name_of(motif)) for motif in motifs) < 30
+
+
+def test_correlations_are_the_best_over_shifts_and_strands(fungi):
+    def plain(one, other):
+        one, other = one.matrix - 0.25, other.matrix - 0.25
+        sums = [np.correlate(one.ravel(), strand.ravel(), "full")[3::4].max() for strand in (other, np.flip(other))]
+        return max(sums) / np.linalg.norm(one) / np.linalg.norm(other)
+
+    expected = [[plain(one, other) for other in fungi[:25]] for one in fungi[:25]]
+    np.testing.assert_allclose(correlations(fungi[:25]), expected, atol=1e-5)
+
+
+def test_like_pwms_are_one_family(fungi):
+    family = dict(zip([motif.description for motif in fungi], families(fungi).tolist(), strict=True))
+    assert family["MSN2"] == family["MSN4"] != family["FKH1"] == family["FKH2"] != family["DOT6"] == family["TOD6"]
+    assert all(families(fungi)[founder] == founder for founder in set(family.values()))
 
 
 def test_a_noisy_copy_finds_its_source_among_three(shared):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import microarray as ma
-from microarray.analysis.matching import match_promoters
+from microarray.core.matching import match_promoters
 from microarray.core.sequences import as_sequences
 from microarray.motif.in_clusters import motifs_in_clusters
 from tests.motif.dna import planted, random_dna

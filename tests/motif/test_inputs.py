@@ -135,3 +135,34 @@ def test_sites_are_listed_in_true_copies_only():
 def test_unusable_input_is_refused(texts, settings, message):
     with pytest.raises(ma.InputError, match=message):
         encode_with_control(texts, 5, **settings)
+
+
+def test_genes_are_matched_as_promoters_are_and_the_rest_are_the_control():
+    names = ["YAL001C::chrI:1-9(+)", "YAL001C::chrI:5-9(+)", "YAL002W", "YAL003W", "YAL004W"]
+    promoters = ma.Sequences(names, random_dna(0, 5, 50))
+    searched, control = encode_with_control(promoters, 5, genes=["gene", "yal001c", "YAL003W", "YAL003W"])
+    assert (searched.source.names, control.source.names) == ([names[0], "YAL003W"], ["YAL002W", "YAL004W"])
+    assert searched.notes[0] == "2 of 3 genes matched a promoter; not matched: gene"
+    assert "2 other sequences" in searched.procedure[0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"genes": ["x"]}, "no gene matches"),
+        ({"genes": ["1", "2"]}, "none is left"),
+        ({"genes": "genes.txt"}, "list of one or more"),
+        ({"genes": []}, "list of one or more"),
+        ({"genes": ["1"], "control": ["ACGTAC"]}, "cannot go with a control"),
+    ],
+)
+def test_unusable_genes_are_refused(settings, message):
+    with pytest.raises(ma.MicroarrayError, match=message):
+        encode_with_control(random_dna(0, 2, 50), 5, **settings)
+
+
+def test_without_a_control_the_null_is_named():
+    searched, _ = encode_with_control(random_dna(0, 20, 50), 5)
+    for text in (searched.notes[-1], searched.procedure[0]):
+        assert "Markov chain of order 1 (the highest" in text
+        assert "--genes" in text

@@ -6,6 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import microarray as ma
 from microarray.core.sequences import DNA, PROTEIN
+from microarray.motif.scanning import windows_above
 
 
 def random_motif(width, alphabet=DNA):
@@ -97,3 +98,13 @@ def test_the_command_writes_the_same_sites_as_a_table_and_as_bed(command, data):
     bed = [line.split("\t") for line in command(*arguments, "--format", "bed").stdout.splitlines()]
     assert len(rows) > 10
     assert [[line[3], line[0], str(int(line[1]) + 1), line[2], line[5]] for line in bed] == [row[:5] for row in rows]
+
+
+def test_windows_above_a_score_are_those_of_a_plain_scan():
+    random = np.random.default_rng(0)
+    log_odds, codes = random.normal(size=(7, 4)).round(2), random.integers(4, size=3000).astype(np.uint8)
+    windows = np.lib.stride_tricks.sliding_window_view(codes, 7)
+    every = np.column_stack([matrix[np.arange(7), windows].sum(axis=1) for matrix in (log_odds, np.flip(log_odds))])
+    starts, reverse, scores = windows_above(log_odds, 2.005, codes, True)
+    assert np.array_equal(np.column_stack([starts, reverse]), np.argwhere(every > 2.005))
+    assert scores == pytest.approx(every[every > 2.005])

@@ -42,7 +42,7 @@ class Copies(NamedTuple):
 def find_copies(codes: Codes, offsets: Indices, size: int, either_strand: bool = True) -> Copies:
     """Every copy of a shared stretch but the first in content order."""
     # Seeds are long enough that few match by chance, and odd so that none is its own reverse complement.
-    k = (math.ceil(math.log(len(codes) + 1000, size)) + 1) | 1
+    k = (math.ceil(math.log(len(codes) + 1000, size)) + 3) | 1
     order, flip = content_order(codes, offsets, size)
     either_strand &= size == 4
     return Copies(*_copies.find_copies(codes, offsets, order, flip, size, k, either_strand, MIN_IDENTICAL, MIN_SCORE))

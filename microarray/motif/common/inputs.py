@@ -7,9 +7,10 @@ import numpy as np
 
 from microarray.core.errors import InputError, ParameterError
 from microarray.core.limits import require_memory
+from microarray.core.matching import split_by_genes
 from microarray.core.phrases import counted, listed
 from microarray.core.sequences import DNA, Alphabet, Sequences, SequencesLike, as_sequences
-from microarray.motif.common.background import Background
+from microarray.motif.common.background import USUAL_ORDER, Background
 from microarray.motif.common.encoded import EncodedSequences, threads_for
 from microarray.motif.common.masking import masked_codes
 
@@ -73,13 +74,10 @@ def encode_with_control(
     keep_control_copies: bool = False,
     threads: int = 1,
 ) -> tuple[EncodedSequences, EncodedSequences | None]:
-    """The sequences that a finder searches, and their control if there is one."""
-    source = as_sequences(sequences)
+    """The sequences that a finder searches, with notes on what they are tested against; and their control, if any."""
+    source, notes = as_sequences(sequences), tuple[str, ...]()
     if genes is not None:
-        if control is not None:
-            raise ParameterError("genes", "makes the other sequences the control, so give no control as well")
-        is_listed = np.isin(source.names, list(genes))
-        source, control = source.take(np.flatnonzero(is_listed)), source.take(np.flatnonzero(~is_listed))
+        source, control, notes = _listed_and_others(source, genes, control)
     searched = encode(
         source,
         min_width,
@@ -89,20 +87,58 @@ def encode_with_control(
         threads=threads,
     )
     if control is None:
-        return searched, None
+        return _against_background(searched, is_chosen=background_order is None), None
     control = as_sequences(control)
     if len(control) and control.alphabet.size != source.alphabet.size:
         raise InputError(f"the sequences are {source.alphabet.name}, but the control is {control.alphabet.name}")
-    strand = "both" if searched.both_strands else "given"
-    return searched, encode(
+    others = encode(
         control,
         min_width,
-        strand=strand,
+        strand="both" if searched.both_strands else "given",
         mask_lowercase=mask_lowercase,
         keep_copies=keep_control_copies,
         threads=threads,
         noun="control sequence",
     )
+    against = counted(len(control), "control sequence" if genes is None else "other sequence")
+    sentence = f"The {counted(len(source), 'sequence')} searched were tested against {against}."
+    return dataclasses.replace(searched, notes=(*notes, *searched.notes), procedure=(sentence,)), others
+
+
+def _listed_and_others(
+    sequences: Sequences, genes: Iterable[str], control: SequencesLike | None
+) -> tuple[Sequences, Sequences, tuple[str, ...]]:
+    if control is not None:
+        raise ParameterError("genes", "makes the other sequences the control, so it cannot go with a control")
+    if isinstance(genes, str | bytes) or not isinstance(genes, Iterable) or not (names := list(map(str, genes))):
+        raise ParameterError("genes", "must be a list of one or more names")
+    chosen, others, notes = split_by_genes(sequences, list(dict.fromkeys(names)))
+    if not len(others):
+        raise InputError(
+            "the genes take up every sequence, so none is left as a control; give those of all genes"
+        )
+    return dataclasses.replace(chosen, notes=sequences.notes), others, notes
+
+
+def _against_background(sequences: EncodedSequences, is_chosen: bool) -> EncodedSequences:
+    """With sentences that say what a p-value means without a control."""
+    order = sequences.background.order
+    chain = f"random sequence from a Markov chain of order {order}"
+    if not is_chosen:
+        reason = ""
+    elif order == USUAL_ORDER or not sequences.alphabet.is_nucleic:
+        reason = " (the default)"
+    else:
+        reason = " (the highest order that so few letters can estimate)"
+    note = (
+        f"with no control, p-values are measured against {chain}{reason}, so a motif that is common among all genes "
+        "is significant too; to test against other genes, give the sequences of all genes and --genes LIST, or --control"
+    )
+    sentence = (
+        f"There was no control, so motifs were tested against {chain}{reason} fitted to the input, and not against "
+        "other genes (for which, use --genes or --control)."
+    )
+    return dataclasses.replace(sequences, notes=(*sequences.notes, note), procedure=(sentence,))
 
 
 def searches_both_strands(alphabet: Alphabet, strand: str | None) -> bool:

@@ -16,7 +16,10 @@ Control = Annotated[
 ]
 Genes = Annotated[
     Iterable[str] | None,
-    Data("Names of the sequences to search. The other sequences are then the control.", "names"),
+    Data(
+        "Genes to search, one name on each line. The other sequences are then the control.",
+        "annotation.gene_list:read_gene_list",
+    ),
 ]
 BackgroundOrder = Annotated[
     int | None,

@@ -75,7 +75,7 @@ def ranked_motifs(
     """A finder's result: the motifs by rising p-value, named motif1, motif2 and so on."""
     ranked = sorted(motifs, key=log10_p_value)
     named = [dataclasses.replace(motif, name=f"motif{rank}") for rank, motif in enumerate(ranked, 1)]
-    return Motifs(named, sequences.notes, sequences.procedure, sheets or {})
+    return Motifs(named, sequences.notes, sequences.procedure, sheets or {}, sequences=sequences.source)
 
 
 def site_letters(codes: Codes, starts: Indices, reverse: Flags, width: int) -> Codes:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from microarray import InputError, Sequences, Table, read_fasta, read_table
-from microarray.analysis.matching import match_names, match_promoters
+from microarray.core.matching import match_names, match_promoters
 
 
 def genes(*names, **annotations):

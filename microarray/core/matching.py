@@ -48,6 +48,15 @@ def match_promoters(table: Table, promoters: Sequences) -> Matches:
     return matches
 
 
+def split_by_genes(sequences: Sequences, genes: Sequence[str]) -> tuple[Sequences, Sequences, tuple[str, ...]]:
+    """The promoters of some genes, those of all other genes, and notes on the matching."""
+    indices, notes = match_promoters(Table(np.zeros((len(genes), 1)), genes, [""]), sequences)
+    matched = np.unique(indices[indices != UNMATCHED]).tolist()
+    taken = {_gene_of(sequences.names[index]) for index in matched}
+    others = [index for index, name in enumerate(sequences.names) if _gene_of(name) not in taken]
+    return sequences.take(matched), sequences.take(others), notes
+
+
 def match_names(table: Table, names: Sequence[str], descriptions: Sequence[str] = (), noun: str = "name") -> Matches:
     """Each gene's place among `names`, which `noun` stands for in messages. No match at all is an `InputError`.
 
@@ -73,7 +82,7 @@ def match_names(table: Table, names: Sequence[str], descriptions: Sequence[str] 
     missed = [table.row_names[row] for row in np.flatnonzero(found == UNMATCHED).tolist()]
     if len(missed) == len(found):
         raise InputError(
-            f"no gene matches a {noun}: the table has names such as {listed(table.row_names[:2])}, "
+            f"no gene matches a {noun}: the genes have names such as {listed(table.row_names[:2])}, "
             f"and the {noun}s have names such as {listed(names[:2])}"
         )
     note = f"{len(found) - len(missed):,} of {counted(len(found), 'gene')} matched a {noun}{through}"
