@@ -6,7 +6,6 @@ from microarray.cli.job import Job
 from microarray.cli.options import input_file, method_command, options_for, output_options
 from microarray.core.phrases import counted, listed
 from microarray.io.motif.reader import read_motifs
-from microarray.io.output.results import sheet_files
 from microarray.motif import comparison
 
 
@@ -15,13 +14,8 @@ def _compare(**options: Any) -> None:
     motifs, known = (read_motifs(job.source(options[name])) for name in ("motifs_file", "known_file"))
     found = job.call(comparison.compare, motifs, known, progress=job.progress)
     named = [f"{motif.name} like {name}" for motif in motifs if (name := found.name_of(motif))]
-    summary = f"{len(named):,} of {counted(len(motifs), 'motif')} with a near match among {len(known):,} known"
-    job.finish(
-        sheet_files({"matches.tsv": found.sheet}),
-        "matches.tsv",
-        [f"{summary}: {listed(named)}" if named else summary],
-        notes=motifs.notes + known.notes,
-    )
+    summary = f"{len(named):,} of {counted(len(motifs), 'motif')} named after one of {len(known):,} known"
+    job.save(found, [f"{summary}: {listed(named)}" if named else summary], notes=motifs.notes + known.notes)
 
 
 compare = method_command(

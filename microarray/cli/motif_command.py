@@ -5,28 +5,22 @@ from typing import Any
 
 import click
 
+from microarray.cli.job import Job
 from microarray.cli.options import input_file, method_command, options_for, output_options
-from microarray.cli.report_options import report_files, report_options, reporting_job
+from microarray.cli.report_options import report_options
 from microarray.cli.summaries import describe_motif
 from microarray.core.motif import Motifs
-from microarray.io.output.results import motif_files, sheet_files
 from microarray.io.sequence.fasta import read_fasta
 
 
-def motif_command(function: Callable[..., Motifs], *examples: str) -> click.Command:
+def motif_command(function: Callable[..., Motifs]) -> click.Command:
     """The command for a motif finder: read, search and write."""
 
     def search(**options: Any) -> None:
-        job = reporting_job(options)
+        job = Job(options)
         sequences = job.call(read_fasta, job.source(options["fasta_file"]))
         motifs = job.call(function, sequences, progress=job.progress)
-        job.finish(
-            motif_files(motifs) | sheet_files(motifs.own_sheets) | report_files(job, motifs, sequences=sequences),
-            "motifs.meme",
-            [describe_motif(motif) for motif in motifs] or ["No motif was found"],
-            notes=sequences.notes + motifs.notes,
-            scores={motif.name: {"p_value": motif.p_value, **motif.scores} for motif in motifs},
-        )
+        job.save(motifs, [describe_motif(motif) for motif in motifs] or ["No motif was found"])
 
     parameters = [input_file("fasta"), *options_for(function, read_fasta), *output_options(), *report_options()]
-    return method_command(function, search, parameters, *examples)
+    return method_command(function, search, parameters)

@@ -1,6 +1,5 @@
 """`microarray scan`."""
 
-from functools import partial
 from typing import Any
 
 import click
@@ -8,31 +7,24 @@ import click
 from microarray.cli.job import Job
 from microarray.cli.options import input_file, method_command, options_for, output_options
 from microarray.core.phrases import counted
-from microarray.io.motif.bed import write_bed
 from microarray.io.motif.reader import read_motifs
-from microarray.io.output.tsv import write_sheet
 from microarray.io.sequence.fasta import read_fasta
 from microarray.motif import scanning
 
-_WRITERS = {"tsv": write_sheet, "bed": write_bed}
+_FORMATS = ("tsv", "bed")
 
 
 def _scan(**options: Any) -> None:
-    job = Job(options, _WRITERS)
+    job = Job(options, _FORMATS)
     motifs = read_motifs(job.source(options["motifs_file"]))
     sequences = job.call(read_fasta, job.source(options["fasta_file"]))
     hits = job.call(scanning.scan, motifs, sequences, progress=job.progress)
-    name = f"sites.{job.format}"
-    job.finish(
-        {name: partial(_WRITERS[str(job.format)], hits.sheet)},
-        name,
-        [f"{counted(len(hits), 'site')} of {counted(len(motifs), 'motif')} in {counted(len(sequences), 'sequence')}"],
-        notes=motifs.notes + sequences.notes + hits.notes,
-    )
+    found = f"{counted(len(hits), 'site')} of {counted(len(motifs), 'motif')}"
+    job.save(hits, [f"{found} in {counted(len(sequences), 'sequence')}"], notes=motifs.notes)
 
 
 _format = click.Option(
-    ["--format"], type=click.Choice(_WRITERS, case_sensitive=False), default="tsv", help="A table (the default) or BED."
+    ["--format"], type=click.Choice(_FORMATS, case_sensitive=False), default="tsv", help="A table (the default) or BED."
 )
 scan = method_command(
     scanning.scan,

@@ -114,9 +114,7 @@ def _listed_and_others(
         raise ParameterError("genes", "must be a list of one or more names")
     chosen, others, notes = split_by_genes(sequences, list(dict.fromkeys(names)))
     if not len(others):
-        raise InputError(
-            "the genes take up every sequence, so none is left as a control; give those of all genes"
-        )
+        raise InputError("the genes take up every sequence, so none is left as a control; give those of all genes")
     return dataclasses.replace(chosen, notes=sequences.notes), others, notes
 
 
