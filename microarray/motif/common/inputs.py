@@ -130,7 +130,7 @@ def _against_background(sequences: EncodedSequences, is_chosen: bool) -> Encoded
         reason = " (the highest order that so few letters can estimate)"
     note = (
         f"with no control, p-values are measured against {chain}{reason}, so a motif that is common among all genes "
-        "is significant too; to test against other genes, give the sequences of all genes and --genes LIST, or --control"
+        "is significant too; to test against other genes, give the sequences of all genes and --genes, or --control"
     )
     sentence = (
         f"There was no control, so motifs were tested against {chain}{reason} fitted to the input, and not against "

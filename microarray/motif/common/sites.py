@@ -103,6 +103,11 @@ def held_out_log_odds(letters: Codes, amounts: Floats, frequencies: Floats, stre
     return log_odds
 
 
+def copies_of_sites(_: EncodedSequences, starts: Indices, reverse: Flags, width: int) -> tuple[Indices, Flags, Indices]:
+    """None beyond those that `list_sites` adds."""
+    return starts[:0], reverse[:0], starts[:0]
+
+
 def list_sites(
     sequences: EncodedSequences, starts: Indices, reverse: Flags, log_odds: Floats, posteriors: Floats | None
 ) -> list[Site]:
