@@ -9,6 +9,7 @@ from .capi import get_include as get_include
 from .cluster.adaptive import adaptive as adaptive
 from .cluster.flexico import flexico as flexico
 from .cluster.hierarchical import hierarchical as hierarchical
+from .cluster.ica import ica as ica
 from .cluster.kmeans import kmeans as kmeans
 from .cluster.model_based import model_based as model_based
 from .cluster.quality import quality as quality

@@ -1,70 +1,232 @@
-"""Overlapping gene modules by independent component analysis: FastICA (Hyvärinen 1999), with genes as observations."""
+"""Overlapping gene modules by independent component analysis, with the genes as observations.
 
-from typing import NamedTuple
+The components come from FastICA (Hyvärinen 1999). As in Sastry et al. (2019), those that recur over random starts are
+kept, and a module is the genes whose weights in a component stand out.
+"""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import count, takewhile
+from typing import Annotated
 
 import numpy as np
 
-from microarray.core.arrays import Floats, Singles
+from microarray.cluster._ica.modules import Module, distinct_modules, modules_of, recurring
+from microarray.cluster._ica.whitening import MAX_COMPONENTS, VARIANCE_PRIOR, axes_above_noise
+from microarray.cluster._ica.whitening import Whitened as Whitened
+from microarray.cluster._ica.whitening import scale_genes as scale_genes
+from microarray.cluster._ica.whitening import whiten as whiten
+from microarray.cluster.common.profiles import Profiles, by_falling_size, usable_profiles
+from microarray.core.arrays import Floats, Indices, Sheet, Singles
+from microarray.core.clustering import UNASSIGNED, Clustering
+from microarray.core.errors import InputError
+from microarray.core.limits import require_memory
+from microarray.core.method import method
+from microarray.core.parameters import Axis, Flag, Integer, Seed, Threads
+from microarray.core.phrases import counted
+from microarray.core.progress import Progress, silent
+from microarray.core.sheets import profile_sheet
+from microarray.core.table import TableLike
 from microarray.native.random import stream
-from microarray.native.threads import check_interrupt, one_blas_thread
+from microarray.native.threads import check_interrupt, map_tasks, one_blas_thread, thread_count
 
-MAX_COMPONENTS = 200
-VARIANCE_PRIOR = 0.3
-
-
-class Whitened(NamedTuple):
-    """A table on its leading principal axes. `scores @ loadings` is the centred table, but for the other axes."""
-
-    scores: Singles  # genes by axes; the columns are uncorrelated, with mean 0 and variance 1
-    loadings: Floats  # axes by samples
-    variances: Floats  # along every axis that has any, largest first
-
-    @property
-    def axes(self) -> int:
-        """The most components that can be asked for."""
-        return self.scores.shape[1]
+MIN_COMPONENTS = 20  # of the smaller decompositions; benchmarks/accuracy_ica.py varies it
+TOLERANCE, MAX_ITERATIONS = 1e-4, 200  # as in scikit-learn's FastICA
 
 
-def scale_genes(values: Floats) -> Floats:
-    """Centre each gene and divide by a moderated standard deviation, so that flat genes count for little."""
-    centred = values - np.nanmean(values, axis=1, keepdims=True)
-    variances = np.nanmean(centred**2, axis=1, keepdims=True)
-    spread = np.sqrt(variances + VARIANCE_PRIOR * np.median(variances))
-    return centred / np.where(spread > 0, spread, 1)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Modules(Clustering):
+    """Overlapping modules. Cluster i holds the genes whose strongest module is module i."""
+
+    module_rows: Sequence[Indices]  # each module's rows of the table, strongest first
+    weights: Floats  # rows by modules; a column has mean 0 and variance 1, and NaN for rows that were set aside
+    activities: Floats  # modules by samples: the change in a scaled profile for each unit of weight
+
+    @cached_property
+    def modules(self) -> Mapping[str, list[str]]:
+        """The genes of each module, strongest first, by its name: `module_1` and so on, numbered like the clusters."""
+        names = self.table.row_names
+        return {
+            f"module_{number}": [names[row] for row in rows.tolist()] for number, rows in enumerate(self.module_rows, 1)
+        }
+
+    def _sheets(self) -> Mapping[str, Sheet]:
+        leading: Sheet = {"module": list(self.modules), "genes": list(map(len, self.module_rows))}
+        return {
+            **super()._sheets(),
+            "weights.tsv": profile_sheet({"id": list(self.table.row_names)}, list(self.modules), self.weights),
+            "activities.tsv": profile_sheet(leading, self.table.column_names, self.activities),
+        }
 
 
-def whiten(scaled: Floats, axes: int = MAX_COMPONENTS) -> Whitened:
-    """Centre each sample, and project on at most `axes` principal axes, each scaled to variance 1."""
-    centred = np.nan_to_num(scaled)
-    centred -= centred.mean(axis=0)
+@method("Hyvärinen 1999, IEEE Transactions on Neural Networks 10:626; Sastry et al. 2019, Nat Commun 10:5536")
+def ica(
+    table: TableLike,
+    components: Annotated[
+        int | None, Integer("Number of components; by default, as many as stand above the noise.", 1, 2000)
+    ] = None,
+    *,
+    restarts: Annotated[int, Integer("Random starts; a component must recur in more than half.", 1, 1000)] = 3,
+    max_modules: Annotated[int, Integer("Most modules to report; the strongest are kept.")] = 200,
+    axis: Axis = "genes",
+    standardize: Annotated[bool, Flag("Scale down the rows that vary most, so that they do not dominate.")] = True,
+    seed: Seed = 0,
+    threads: Threads = None,
+    progress: Progress = silent,
+    executor: Executor | None = None,
+) -> Modules:
+    """Find modules of genes that respond together. A gene may be in several modules, or in none.
+
+    >>> random = np.random.default_rng(0)
+    >>> values = random.normal(size=(500, 40))
+    >>> values[:30] += 2 * random.normal(size=40)
+    >>> values[20:40] += 2 * random.normal(size=40)
+    >>> [len(genes) for genes in ica(values).modules.values()]
+    [30, 20]
+    """
+    threads = thread_count(threads)
+    profiles = usable_profiles(table, axis, True, threads)
+    genes, samples = profiles.values.shape
+    axes = min(max(components or 0, MAX_COMPONENTS), genes, samples)
+    require_memory(genes * (40 * samples + (8 * restarts + 16 * threads) * axes), "ICA", "try fewer rows or restarts")
+
+    values = profiles.table.values[np.ix_(profiles.rows, profiles.columns)]
+    values[np.isnan(profiles.values)] = np.nan  # infinite cells too
+    whitened = whiten(scale_genes(values, VARIANCE_PRIOR if standardize else None), axes)
+    if components and components > whitened.axes:
+        raise InputError(f"cannot find {counted(components, 'component')}: the table's rank is {whitened.axes}")
+    sizes = [components] if components else decomposition_sizes(axes_above_noise(whitened))
+
+    starts = [(size, start) for size in sizes for start in range(restarts)]
+    task = partial(_from_start, whitened.scores, seed)
+    found = map_tasks(task, starts, threads, progress=progress, stage="ICA", executor=executor)
     with one_blas_thread():
-        variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
-        variances = variances[variances > 1e-10 * variances[-1]][::-1]
-        deviations = np.sqrt(variances[:axes])
-        directions = directions[:, ::-1][:, : len(deviations)]
-        scores = (centred @ (directions / deviations)).astype(np.float32)
-    return Whitened(scores, (directions * deviations).T, variances)
+        kept = [recurring(found[first : first + restarts]) for first in range(0, len(found), restarts)]
+        modules = distinct_modules(module for each in kept for module in modules_of(each, whitened))
+
+    account = _account(sizes, components is None, restarts, sum(map(len, kept)), len(modules), max_modules)
+    scores = {"components": max(sizes, default=0), "modules": min(len(modules), max_modules)}
+    return _result(profiles, modules[:max_modules], account, scores)
+
+
+def decomposition_sizes(components: int) -> list[int]:
+    """The numbers of components to try, two for each halving. Many split a large module, which fewer keep whole.
+
+    >>> decomposition_sizes(100), decomposition_sizes(12), decomposition_sizes(0)
+    ([100, 71, 50, 35, 25], [12], [])
+    """
+    smaller = (round(components / 2 ** (step / 2)) for step in count(1))
+    return [components, *takewhile(lambda size: size >= MIN_COMPONENTS, smaller)] if components else []
 
 
 def fast_ica(whitened: Whitened, components: int, seed: int = 0, start: int = 0) -> Singles:
     """The genes' weights (genes by components) in the independent components of the leading axes, from one start."""
-    scores = np.ascontiguousarray(whitened.scores[:, :components])
+    unmixing = _from_start(whitened.scores, seed, (min(components, whitened.axes), start))
     with one_blas_thread():
-        unmixing = decorrelate(stream(seed, start).standard_normal((scores.shape[1],) * 2, np.float32))
-        for _ in range(100):
-            check_interrupt()
-            g = np.tanh(scores @ unmixing.T)
-            moved = g.T @ scores / len(scores) - (1 - (g * g).mean(axis=0))[:, None] * unmixing
-            previous, unmixing = unmixing, decorrelate(moved)
-            if np.abs((previous * unmixing).sum(axis=1)).min(initial=1) > 1 - 1e-4:
-                break
-        weights: Singles = scores @ unmixing.T
-    weights[:, (weights * weights * weights).sum(axis=0) < 0] *= -1
+        weights = whitened.scores[:, : len(unmixing)] @ unmixing.T
+    weights[:, np.einsum("ij,ij,ij->j", weights, weights, weights) < 0] *= -1  # the longer tail is the upper one
     return weights
 
 
-def decorrelate(unmixing: Singles) -> Singles:
-    """The nearest orthogonal matrix."""
-    left, _, right = np.linalg.svd(unmixing)
-    nearest: Singles = left @ right
+def _from_start(scores: Singles, seed: int, task: tuple[int, int]) -> Singles:
+    components, _ = task
+    with one_blas_thread():
+        return unmix(scores[:, :components], stream(seed, *task).standard_normal((components, components)))
+
+
+def unmix(scores: Singles, start: Floats, tolerance: float = TOLERANCE) -> Singles:
+    """Symmetric FastICA: the orthogonal matrix whose rows turn whitened scores into independent components.
+
+    A component that has converged is left alone, and the others go on in the space that is orthogonal to it.
+    """
+    unmixing = decorrelate(start).astype(np.float32)
+    moving, weights = np.arange(len(unmixing)), unmixing @ scores.T
+    step, previous = 1.0, np.zeros(len(unmixing))
+    for _ in range(MAX_ITERATIONS):
+        check_interrupt()
+        if not len(moving):
+            break
+        moments, slopes = expectations(weights)
+        contrasts = moments.diagonal().astype(float)
+        if contrasts.sum() < previous.sum():
+            step /= 2  # Hyvärinen's remedy for a step that overshoots
+        rotation = decorrelate(fixed_point_step(moments, slopes, step))
+        unmixing[moving] = rotation @ unmixing[moving]
+        has_moved = 1 - np.abs(rotation.diagonal()) > tolerance * step**2  # as if the step had been a full one
+        moving, weights = moving[has_moved], rotation[has_moved] @ weights
+        previous = contrasts if has_moved.all() else np.zeros(1)
+    return unmixing
+
+
+def expectations(weights: Singles) -> tuple[Singles, Singles]:
+    """E{g(y) y'} and E{g'(y)} for the components y, where g(u) = max(u, 0)².
+
+    This contrast rewards a long upper tail, which is what a module is: a few genes of large weight.
+    """
+    g = np.maximum(weights, 0)
+    slopes = 2 * g.mean(axis=1)
+    g *= g
+    return g @ weights.T / weights.shape[1], slopes
+
+
+def fixed_point_step(moments: Singles, slopes: Singles, step: float) -> Singles:
+    """Hyvärinen's stabilised update, with the present components as axes. At step 1 it is E{x g(y)} - E{g'(y)} w."""
+    moved = moments.copy()
+    np.fill_diagonal(moved, np.abs(moments.diagonal() - slopes) / step)
+    return moved
+
+
+def decorrelate(vectors: Floats | Singles) -> Singles:
+    """Symmetric decorrelation: (W W')^(-1/2) W, the orthogonal matrix that is nearest to W."""
+    vectors = vectors.astype(float)  # squaring W would cost single precision all its digits
+    values, axes = np.linalg.eigh(vectors @ vectors.T)
+    nearest: Singles = ((axes / np.sqrt(values.clip(1e-30))) @ (axes.T @ vectors)).astype(np.float32)
     return nearest
+
+
+def _account(sizes: list[int], is_chosen: bool, restarts: int, kept: int, modules: int, max_modules: int) -> list[str]:
+    """What was decided, in sentences."""
+    if not sizes:
+        return ["No principal axis has more variance than noise would give, so there are no modules."]
+    sentences = []
+    if is_chosen:
+        reason = "the default's limit" if sizes[0] == MAX_COMPONENTS else "one for each principal axis above the noise"
+        smaller = f", and again with {', '.join(map(str, sizes[1:]))}" if sizes[1:] else ""
+        sentences.append(f"FastICA was run with {counted(sizes[0], 'component')} ({reason}){smaller}.")
+    sentences.append(
+        f"Of {counted(sum(sizes), 'component')}, {kept} recurred in more than half of {counted(restarts, 'start')}, "
+        f"and the genes that stand out in them form {counted(modules, 'distinct module')}."
+    )
+    if modules > max_modules:
+        sentences.append(f"The strongest {counted(max_modules, 'module')} were kept.")
+    return sentences
+
+
+def _result(profiles: Profiles, modules: list[Module], account: list[str], scores: Mapping[str, int]) -> Modules:
+    """Give each gene to its strongest module, and number the modules by the size of those clusters."""
+    genes, samples = profiles.values.shape
+    labels, strongest = np.full(genes, UNASSIGNED), np.zeros(genes)
+    for label, module in enumerate(modules):
+        strengths = np.abs(module.z_scores)
+        labels[module.genes[strengths > strongest[module.genes]]] = label
+        np.maximum.at(strongest, module.genes, strengths)
+    labels, order = by_falling_size(labels, len(modules))
+    modules = [modules[label] for label in order]
+
+    weights = profiles.for_table(np.reshape([module.weights for module in modules], (-1, genes)).T.astype(float))
+    activities = profiles.with_all_columns(np.reshape([module.activity for module in modules], (-1, samples)))
+    centers = np.reshape([module.center(profiles.values) for module in modules], (-1, samples))
+    return profiles.clustering(
+        labels,
+        centers,
+        result=Modules,
+        module_rows=[profiles.rows[module.genes] for module in modules],
+        weights=weights,
+        activities=activities,
+        row_notes=dict.fromkeys(np.flatnonzero(labels == UNASSIGNED).tolist(), "in no module"),
+        scores=scores,
+        notes=tuple(account),
+        procedure=tuple(account),
+    )

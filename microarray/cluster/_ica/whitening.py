@@ -1,0 +1,89 @@
+"""From a table to the uncorrelated axes on which FastICA works, and how many of them hold more than noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from microarray.cluster.common.principal_axes import principal_axes
+from microarray.core.arrays import Floats, Singles
+from microarray.native.rows import summarize_rows
+from microarray.native.threads import one_blas_thread
+
+MAX_COMPONENTS = 200  # unless more are asked for; Sastry et al. (2019) used about as many for 278 samples
+VARIANCE_PRIOR = 3.0  # in median variances; benchmarks/accuracy_ica.py varies it
+
+
+class Whitened(NamedTuple):
+    """A table on its leading principal axes."""
+
+    scores: Singles  # genes by axes; the columns are uncorrelated, with mean 0 and variance 1
+    loadings: Floats  # axes by samples; `scores @ loadings` is the centred table, but for the other axes
+    variances: Floats  # along each axis
+    other_variance: float  # along all the other axes together
+    rank: int  # the number of axes in all
+    squared_lengths: Singles  # each gene's sum of squared scores, over all axes
+
+    @property
+    def axes(self) -> int:
+        """The most components that can be asked for."""
+        return self.scores.shape[1]
+
+
+def scale_genes(values: Floats, prior: float | None = VARIANCE_PRIOR) -> Floats:
+    """Centre each gene, and divide it by the root of its variance plus `prior` times the median variance.
+
+    Flat genes, which are mostly noise, then count for little. Without a prior, the genes are only centred.
+    """
+    summary = summarize_rows(np.ascontiguousarray(values), 1)
+    deviations = np.nan_to_num(summary.deviations)
+    spreads = np.ones(len(values)) if prior is None else np.hypot(deviations, prior**0.5 * np.median(deviations))
+    scaled: Floats = values - summary.means[:, None]
+    scaled /= np.where(spreads > 0, spreads, 1)[:, None]
+    return scaled
+
+
+def whiten(scaled: Floats, axes: int = MAX_COMPONENTS) -> Whitened:
+    """Centre each sample, and project the genes on at most `axes` principal axes, each scaled to variance 1."""
+    scaled = _with_missing_values_estimated(scaled)
+    found = principal_axes(scaled, axes)
+    variances = found.variances[found.variances > 0]
+    count, deviations = len(variances), np.sqrt(variances)
+    scores = (found.scores[:, :count] / deviations).astype(np.float32)
+    rank = count if count < axes else max(axes, min(scaled.shape) - 1)  # centring takes one axis away
+
+    lengths, other_variance = _row_squares(scores), 0.0
+    if rank > count:  # the other axes are not known one by one, and are whitened together
+        residuals = (_row_squares(scaled - found.means) - _row_squares(found.scores)).clip(0)
+        other_variance = float(residuals.mean())
+        lengths += residuals * (rank - count) / (other_variance or 1)
+    loadings = (found.axes[:, :count] * deviations).T
+    return Whitened(scores, loadings, variances, other_variance, rank, lengths.astype(np.float32))
+
+
+def _row_squares(values: Floats | Singles) -> Floats:
+    squares: Floats = np.einsum("ij,ij->i", values, values, dtype=float)
+    return squares
+
+
+def _with_missing_values_estimated(scaled: Floats) -> Floats:
+    """From the leading quarter of the axes: with nearly all of them, any value would fit."""
+    missing = np.isnan(scaled)
+    if not missing.any():
+        return scaled
+    found = principal_axes(scaled, min(-(-min(scaled.shape) // 4), MAX_COMPONENTS))
+    with one_blas_thread():
+        filled: Floats = np.where(missing, found.means + found.scores @ found.axes.T, scaled)
+    filled -= filled.mean(axis=1, keepdims=True)
+    return filled
+
+
+def axes_above_noise(whitened: Whitened) -> int:
+    """Count axes until one has no more variance than noise would give, were it and all later axes noise.
+
+    That limit is the edge of Marchenko and Pastur's (1967) law. A table that leaves no two axes to noise uses all.
+    """
+    before = np.arange(whitened.axes)
+    axes_left, genes_left = whitened.rank - before, len(whitened.scores) - before
+    variance_left = whitened.variances[::-1].cumsum()[::-1] + whitened.other_variance
+    limits = variance_left / axes_left * (1 + np.sqrt(axes_left / genes_left)) ** 2
+    return int(np.append((whitened.variances > limits) | (axes_left == 1), False).argmin())
