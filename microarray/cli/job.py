@@ -16,7 +16,7 @@ import click
 from microarray import __version__
 from microarray.cli.options import given_options
 from microarray.cli.progress_bar import ProgressBar
-from microarray.cli.scheduler import dask_executor
+from microarray.cli.scheduler import dask_client
 from microarray.core.method import Setting, settings_of
 from microarray.core.parameters import Proposal
 from microarray.core.phrases import counted, listed
@@ -126,7 +126,7 @@ class Job:
     def executor(self) -> Executor | None:
         """The Dask cluster that `--scheduler` names."""
         address = self.options.get("scheduler")
-        return click.get_current_context().with_resource(dask_executor(address)) if address else None
+        return click.get_current_context().with_resource(dask_client(address)) if address else None
 
     def say(self, lines: Iterable[str]) -> None:
         """Tell the user, on standard error."""

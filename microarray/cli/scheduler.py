@@ -1,13 +1,14 @@
 """`--scheduler`: independent tasks on a Dask cluster."""
 
+import logging
+import warnings
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 from typing import Any
 
 import click
 
-from microarray.core.errors import InputError
+from microarray.core.errors import InputError, optional_module
 
 
 def scheduler_option() -> click.Option:
@@ -17,23 +18,19 @@ def scheduler_option() -> click.Option:
 
 
 @contextmanager
-def dask_executor(address: str) -> Iterator[Executor]:
-    """Dask itself sends a lost worker's tasks to another."""
+def dask_client(address: str) -> Iterator[Any]:
+    """A connection, which `map_tasks` takes as its executor."""
+    distributed = optional_module("distributed", "--scheduler", extra="dask")
+    # Dask logs pages about a failure that we report in one line.
+    logging.disable(logging.ERROR)
+    warnings.filterwarnings("ignore", module="distributed")
     try:
-        import distributed
-    except ImportError:
-        raise click.UsageError("--scheduler needs Dask; install microarray with its extra [dask]") from None
-    connect: Any = distributed.Client
-    try:
-        client = connect(address, timeout=10, set_as_default=False)
+        client = distributed.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers there ({error})", address) from None
     with client:
         try:
-            client.wait_for_workers(1, timeout=60)
+            client.wait_for_workers(1, timeout=60)  # they may still be starting
         except TimeoutError:
             raise InputError("the scheduler has no workers; start some with `dask worker`", address) from None
-        try:
-            yield client.get_executor(pure=False)
-        except CancelledError:
-            raise InputError("the scheduler was lost, or cancelled the work; run the command again", address) from None
+        yield client

@@ -1,28 +1,75 @@
-"""Refusing, before it starts, work that cannot fit in memory."""
+"""The memory and the cores that the process may use, and refusing work that cannot fit before it starts."""
 
+import math
 import os
 import resource
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from microarray.core.errors import LimitError
 
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-_OWN_SIZE = Path("/proc/self/statm")
-_ALWAYS_FITS = 64 * 2**20  # not worth asking the system about
+_PROCESS = Path("/proc/self")
+_ALWAYS_FITS = 64 * 2**20  # bytes; about what Python and NumPy already take
 
 
 def memory_limit() -> int:
-    """The bytes that work may use: the least of the machine's, its container's and what its ulimit leaves."""
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    """The bytes that work may use: the least of the machine's, its control groups' and what its ulimit leaves."""
+    page = os.sysconf("SC_PAGE_SIZE")
+    limits = [page * os.sysconf("SC_PHYS_PAGES"), *_group_memory(_PROCESS)]
     if (ulimit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-        pages_in_use = int(_OWN_SIZE.read_text().split()[0]) if _OWN_SIZE.exists() else 0
-        limits.append(ulimit - pages_in_use * os.sysconf("SC_PAGE_SIZE"))
-    if _CONTAINER_LIMIT.exists() and (text := _CONTAINER_LIMIT.read_text().strip()).isdigit():
-        limits.append(int(text))
+        limits.append(ulimit - page * sum(_numbers_in(_PROCESS / "statm")[:1]))
     return min(limits)
+
+
+def core_limit() -> int:
+    """The cores that the process may use: those that it may run on, within its control groups' CPU quotas."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([cores, *_group_cores(_PROCESS)])
 
 
 def require_memory(needed: float, work: str, advice: str) -> None:
     """Raise `LimitError` if `work` needs more bytes than there are; `advice` says what to try."""
     if needed > _ALWAYS_FITS and needed > (limit := memory_limit()):
         raise LimitError(f"{work} needs {needed / 1e9:,.1f} GB of memory, and there is {limit / 1e9:,.1f} GB; {advice}")
+
+
+@cache
+def _group_memory(process: Path) -> list[int]:
+    files = ("memory.max", "memory.limit_in_bytes")  # of cgroup v2 and v1
+    return [
+        size for group in _control_groups(process, "memory") for name in files for size in _numbers_in(group / name)
+    ]
+
+
+@cache
+def _group_cores(process: Path) -> list[int]:
+    files = ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")  # cgroup v2 has both numbers in one file
+    pairs = (
+        [number for name in files for number in _numbers_in(group / name)] for group in _control_groups(process, "cpu")
+    )
+    return [math.ceil(pair[0] / pair[1]) for pair in pairs if len(pair) == 2]
+
+
+def _control_groups(process: Path, controller: str) -> list[Path]:
+    """The folders of the process's control group and of all those above it, any of which may set a limit."""
+    folders = []
+    with suppress(OSError, ValueError):  # only Linux has them
+        memberships = [line.split(":", 2) for line in (process / "cgroup").read_text().splitlines()]
+        own_group = {name: Path(path) for _, names, path in memberships for name in names.split(",")}
+        for line in (process / "mountinfo").read_text().splitlines():
+            _, _, _, root, mount_point, *_, file_system, _, options = line.split(" ")
+            is_v1 = file_system == "cgroup" and controller in options.split(",")
+            group = own_group.get(controller) if is_v1 else own_group.get("") if file_system == "cgroup2" else None
+            if group:  # a container sees only its own part of the tree, from `root` down
+                inner = group.relative_to(root) if group.is_relative_to(root) else Path()
+                folders += [mount_point / path for path in (inner, *inner.parents)]
+    return folders
+
+
+def _numbers_in(path: Path) -> list[int]:
+    """Those in a file of the kernel's, which writes "max" or -1 for no limit."""
+    try:
+        return [int(word) for word in path.read_text().split() if word.isdecimal()]
+    except OSError:
+        return []

@@ -3,13 +3,13 @@
 import os
 import pickle
 import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
+from microarray.core.limits import core_limit
 from microarray.core.progress import Progress, silent
 from microarray.native import _machine
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 PRODUCTS_AT_ONCE = 2**31  # a fraction of a second, after which Ctrl-C gets through
 
 
@@ -36,14 +35,7 @@ def thread_count(threads: int | None = None) -> int:
         return threads
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked) > 0:
         return int(asked)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _container_cores() or cores)
-
-
-@cache
-def _container_cores() -> int | None:
-    quota, period = _CONTAINER_QUOTA.read_text().split() if _CONTAINER_QUOTA.exists() else ("max", "")
-    return None if quota == "max" else -(-int(quota) // int(period))
+    return core_limit()
 
 
 def build_kind() -> str:
@@ -103,48 +95,47 @@ def map_tasks(
 ) -> list[Result]:
     """`[function(task) for task in tasks]`, on several threads or on `executor`.
 
-    For an executor, the function and the tasks must be picklable.
+    For an executor, the function and the tasks must be picklable. Data that the tasks share belongs in the
+    function, such as a `partial`, which a Dask cluster is sent only once.
     """
     tasks = list(tasks)
-    if executor is not None:
-        sent = pickle.dumps(function)
-        futures = [executor.submit(_call_pickled, sent, pickle.dumps(task)) for task in tasks]
-        return list(map(pickle.loads, _gather(futures, progress, stage)))
-    if threads == 1 or len(tasks) < 2:
-        results: list[Result] = []
-        for task in tasks:
-            check_interrupt()
-            results.append(function(task))
+
+    def gathered(arriving: Iterable[Result]) -> list[Result]:
+        results = []
+        for result in arriving:
+            results.append(result)
             progress(stage, len(results), len(tasks))
         return results
 
-    stop = threading.Event()
-    stop_flags = (*_worker.stop_flags, stop)  # a nested call stops with its caller too
+    if executor is not None:
+        pickled = _results_from(executor, pickle.dumps(function), list(map(pickle.dumps, tasks)))
+        return gathered(map(pickle.loads, pickled))
 
     def run(task: Task) -> Result:
-        _worker.stop_flags = stop_flags
         check_interrupt()
         return function(task)
 
-    with ThreadPoolExecutor(min(threads, len(tasks))) as pool:
+    if threads == 1 or len(tasks) < 2:
+        return gathered(map(run, tasks))
+    stop = threading.Event()
+    stop_flags = (*_worker.stop_flags, stop)  # a nested call stops with its caller too
+    with ThreadPoolExecutor(
+        min(threads, len(tasks)), initializer=partial(setattr, _worker, "stop_flags", stop_flags)
+    ) as pool:
         try:
-            return _gather([pool.submit(run, task) for task in tasks], progress, stage)
+            return gathered(pool.map(run, tasks))
         finally:
             stop.set()
 
 
+def _results_from(executor: Executor, function: bytes, tasks: list[bytes]) -> Iterator[bytes]:
+    """We pickle for ourselves, since Dask would leave arrays unaligned, which the compiled loops cannot take."""
+    if type(executor).__module__.startswith("distributed."):  # a client, or the executor that it hands out
+        from microarray.native.dask_tasks import results_from
+
+        return results_from(getattr(executor, "_client", executor), function, tasks)
+    return executor.map(partial(_call_pickled, function), tasks)
+
+
 def _call_pickled(function: bytes, task: bytes) -> bytes:
-    """Dask would leave arrays where they lie in its messages, and the compiled loops need them aligned."""
     return pickle.dumps(pickle.loads(function)(pickle.loads(task)))
-
-
-def _gather(futures: list[Future[Result]], progress: Progress, stage: str) -> list[Result]:
-    results = []
-    try:
-        for future in futures:
-            results.append(future.result())
-            progress(stage, len(results), len(futures))
-    finally:
-        for future in futures[len(results) :]:
-            future.cancel()
-    return results

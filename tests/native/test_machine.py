@@ -86,3 +86,18 @@ def test_a_failure_stops_the_other_tasks():
 
     with pytest.raises(ZeroDivisionError):
         map_tasks(task, range(4), 2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="binding is Linux's")
+@pytest.mark.parametrize("setting", ["OMP_PROC_BIND=true", "OMP_PLACES=cores", "GOMP_CPU_AFFINITY=0-1"])
+def test_thread_binding_takes_no_core_away(setting, data):
+    script = """if True:
+        import os, sys, microarray as ma
+        before = os.sched_getaffinity(0), dict(os.environ)
+        table = ma.read_table(sys.argv[1])
+        from microarray.native.threads import map_tasks
+        cores = map_tasks(lambda k: ma.kmeans(table, k, restarts=1) and os.sched_getaffinity(0), [2, 3], 2)
+        assert (os.sched_getaffinity(0), dict(os.environ)) == before and cores == [before[0]] * 2
+    """
+    environment = os.environ | dict([setting.split("=")])
+    subprocess.run([sys.executable, "-c", script, data / "spellman800.tsv"], env=environment, check=True)

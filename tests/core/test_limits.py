@@ -1,0 +1,61 @@
+"""Control groups, laid out in a scratch folder as the kernel lays them out."""
+
+import os
+
+import pytest
+
+import microarray as ma
+from microarray.core import limits
+
+V1 = """1 0 0:1 {root} {0}/cpu rw shared:1 - cgroup cgroup rw,cpu,cpuacct
+2 0 0:2 {root} {0}/memory rw - cgroup cgroup rw,memory"""
+V2 = "1 0 0:1 {root} {0} rw - cgroup2 cgroup2 rw"
+GB = 10**9
+
+
+def v1_files(group, quota, memory):
+    return {
+        f"cpu/{group}/cpu.cfs_quota_us": quota,
+        f"cpu/{group}/cpu.cfs_period_us": 100000,
+        f"memory/{group}/memory.limit_in_bytes": memory,
+    }
+
+
+LAYOUTS = {
+    "v2": (V2, "/", "0::/", {"cpu.max": "250000 100000", "memory.max": GB}),
+    "v2, limited above": (
+        V2,
+        "/",
+        "0::/job/step",
+        {"job/cpu.max": "300000 100000", "job/memory.max": GB}
+        | {"job/step/cpu.max": "max 100000", "job/step/memory.max": "max"},
+    ),
+    "v1, limited above": (
+        V1,
+        "/",
+        "2:memory:/job/step\n1:cpu,cpuacct:/job/step",
+        v1_files("job", 300000, GB) | v1_files("job/step", -1, 2**63 - 4096),
+    ),
+    "v1, in a container": (V1, "/docker/a", "2:memory:/docker/a\n1:cpu,cpuacct:/docker/a", v1_files(".", 300000, GB)),
+}
+
+
+@pytest.fixture(autouse=True)
+def machine(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "_PROCESS", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)), raising=False)
+
+
+@pytest.mark.parametrize(("mounts", "root", "groups", "files"), LAYOUTS.values(), ids=LAYOUTS)
+def test_the_tightest_limit_holds(tmp_path, mounts, root, groups, files):
+    for name, text in (files | {"cgroup": groups, "mountinfo": mounts.format(tmp_path, root=root)}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert (limits.core_limit(), limits.memory_limit()) == (3, GB)
+    with pytest.raises(ma.LimitError, match=r"needs 2\.0 GB of memory, and there is 1\.0 GB"):
+        limits.require_memory(2 * GB, "this", "try less")
+
+
+def test_without_control_groups_the_machine_is_the_limit():
+    assert limits.core_limit() == 64
+    assert limits.memory_limit() > GB
