@@ -193,7 +193,7 @@ def _result(
         labels,
         result=FlexicoClustering,
         notes=_notes(profiles, family, modules, state, refined=bool(refinements)),
-        sheets={"memberships.tsv": membership_sheet(profiles.table.row_names, memberships)} if refinements else {},
+        own_sheets={"memberships.tsv": membership_sheet(profiles.table.row_names, memberships)} if refinements else {},
         scores={"criterion": state.settings["criterion"], "score": score, "temperatures": state.step},
         score=score,
         memberships=memberships,

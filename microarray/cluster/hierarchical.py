@@ -1,33 +1,40 @@
-"""Hierarchical clustering: measure the rows, merge the closest pair until one is left, order the leaves, cut."""
+"""Hierarchical clustering (Eisen, Spellman, Brown and Botstein 1998, PNAS 95:14863).
 
-from dataclasses import replace
-from functools import partial
+1. Make the table of distances between the rows: `distance_table`.
+2. Merge the closest two clusters and update the table, until one is left: `merge_closest_pairs`.
+3. Order the leaves: `order_leaves`.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
 
-from microarray.cluster._hierarchical._linkage import order_by_weight
+from microarray.cluster._hierarchical import mergers
+from microarray.cluster._hierarchical._linkage import number_merges, order_by_weight
 from microarray.cluster._hierarchical.leaf_order import check_optimal_size, optimal
-from microarray.cluster._hierarchical.linkage import LINKAGES, link
 from microarray.cluster.common.distances.metrics import METRICS, Metric, Space
 from microarray.cluster.common.profiles import Profiles, by_falling_size, usable_profiles
-from microarray.core.arrays import Floats, Indices
+from microarray.core.arrays import Floats
 from microarray.core.errors import InputError, ParameterError
 from microarray.core.method import method
 from microarray.core.parameters import Choice, Standardize, Threads
 from microarray.core.phrases import counted, listed
 from microarray.core.progress import Progress, silent
-from microarray.core.table import TableLike, as_table
+from microarray.core.table import Table, TableLike, as_table
 from microarray.core.tree import CutCount, CutHeight, Dendrogram, Tree, TreeClustering
 from microarray.native.rows import cluster_means, fits, summarize_rows
-from microarray.native.threads import thread_count
+from microarray.native.threads import PRODUCTS_AT_ONCE, check_interrupt, thread_count
 
 CITATION = "Eisen et al. 1998, PNAS"
-LARGEST_WEIGHT = 1e30
+LINKAGES = ("single", "complete", "average", "weighted", "centroid", "median", "ward")
+MAX_WEIGHT = 1e30  # so that weighted sums of squares cannot overflow
+# Rounding error. Z-scoring two values that agree in 7 of their 16 digits leaves 9; a correlation loses up to 3.
+VALUE_ROUNDING, CORRELATION_ROUNDING = 1e-9, 1e-13
 
 
 class MetricChoice(Choice):
-    """Also takes the names that other programs use."""
+    """A metric, by our name for it or by another program's."""
 
     def convert(self, value: Any) -> str:
         name = str(value).lower().replace("centred", "centered")
@@ -35,13 +42,13 @@ class MetricChoice(Choice):
         return super().convert(others.get(name, name))
 
 
-Linkage = Annotated[str, Choice("How far apart two clusters are.", LINKAGES)]
-MetricName = Annotated[str, MetricChoice("How far apart two rows are.", tuple(METRICS))]
+Linkage = Annotated[str, Choice("How the distance between two clusters is measured.", LINKAGES)]
+MetricName = Annotated[str, MetricChoice("How the distance between two rows is measured.", tuple(METRICS))]
 LeafOrder = Annotated[
     str,
     Choice(
-        "Which branch goes first: that of lower mean value, that which is earlier in the input, "
-        "or whichever puts the most alike rows side by side.",
+        "Which branch is drawn first: the one with the lower mean value, the one that is earlier in the input, "
+        "or whichever puts the most similar rows side by side.",
         ("mean", "input", "optimal"),
     ),
 ]
@@ -72,20 +79,21 @@ def hierarchical(
         profiles, space = measurable_rows(table, axis, METRICS[metric], standardize, threads)
         if leaf_order == "optimal":
             check_optimal_size(len(profiles.rows))
-        merges = link(space, linkage, progress)
+        merges = agglomerate(space, linkage, progress)
         if metric == "mean-square":
             merges[:, 2] /= space.weights.sum()
         names = list(profiles.table.row_names)
-        if profiles.set_aside:
+        if len(profiles.rows) < len(names):
             names = [names[row] for row in profiles.rows.tolist()]
-        return Tree(
+        return HierarchicalTree(
             order_leaves(Dendrogram(merges, names), profiles, space, leaf_order, progress),
             names,
             table=profiles.table,
             rows=profiles.rows,
             axis=axis,
             by_correlation=space.metric.is_correlation,
-            describe_groups=partial(describe_groups, profiles, space.metric),
+            metric=metric,
+            standardized=standardize,
             notes=profiles.notes,
         )
 
@@ -93,6 +101,56 @@ def hierarchical(
         return tree_of(axis)
     genes, samples = tree_of("genes"), tree_of("samples")
     return replace(genes, column_tree=samples, notes=genes.notes + tuple(f"sample tree: {n}" for n in samples.notes))
+
+
+def agglomerate(space: Space, linkage: str, progress: Progress) -> Floats:
+    """Steps 1 and 2. Returns the merges in SciPy's layout."""
+    if len(space) == 1:
+        return np.empty((0, 4))
+    on_squares = space.metric.rooted and linkage not in ("average", "weighted")  # only means need the roots
+    if on_squares:
+        space = replace(space, metric=space.metric._replace(rooted=False))
+    if linkage not in mergers.BY_PROFILE:
+        space = space.ranked_once()
+    if linkage == "single":
+        merges = mergers.minimum_spanning_tree(space, progress)
+    else:
+        merges = merge_closest_pairs(distance_table(space, linkage, progress), progress)
+    if linkage not in mergers.BY_PROFILE:  # mutual nearest neighbours may have been merged ahead of their turn
+        merges = merges[np.argsort(merges[:, 2], kind="stable")]
+    heights = np.maximum(merges[:, 2], 0)
+    merges[:, 2] = np.sqrt(heights) if on_squares else heights
+    return number_merges(merges)
+
+
+def distance_table(space: Space, linkage: str, progress: Progress) -> mergers.Merging:
+    """Step 1: every row is a cluster. A large table is not stored if the clusters' profiles give its entries."""
+    if mergers.should_store_distances(space, linkage):
+        return mergers.stored_distances(space, linkage, progress)
+    return mergers.distances_on_demand(space, linkage)
+
+
+def merge_closest_pairs(clusters: mergers.Merging, progress: Progress) -> Floats:
+    """Step 2. One compiled call makes as many merges as take a fraction of a second."""
+    merger, merges, search_cost = clusters
+    while merger.done < len(merges):
+        check_interrupt()
+        merger.advance(max(1, PRODUCTS_AT_ONCE // search_cost))
+        progress("merges", merger.done, len(merges))
+    return merges
+
+
+def order_leaves(tree: Dendrogram, profiles: Profiles, space: Space, leaf_order: str, progress: Progress) -> Floats:
+    """Step 3: the linkage array, with the child that is drawn first on the left."""
+    if leaf_order == "optimal" and len(space) > 2:
+        return optimal(tree, space, progress)
+    if leaf_order == "input":
+        weights = profiles.rows.astype(np.float64)
+    else:
+        given = profiles.table.values[profiles.rows] if profiles.standardized else profiles.values
+        weights = summarize_rows(given, profiles.threads).means
+    order_by_weight(tree.linkage, weights)
+    return tree.linkage
 
 
 @method(CITATION)
@@ -112,8 +170,8 @@ def hierarchical_clusters(
     """Build a tree by merging the closest two clusters until one is left, and cut it with -k or --height.
 
     The tree is written for Java TreeView (tree.cdt, tree.gtr, tree.atr), as Newick (tree.nwk) and as
-    SciPy's linkage array (linkage.tsv). Uncut, it counts as one cluster, and standard output gets the
-    Newick form. With --axis both, the cut is of the genes.
+    SciPy's linkage array (linkage.tsv). An uncut tree is one cluster, and standard output gets the
+    Newick form. With --axis both, it is the tree of genes that is cut.
 
     In Python, the result carries its `tree`.
     """
@@ -135,20 +193,64 @@ def hierarchical_clusters(
     return tree.cut(k, height)
 
 
-def measurable_rows(
-    table: TableLike, axis: str, metric: Metric, standardize: bool, threads: int
-) -> tuple[Profiles, Space]:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class HierarchicalTree(Tree):
+    """A tree with the settings that it was built by, which a cut needs to describe its clusters."""
+
+    metric: str
+    standardized: bool
+
+    def cut(self, k: int | None = None, height: float | None = None) -> TreeClustering:
+        """Cut into k clusters, or at `height`. Rows that differ only by rounding error are never separated.
+
+        Under a centred correlation, a row's fit is its correlation with its cluster's centre.
+        """
+        metric, notes, groups = METRICS[self.metric], self.notes, self.groups(k, height)
+        profiles, _ = measurable_rows(self.table, "genes", metric, self.standardized, threads=1)
+        inseparable = self.groups(height=rounding_error(profiles.values, self.metric))
+        if groups.max() > inseparable.max():
+            groups, distinct = inseparable, counted(int(inseparable.max()) + 1, "distinct profile")
+            notes += (f"the rows have only {distinct} under this metric, so the cut gives no more clusters than that",)
+        k = int(groups.max()) + 1
+        labels, _ = by_falling_size(groups, k)
+        centers, fit = cluster_means(profiles.values, labels, k, threads=1), None
+        if metric.is_centered:
+            rows, means = (summarize_rows(values, 1, standardize=True).values for values in (profiles.values, centers))
+            fit = fits(rows, labels, means, threads=1, standardized=True)
+            fit = np.abs(fit) if metric.absolute else fit
+        return replace(profiles, notes=notes).clustering(
+            labels,
+            centers,
+            result=TreeClustering,
+            fit=fit,
+            row_details={"leaf": self.starts[: len(labels)] + 1},
+            tree=self,
+            provenance=self.provenance,
+        )
+
+
+def rounding_error(values: Floats, metric: str) -> float:
+    """The largest distance that rounding error alone puts between two typical rows."""
+    if METRICS[metric].is_correlation:
+        return CORRELATION_ROUNDING
+    error = VALUE_ROUNDING * float(np.median(np.fmax.reduce(np.abs(values), axis=1)))
+    return error**2 if metric == "mean-square" else error
+
+
+def measurable_rows(table: Table, axis: str, metric: Metric, standardize: bool, threads: int) -> tuple[Profiles, Space]:
     """Set aside the rows that have no distance from any other: under a correlation, the constant or all-zero ones."""
     profiles = usable_profiles(table, axis, standardize, threads, fewest_values=2 if metric.is_correlation else 1)
     space = weighted_space(profiles, metric)
     if not metric.is_correlation:
         return profiles, space
     summary = summarize_rows(space.values, threads)
-    unusable = (summary.observed == 0) | (summary.deviations == 0) & (metric.ignores_level | (summary.means == 0))
+    unusable = (summary.observed == 0) | (summary.deviations == 0) & (metric.is_centered | (summary.means == 0))
     if not unusable.any():
         return profiles, space
     if unusable.all():
-        raise InputError("no row can be clustered: each is constant; --metric euclidean clusters rows by level")
+        raise InputError(
+            "no row can be clustered: each is constant; --metric euclidean can cluster constant rows by their values"
+        )
     values, found = profiles.values[~unusable], profiles.rows[unusable].tolist()
     names = listed(profiles.table.row_names[row] for row in found)
     profiles = replace(
@@ -164,55 +266,16 @@ def measurable_rows(
 
 def weighted_space(profiles: Profiles, metric: Metric) -> Space:
     """Columns count by their weights: Cluster 3.0's EWEIGHT for a tree of genes, and GWEIGHT for one of samples."""
-    table, values, has_gaps = profiles.table, profiles.values, profiles.has_gaps
+    table, values, has_missing = profiles.table, profiles.values, profiles.has_gaps
     if (given := table.column_weights) is None:
-        return Space(values, np.ones(values.shape[1]), metric, has_gaps, profiles.threads)
-    if (bad := ~((given >= 0) & (given <= LARGEST_WEIGHT))).any():
+        return Space(values, np.ones(values.shape[1]), metric, has_missing, profiles.threads)
+    if (bad := ~((given >= 0) & (given <= MAX_WEIGHT))).any():
         names = listed(table.column_names[column] for column in np.flatnonzero(bad).tolist())
-        raise InputError(f"weights must lie between 0 and {LARGEST_WEIGHT:g}, and these do not: {names}")
+        raise InputError(f"weights must lie between 0 and {MAX_WEIGHT:g}, and these do not: {names}")
     weights = given[profiles.columns]
     if not weights.any():
         raise InputError("every weight is 0, so nothing is left to measure")
     if not weights.all():
         values, weights = values.compress(weights > 0, axis=1), weights[weights > 0]
-        has_gaps = bool(np.isnan(values).any())
-    return Space(values, weights, metric, has_gaps, profiles.threads)
-
-
-def order_leaves(tree: Dendrogram, profiles: Profiles, space: Space, leaf_order: str, progress: Progress) -> Floats:
-    """The linkage, with the child that goes first on the left."""
-    if leaf_order == "optimal" and len(space) > 2:
-        return optimal(tree, space, progress)
-    if leaf_order == "input":
-        weights = profiles.rows.astype(np.float64)
-    else:
-        given = profiles.table.values[profiles.rows] if profiles.standardized else profiles.values
-        weights = summarize_rows(given, profiles.threads).means
-    order_by_weight(tree.linkage, weights)
-    return tree.linkage
-
-
-def describe_groups(profiles: Profiles, metric: Metric, tree: Tree, groups: Indices) -> TreeClustering:
-    """The clustering for a cut. Under a centred correlation, a row's fit is its correlation with its centre."""
-    k, leaves = int(groups.max()) + 1, len(groups)
-    labels, _ = by_falling_size(groups, k)
-    centers, fit = cluster_means(profiles.values, labels, k, profiles.threads), None
-    if metric.ignores_level:
-        rows, shapes = (
-            summarize_rows(values, profiles.threads, standardize=True).values for values in (profiles.values, centers)
-        )
-        fit = fits(rows, labels, shapes, profiles.threads, standardized=True)
-        fit = np.abs(fit) if metric.absolute else fit
-    notes = tree.notes
-    if k > (distinct := 1 + int(np.count_nonzero(tree.levels > 1e-14 * tree.levels[-1]))):
-        notes += (f"with only {counted(distinct, 'distinct profile')}, the cut parts rows that are equal",)
-    places = tree.starts[:leaves] + 1
-    return replace(profiles, notes=notes).clustering(
-        labels,
-        centers,
-        result=TreeClustering,
-        fit=fit,
-        row_details={"leaf": places},
-        tree=tree,
-        provenance=tree.provenance,
-    )
+        has_missing = bool(np.isnan(values).any())
+    return Space(values, weights, metric, has_missing, profiles.threads)

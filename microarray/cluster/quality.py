@@ -1,6 +1,12 @@
-"""Quality-threshold clustering (Heyer, Kruglyak and Yooseph 1999)."""
+"""Quality-threshold clustering (Heyer, Kruglyak and Yooseph 1999, Genome Research 9:1106).
 
-from collections.abc import Sequence
+1. Z-score the rows: `z_scores`.
+2. Find the jackknife distances: `close_pairs`.
+3. Grow a candidate cluster from every row, and keep the largest: `largest_candidate`.
+4. Remove its rows, and repeat from step 3 until the largest is too small: `extract_clusters`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
@@ -11,7 +17,7 @@ from microarray.cluster._quality._close_pairs import STEPS
 from microarray.cluster._quality.close_pairs import close_pairs, linked_groups, pair_finder
 from microarray.cluster.common.leftovers import AssignRest, MinSize, advice_if_few, settle_leftovers
 from microarray.cluster.common.profiles import Profiles, by_falling_size, usable_profiles
-from microarray.core.arrays import Flags, Floats, Indices
+from microarray.core.arrays import Flags, Floats, Indices, Sheet
 from microarray.core.clustering import UNASSIGNED, Clustering
 from microarray.core.errors import InputError
 from microarray.core.method import method
@@ -34,6 +40,9 @@ class QualityClustering(Clustering):
     diameters: Floats
     seeds: Indices
 
+    def _sheets(self) -> Mapping[str, Sheet]:
+        return {**super()._sheets(), "medians.tsv": self.profile_sheet(self.medians)}
+
 
 class Cluster(NamedTuple):
     """A candidate that was kept."""
@@ -46,14 +55,14 @@ class Cluster(NamedTuple):
 def quality(
     table: TableLike,
     diameter: Annotated[
-        float, Number("Largest distance between two rows of a cluster: 1 - correlation, or Euclidean.", 0, 1e100, True)
+        float, Number("The largest distance allowed between two rows of a cluster.", 0, 1e100, True)
     ] = 0.3,
     min_size: MinSize = 5,
     *,
     metric: Annotated[
         str,
         Choice(
-            "The jackknife is the least correlation with any one column left out.",
+            "The jackknife correlation is the lowest of those that leave out one column, or none.",
             ("jackknife", "pearson", "euclidean"),
         ),
     ] = "jackknife",
@@ -68,13 +77,14 @@ def quality(
 
     A candidate grows from every row, always by the row that widens it least, up to the diameter. The largest
     is kept, and the search repeats on the other rows. No number of clusters is needed, and nothing is random.
+    The distance is one minus the correlation, unless the metric is Euclidean.
 
     >>> quality([[1, 2, 3, 4], [4, 1, 3, 2], [2, 4, 6, 9]], min_size=2).labels
     array([ 0, -1,  0])
     """
     threads = thread_count(threads)
     profiles = usable_profiles(table, axis, standardize, threads, fewest_values=1 if metric == "euclidean" else 3)
-    values = profiles.values if standardize or metric == "euclidean" else shapes(profiles.values, threads)
+    values = profiles.values if standardize or metric == "euclidean" else z_scores(profiles.values, threads)
 
     if around is None:
         is_seed = np.ones(len(values), bool)
@@ -87,20 +97,37 @@ def quality(
 
     clusters, settled, total = [], 0, sum(map(len, groups))
     for rows in groups:
-        candidates = Candidates(is_seed[rows], close_pairs(values[rows], metric, diameter, threads), min_size, threads)
-        for members, steps in iter(candidates.take_largest, None):
+        pairs = close_pairs(values[rows], metric, diameter, threads)
+        for members, steps in extract_clusters(Candidates(is_seed[rows], pairs, min_size, threads)):
             clusters.append(Cluster(rows[members], diameter * steps / STEPS))
             settled += len(members)
             progress("growing clusters", settled, total)
-        del candidates  # before the next group's pairs are found
     progress("growing clusters", total, total)
     return describe(profiles, values, clusters, is_seed, assign_rest)
 
 
-def shapes(values: Floats, threads: int) -> Floats:
-    """Standardised rows. A constant one is all 0, and correlates with nothing."""
+def z_scores(values: Floats, threads: int) -> Floats:
+    """Step 1. A constant row becomes all 0, and correlates with nothing."""
     standardized = summarize_rows(values, threads, standardize=True).values
     return np.where(np.isnan(values), np.nan, np.nan_to_num(standardized))
+
+
+def largest_candidate(candidates: Candidates) -> int | None:
+    """Step 3: the seed of the largest candidate (the first, in a tie), or None if it is below the minimum size.
+
+    Every seed has an upper bound on its candidate's size, so only those that could still be the largest are grown.
+    """
+    while (seed := candidates.highest_bound()) is not None and not candidates.is_grown(seed):
+        candidates.grow_near(seed)
+    return seed
+
+
+def extract_clusters(candidates: Candidates) -> Iterator[tuple[Indices, int]]:
+    """Step 4: each cluster's rows, and its diameter in `STEPS` of the largest that is allowed."""
+    while (seed := largest_candidate(candidates)) is not None:
+        members, diameter = candidates.candidate(seed)
+        candidates.remove(members)
+        yield members, diameter
 
 
 def separate_groups(groups: Indices, min_size: int) -> list[Indices]:
@@ -158,7 +185,7 @@ def describe(
         result=QualityClustering,
         row_notes=rest.row_notes,
         notes=advice_if_few(labels[is_seed], "raise --diameter or lower --min-size") + rest.notes,
-        sheets={"diameters.tsv": sheet},
+        own_sheets={"diameters.tsv": sheet},
         medians=profiles.with_all_columns(medians.reshape(len(clusters), values.shape[1])),
         diameters=diameters,
         seeds=seeds,

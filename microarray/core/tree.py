@@ -1,6 +1,7 @@
 """Binary trees over rows or clusters. Nothing here recurses, so a tree may be as deep as it has leaves."""
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any
@@ -8,15 +9,16 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from microarray.core.arrays import Floats, Indices
+from microarray.core.arrays import Floats, Indices, Sheet
 from microarray.core.clustering import Clustering
 from microarray.core.errors import InputError, ParameterError
 from microarray.core.method import Provenance, method
 from microarray.core.parameters import Integer, Number
 from microarray.core.phrases import counted
+from microarray.core.result import Result
 from microarray.core.table import Table
 
-CutCount = Annotated[int | None, Integer("Cut the tree into exactly this many clusters.")]
+CutCount = Annotated[int | None, Integer("Cut the tree into this many clusters.")]
 CutHeight = Annotated[float | None, Number("Cut the tree at this distance.", 0)]
 
 
@@ -89,7 +91,7 @@ class Dendrogram:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Tree(Dendrogram):
+class Tree(Dendrogram, Result, ABC):
     """A tree over the rows of `table`, which is transposed when `axis` is "samples".
 
     Leaf i is row `rows[i]`: rows that could not be placed are left out, and `notes` names them.
@@ -99,7 +101,6 @@ class Tree(Dendrogram):
     rows: Indices
     axis: str
     by_correlation: bool  # heights are one minus a correlation
-    describe_groups: Callable[["Tree", Indices], "TreeClustering"]
     column_tree: "Tree | None" = None  # over the columns of `table`, when both axes were clustered
     notes: tuple[str, ...] = ()
     procedure: tuple[str, ...] = ()  # sentences for a methods section: each automatic choice, and any last step
@@ -110,9 +111,16 @@ class Tree(Dendrogram):
         """Every row of `table`: the leaves from left to right, then the rows that could not be placed."""
         return np.concatenate([self.rows[self.order], np.delete(np.arange(self.table.shape[0]), self.rows)])
 
+    @abstractmethod
     def cut(self, k: int | None = None, height: float | None = None) -> "TreeClustering":
-        """Exactly k clusters, or those that form at or below `height`."""
-        return self.describe_groups(self, self.groups(k, height))
+        """Cut into k clusters, or into those that form at or below `height`."""
+
+    def _sheets(self) -> Mapping[str, Sheet]:
+        trees, headings = (
+            {"linkage.tsv": self, "sample_linkage.tsv": self.column_tree},
+            ("left", "right", "height", "size"),
+        )
+        return {name: dict(zip(headings, tree.linkage.T, strict=True)) for name, tree in trees.items() if tree}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -120,3 +128,6 @@ class TreeClustering(Clustering):
     """A cut of `tree`. Both have the same `table`."""
 
     tree: Tree
+
+    def _sheets(self) -> Mapping[str, Sheet]:
+        return {**super()._sheets(), **self.tree.sheets}

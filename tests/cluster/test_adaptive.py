@@ -5,9 +5,10 @@ from sklearn.metrics import adjusted_rand_score
 import microarray as ma
 from microarray.cluster._adaptive._passes import Sphere
 from microarray.cluster._adaptive.radius_model import RadiusModel, central_log_odds
-from microarray.cluster.adaptive import locate
-from tests.cluster.adaptive_in_numpy import distances, slow_adaptive
+from microarray.cluster.adaptive import locate_center
+from tests.cluster.adaptive_in_numpy import slow_adaptive
 from tests.cluster.survey_tables import B
+from tests.cluster.test_adaptive_listing import distances
 from tests.planted import as_sets, planted, standardized
 
 HISTONES = ["YBR009C", "YNL030W", "YBR010W", "YNL031C", "YDR225W", "YBL003C", "YDR224C", "YBL002W"]
@@ -25,7 +26,7 @@ def test_locating_follows_the_reference_steps():
             steps.append([radius, sphere.size, *sphere.mean()])
             return changed
 
-    locate(Watched(), 2**0.5 / 2, None)
+    locate_center(Watched(), 2**0.5 / 2)
     assert steps[0][2:] == pytest.approx([-0.07023, 0.05381, 0.60745], abs=1e-5)
     assert steps[1] == pytest.approx([3.08795, 5, -0.54342, -0.32185, 0.41525], abs=1e-5)
     assert steps[12] == pytest.approx([2.18487, 4, -0.47876, -0.34553, -0.13895], abs=1e-5)
@@ -57,7 +58,7 @@ def test_planted_clusters_among_noise(columns, noise):
 
 @pytest.mark.parametrize(("columns", "noise", "gaps"), [(17, 0.3, 0.3), (17, 0.4, 0.3), (30, 0.4, 0.5), (80, 0.8, 0.3)])
 @pytest.mark.parametrize("seed", range(3))
-def test_planted_clusters_with_many_gaps(columns, noise, gaps, seed):
+def test_planted_clusters_with_many_missing_values(columns, noise, gaps, seed):
     values, truth = planted(5, 500, columns, strays=500, noise=noise, gaps=gaps, seed=seed)
     found = ma.adaptive(values)
     assert found.k == 5 and adjusted_rand_score(found.labels, truth) >= 0.9
@@ -73,12 +74,12 @@ def test_few_small_or_many_clusters(clusters, size, strays):
 def test_noise_gives_no_cluster(columns):
     found = ma.adaptive(np.random.default_rng(columns).normal(size=(1000, columns)), assign_rest=True)
     assert found.k == 0
-    assert "search ended because" in found.notes[0] and "--significance" in found.notes[1]
+    assert "search ended because" in found.notes[0] and "--significance" in found.notes[-1]
 
 
 @pytest.mark.parametrize("columns", [9, 11, 25, 40])
 @pytest.mark.parametrize("gaps", [0.3, 0.5])
-def test_noise_with_many_gaps_gives_no_cluster(columns, gaps):
+def test_noise_with_many_missing_values_gives_no_cluster(columns, gaps):
     found = ma.adaptive(planted(1, 0, columns, strays=1000, gaps=gaps)[0])
     assert found.k == 0 and found.scores["effective_columns"] > 0.6 * columns
 
@@ -92,6 +93,11 @@ def test_noise_that_drifts_from_column_to_column_gives_no_cluster():
 def test_loose_clusters_over_many_columns(columns, noise):
     values, truth = planted(5, 400, columns, strays=400, noise=noise)
     assert adjusted_rand_score(ma.adaptive(values).labels, truth) >= 0.95
+
+
+def test_two_columns_are_refused():
+    with pytest.raises(ma.InputError, match="fewer than 3 values"):
+        ma.adaptive(np.random.default_rng(0).normal(size=(100, 2)))
 
 
 def test_identical_rows_are_a_cluster():
@@ -123,6 +129,8 @@ def test_the_example_gives_the_main_waves_of_the_cell_cycle(data):
     table = ma.prepare(ma.read_table(data / "spellman800.tsv"))
     found = ma.adaptive(table)
     cln2, histone, clb2 = (found.labels[list(table.row_names).index(n)] for n in ("YPL256C", "YBR009C", "YPR119W"))
+    assert f"77 columns counted as {found.scores['effective_columns']:.1f}" in found.procedure[2]
+    assert "(polish)" in found.procedure[1] and set(found.procedure) <= set(found.notes)
     assert len({cln2, histone, clb2, -1}) == 4 and found.sizes.sum() > 200
 
 

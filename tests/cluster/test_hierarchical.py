@@ -1,25 +1,16 @@
 import csv
 import pickle
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.metrics import adjusted_rand_score
 
 import microarray as ma
-from microarray.cluster._hierarchical.linkage import LINKAGES
 from microarray.cluster.common.distances.metrics import METRICS
-from microarray.cluster.hierarchical import hierarchical_clusters
+from microarray.cluster.hierarchical import LINKAGES, hierarchical_clusters
+from tests.cluster.survey_tables import A
 from tests.cluster.test_linkage import planted, weighted
-
-SURVEY = [
-    [-0.2105, -0.36441, -0.92235, -0.92663],
-    [0.29574, 0.93209, 0.56843, 0.23017],
-    [0.03307, -0.32469, -0.40135, 0.79631],
-    [-0.80204, -0.22714, 0.63205, 0.3681],
-    [-0.38479, -0.03287, 0.70618, -0.826],
-    [-0.35284, -0.66014, 0.06172, -0.65343],
-]
 
 
 def groups_of(found):
@@ -40,24 +31,18 @@ def rows_of(path):
     ],
 )
 def test_the_surveys_matrix(linkage, heights):
-    np.testing.assert_allclose(ma.hierarchical(SURVEY, linkage, "euclidean").linkage[:, 2], heights, atol=1e-5)
+    np.testing.assert_allclose(ma.hierarchical(A, linkage, "euclidean").linkage[:, 2], heights, atol=1e-5)
 
 
-def test_trees_equal_those_of_r(shared):
-    folder = shared / "expression"
-    references = [row for row in rows_of(folder / "reference/kmeans_linkage.tsv") if "kmeans" not in row["method"]]
-    assert len(references) == 14
-    for row in references:
-        linkage, metric = row["method"].replace(".D2", "").split("_")
-        tree = ma.hierarchical(ma.read_table(folder / f"{row['data']}.tsv"), linkage, metric)
-        classes = [list(line.values())[1] for line in rows_of(folder / f"{row['data']}_classes.tsv")]
-        assert tree.linkage[:, 2].sum() == pytest.approx(float(row["objective"]), rel=1e-9)
-        assert adjusted_rand_score(classes, tree.cut(int(row["k"])).labels) == pytest.approx(
-            float(row["ARI"]), abs=1e-4
-        )
+@pytest.mark.parametrize("row", rows_of(Path(__file__).parent / "reference/hclust.tsv"))
+def test_trees_equal_those_of_r(data, row):
+    values = ma.read_table(data / "spellman800.tsv").values
+    tree = ma.hierarchical(values[np.isnan(values).sum(axis=1) <= 10], row["linkage"], row["metric"])
+    assert tree.linkage[:, 2].sum() == pytest.approx(float(row["sum_of_heights"]), rel=1e-9)
+    assert " ".join(map(str, tree.cut(5).sizes)) == row["sizes"]
 
 
-def test_gasch_with_its_gaps(shared):
+def test_gasch_with_its_missing_values(shared):
     tree = ma.hierarchical(ma.read_table(shared / "expression/gasch6152.tsv.gz"))
     assert tree.linkage[:, 2].sum() == pytest.approx(2343.5473, abs=1e-4)
 
@@ -100,11 +85,24 @@ def test_an_inversion_still_gives_k_clusters(cases):
     assert [len(set(tree.cut(k).labels)) for k in range(1, 7)] == [1, 2, 3, 4, 5, 6]
 
 
-def test_a_cut_through_equal_rows_says_so(cases):
+def test_a_cut_never_separates_equal_rows(cases):
     tree = ma.hierarchical(ma.read_table(cases / "few_distinct_rows.tsv"))
     assert tree.cut(3).notes == ()
-    assert tree.cut(5).k == 5
+    assert tree.cut(5).k == 3
     assert "only 3 distinct profiles" in tree.cut(5).notes[0]
+
+
+@pytest.mark.parametrize("metric", ["pearson", "uncentered", "spearman", "euclidean", "mean-square", "cityblock"])
+@pytest.mark.parametrize("linkage", LINKAGES)
+def test_no_clusters_differ_only_by_rounding_error(linkage, metric):
+    values = np.random.default_rng(0).normal(10, size=(600, 2))
+    z_scores = (values - values.mean(axis=1, keepdims=True)) / values.std(axis=1, keepdims=True)
+    for tree in (
+        ma.hierarchical(values, linkage, metric, standardize=True),
+        ma.hierarchical(z_scores, linkage, metric),
+    ):
+        for found in (tree.cut(6), tree.cut(height=0)):
+            assert len(set(zip(found.labels, values.argmax(axis=1), strict=True))) == found.k == 2
 
 
 def test_a_chain_thousands_deep():
@@ -135,8 +133,8 @@ def test_a_row_that_varies_only_where_the_weight_is_zero(standardize):
 
 
 def test_other_programs_names_for_the_metrics():
-    assert ma.hierarchical(SURVEY, metric="Absolute_Uncentred").provenance.settings["metric"] == "absolute-uncentered"
-    assert ma.hierarchical(SURVEY, metric="manhattan").provenance.settings["metric"] == "cityblock"
+    assert ma.hierarchical(A, metric="Absolute_Uncentred").provenance.settings["metric"] == "absolute-uncentered"
+    assert ma.hierarchical(A, metric="manhattan").provenance.settings["metric"] == "cityblock"
 
 
 def test_a_cut_describes_its_clusters():
@@ -156,7 +154,8 @@ def test_small_and_awkward_arrays(linkage, metric):
     for rows in range(1, 5):
         tree = ma.hierarchical(values[:rows], linkage, metric, leaf_order="optimal")
         assert np.isfinite(tree.linkage).all()
-        assert [tree.cut(k).k for k in range(1, rows + 1)] == list(range(1, rows + 1))
+        distinct = 1 + np.count_nonzero(tree.levels > 1e-13)
+        assert [tree.cut(k).k for k in range(1, distinct + 1)] == list(range(1, distinct + 1))
 
 
 @pytest.mark.parametrize(

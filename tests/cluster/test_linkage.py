@@ -10,8 +10,9 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import microarray as ma
-from microarray.cluster._hierarchical.linkage import BY_PROFILE, LINKAGES
+from microarray.cluster._hierarchical.mergers import BY_PROFILE
 from microarray.cluster.common.distances.metrics import METRICS
+from microarray.cluster.hierarchical import LINKAGES
 from microarray.core.table import Numbered
 from tests.cluster import slow_hierarchical as slow
 
@@ -37,7 +38,7 @@ BIO_METRICS = {
 
 @pytest.fixture(autouse=True)
 def small_tables_take_the_routes_of_large_ones(monkeypatch):
-    monkeypatch.setattr("microarray.cluster._hierarchical.linkage._FEW_ROWS", 0)
+    monkeypatch.setattr("microarray.cluster._hierarchical.mergers.SMALL_TABLE_ROWS", 0)
 
 
 def planted(rows, columns, gaps=0.0, seed=0):
@@ -158,7 +159,7 @@ def test_awkward_tables_merge_closest_pairs_at_any_thread_count(linkage, kind):
 def test_halving_the_rows_leaves_single_linkage_as_it_was(metric, gaps, monkeypatch):
     values = planted(850, 12, gaps)
     halved = ma.hierarchical(values, "single", metric).linkage
-    monkeypatch.setattr("microarray.cluster._hierarchical.linkage._UNDIVIDED_ROWS", 1000)
+    monkeypatch.setattr("microarray.cluster._hierarchical.mergers.UNDIVIDED_ROWS", 1000)
     np.testing.assert_array_equal(halved[:, 2], ma.hierarchical(values, "single", metric).linkage[:, 2])
 
 
@@ -196,7 +197,7 @@ def test_extreme_tables_give_valid_trees(linkage):
             tree = ma.hierarchical(weighted(values, weights), linkage, metric, leaf_order="optimal")
             assert np.isfinite(tree.linkage).all()
             assert sorted(tree.linkage[:, :2].ravel()) == list(range(2 * len(tree.linkage)))
-            assert tree.cut(len(tree.rows)).k == len(tree.rows)
+            assert tree.groups(len(tree.rows)).max() + 1 == len(tree.rows) >= tree.cut(len(tree.rows)).k
 
 
 @pytest.mark.parametrize("linkage", ["single", "average", "centroid", "ward"])

@@ -4,51 +4,8 @@ import pytest
 import microarray as ma
 from microarray.cluster._quality.close_pairs import pair_finder
 from tests.cluster.survey_tables import A
+from tests.cluster.test_quality_listing import listing, slow_distances
 from tests.planted import as_sets, planted, standardized
-
-
-def slow_correlations(values, fewest):
-    shared = ~np.isnan(values[:, None] + values[None])
-    counts = shared.sum(axis=2)
-    x = np.where(shared, values[:, None], 0)
-    x = np.where(shared, x - x.sum(axis=2, keepdims=True) / np.maximum(counts, 1)[..., None], 0)
-    squares = (x * x).sum(axis=2)
-    defined = (counts >= fewest) & (squares > 1e-20) & (squares.T > 1e-20)
-    return np.where(defined, (x * x.transpose(1, 0, 2)).sum(axis=2) / np.sqrt(squares * squares.T + ~defined), 0)
-
-
-def slow_distances(values, metric):
-    if metric == "euclidean":
-        squares = (values[:, None] - values[None]) ** 2
-        counts = (~np.isnan(squares)).sum(axis=2)
-        return np.where(counts, np.sqrt(np.nansum(squares, axis=2) * values.shape[1] / np.maximum(counts, 1)), np.inf)
-    correlations = slow_correlations(values, 3)
-    if metric == "jackknife":
-        enough = (~np.isnan(values[:, None] + values[None])).sum(axis=2) >= 3
-        for column in range(values.shape[1]):
-            correlations = np.minimum(correlations, enough * slow_correlations(np.delete(values, column, axis=1), 2))
-    return 1 - correlations
-
-
-def slow_quality(distances, diameter, min_size, seeds=None):
-    distances = distances.round(11)
-
-    def candidate(seed):
-        members, others = [seed], [row for row in remaining if row != seed]
-        while others:
-            reaches = distances[np.ix_(members, others)].max(axis=0)
-            if reaches.min() > diameter:
-                break
-            members.append(others.pop(reaches.argmin()))
-        return members
-
-    remaining, clusters = list(range(len(distances))), set()
-    while True:
-        largest = max((candidate(row) for row in remaining if seeds is None or row in seeds), key=len, default=[])
-        if len(largest) < min_size:
-            return clusters
-        clusters.add(frozenset(largest))
-        remaining = [row for row in remaining if row not in largest]
 
 
 def test_reference_vectors():
@@ -58,32 +15,6 @@ def test_reference_vectors():
     assert [jackknife[1, 4], jackknife[4, 5]] == pytest.approx([0.23690, 0.04577], abs=1e-5)
     assert ma.quality(A, diameter=0.5, min_size=1).sizes.tolist() == [1] * 6
     assert ma.quality(A, diameter=1, min_size=2).labels.tolist() == [-1, 0, -1, -1, 0, -1]
-
-
-@pytest.mark.parametrize("gaps", [0, 0.03, 0.3])
-@pytest.mark.parametrize(
-    ("metric", "diameter"), [("jackknife", 0.45), ("jackknife", 1.2), ("pearson", 0.3), ("euclidean", 2.7)]
-)
-def test_equals_the_slow_version(metric, diameter, gaps):
-    values, _ = planted(3, 75, 13, strays=45, noise=0.6, gaps=gaps, seed=round(100 * gaps))
-    expected = slow_quality(slow_distances(standardized(values), metric), diameter, 3)
-    assert len(expected) >= 3
-    assert as_sets(ma.quality(values, diameter, 3, metric=metric).labels) == expected
-
-
-@pytest.mark.parametrize("diameter", [0.07, 0.2])
-def test_equals_the_slow_version_on_sparse_pairs(diameter):
-    values, _ = planted(1, 25, 6, strays=300, gaps=0.02, seed=4)
-    expected = slow_quality(slow_distances(values, "pearson"), diameter, 4)
-    assert as_sets(ma.quality(values, diameter, 4, metric="pearson").labels) == expected
-
-
-@pytest.mark.parametrize(("metric", "diameter"), [("jackknife", 0.41), ("euclidean", 1.8)])
-def test_ties_go_to_the_first_row(metric, diameter):
-    values = np.random.default_rng(1).integers(3, size=(110, 5)).astype(float)
-    values[7] = 1
-    expected = slow_quality(slow_distances(values, metric), diameter, 2)
-    assert as_sets(ma.quality(values, diameter, 2, metric=metric, standardize=False).labels) == expected
 
 
 @pytest.mark.parametrize("scale", [1e-60, 1e60])
@@ -150,7 +81,7 @@ def test_many_separate_clusters(few_rows, monkeypatch):
 
 def test_around_named_rows():
     values, _ = planted(4, 80, 12, strays=30, noise=0.5, gaps=0.05)
-    expected = slow_quality(slow_distances(values, "jackknife"), 0.5, 2, seeds={0, 1, 2, 8})
+    expected = listing(slow_distances(values, "jackknife"), 0.5, 2, seeds={0, 1, 2, 8})
     assert len(expected) >= 2
     assert as_sets(ma.quality(values, 0.5, 2, around=["1", "2", "3", "9"]).labels) == expected
     values[4] = 0
@@ -190,3 +121,8 @@ def test_command(command, data, tmp_path):
     command("cluster", "quality", data / "spellman800.tsv", "--around", "YBR009C", "-o", "out")
     assert (tmp_path / "out/diameters.tsv").read_text().splitlines()[1].startswith("1\tYBR009C\t0.")
     assert (tmp_path / "out/medians.tsv").read_text().startswith("cluster\tsize\t")
+
+
+def test_no_clusters_differ_only_by_rounding_error():
+    values = np.random.default_rng(0).normal(10, size=(300, 2))
+    assert as_sets(ma.quality(values, metric="euclidean").labels) == as_sets(values.argmax(axis=1))

@@ -77,3 +77,13 @@ def test_a_tree_of_samples_has_no_gene_nodes(table):
     assert set(texts) == {"tree.cdt", "tree.atr", "tree.nwk", "linkage.tsv"}
     without_ids = "".join(line for line in texts["tree.cdt"].splitlines(True) if not line.startswith("AID"))
     assert Cluster.read(io.StringIO(without_ids)).geneid == table.row_names
+
+
+@pytest.mark.parametrize("name", ['aminoglycoside 2"-O-nucleotidyltransferase', '"amino" transferase'])
+def test_a_cell_that_holds_a_quote_is_quoted(name, tmp_path):
+    table = ma.Table([[1, 2, 4], [3, 2, 1]], ["g1", name], ["a", "b", name], {"NAME": [name, "plain"]})
+    (tmp_path / "tree.cdt").write_text(text := texts_of(ma.hierarchical(table, leaf_order="input"))["tree.cdt"])
+    assert text.count('\t"' + name.replace('"', '""') + '"') == 3
+    again = ma.read_table(tmp_path / "tree.cdt")
+    assert (again.row_names[1], again.column_names[2], again.row_annotations["NAME"][0]) == (name, name, name)
+    np.testing.assert_array_equal(again.values, table.values)

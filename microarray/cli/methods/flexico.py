@@ -122,7 +122,7 @@ class Search:
             self._set_aside(found)
             return
         self.job.options = {**self.job.options, "no_report": True, "figures": None}  # so as to stop promptly
-        finish_clustering(self.job, dataclasses.replace(found, sheets={}), self._search_files(found))
+        finish_clustering(self.job, dataclasses.replace(found, own_sheets={}), self._search_files(found))
         self.job.say(["Go on from here with --resume"] if self.job.folder else [])
 
     def _set_aside(self, found: FlexicoClustering) -> None:

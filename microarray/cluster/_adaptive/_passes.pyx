@@ -17,6 +17,7 @@ cdef enum:
     TILE = 32  # rows that are measured side by side
     STRIPS = TILE // FLOAT_LANES
     BLOCKS = 16  # at most; their number follows the data, so that sums ignore the threads
+    # A block is some ten microseconds of work, which is what handing it to a thread costs.
     POSTERIORS_FOR_A_BLOCK = 4096
     CELLS_FOR_A_BLOCK = 65_536
     CELLS_FOR_THREADS = 200_000
@@ -26,7 +27,8 @@ cdef enum:
 cdef class Sphere:
     """A sphere among the `rows` of `values` that remain. Distances are in single precision, and sums in double.
 
-    A row with gaps was centred on its own cells, so its level is ignored; its distance is scaled up to all the columns.
+    A row with missing values was centred on its own cells, so any offset from the centre is ignored, and its distance
+    is scaled up to all the columns.
     """
 
     cdef readonly object rows
@@ -40,7 +42,7 @@ cdef class Sphere:
     cdef double[:, ::1] sums, counts  # of the rows inside, for each block
     # By place among the remaining rows. A tile of `panel` holds one column of its rows after another.
     cdef float[:, :, ::1] panel
-    cdef float[::1] stretches, level_weights, squares
+    cdef float[::1] scales, offset_weights, squares
     cdef int32_t[::1] inside
 
     def __init__(self, values, observed, int threads):
@@ -50,7 +52,7 @@ cdef class Sphere:
         self.blocks = min(BLOCKS, 1 + count // TILE, 1 + values.size // CELLS_FOR_A_BLOCK)
         self.sums, self.counts = np.zeros((2, self.blocks, self.width + 8))  # a cache line apart
         self.panel = np.zeros((count // TILE + 1, self.width, TILE), np.float32)
-        self.stretches, self.level_weights, self.squares = np.zeros((3, count + TILE), np.float32)
+        self.scales, self.offset_weights, self.squares = np.zeros((3, count + TILE), np.float32)
         self.inside = np.zeros(count, np.int32)
         self.restrict(np.arange(count))
 
@@ -72,11 +74,11 @@ cdef class Sphere:
             for column in range(width):
                 cells[column * TILE] = <float> row[column]
             observed, self.inside[place] = self.observed[self.remaining[place]], False
-            self.stretches[place] = (width - 1.0) / (observed - 1)
-            self.level_weights[place] = 1.0 / observed if observed < width else 0
+            self.scales[place] = (width - 1.0) / (observed - 1)
+            self.offset_weights[place] = 1.0 / observed if observed < width else 0
 
     cdef void measure(self, Py_ssize_t tile, const double* point, float* out) noexcept nogil:
-        """The squared distances of a tile's rows from a point without gaps."""
+        """The squared distances of a tile's rows from a complete point."""
         cdef const vecf* cells = <const vecf*> &self.panel[tile, 0, 0]
         cdef vecf[STRIPS] sums, squares
         cdef vecf step, square, zero = splatf(0)
@@ -90,11 +92,11 @@ cdef class Sphere:
                 sums[strip] += step
                 squares[strip] += step * step
         for strip in range(STRIPS):
-            square = squares[strip] - sums[strip] * sums[strip] * (<vecf*> &self.level_weights[tile * TILE])[strip]
-            (<vecf*> out)[strip] = if_lessf(zero, square, square, zero) * (<vecf*> &self.stretches[tile * TILE])[strip]
+            square = squares[strip] - sums[strip] * sums[strip] * (<vecf*> &self.offset_weights[tile * TILE])[strip]
+            (<vecf*> out)[strip] = if_lessf(zero, square, square, zero) * (<vecf*> &self.scales[tile * TILE])[strip]
 
     def move_to(self, const double[::1] center):
-        """Set the centre, which has no gaps."""
+        """Set the centre, which has no missing values."""
         cdef Py_ssize_t tile
         if self.is_measured and memcmp(&center[0], &self.center[0], self.width * sizeof(double)) == 0:
             return
@@ -176,7 +178,7 @@ cdef class Sphere:
             mean[column] = cells / count if count else 0
         return result
 
-    def cohesion(self, const Py_ssize_t[::1] rows):
+    def mean_correlations(self, const Py_ssize_t[::1] rows):
         """Entry i is the mean correlation of the pairs among `rows[: i + 1]`. Also each column's sum and count."""
         result = means_array, sums_array, counts_array = np.zeros(len(rows)), np.zeros(self.width), np.zeros(self.width)
         cdef double[::1] means = means_array, sums = sums_array, counts = counts_array

@@ -6,7 +6,7 @@ from microarray.core.arrays import Floats
 @final
 class ProfileMerger:
     def __init__(
-        self, pairs: Pairs, linkage: str, scale: float, is_euclidean: bool, masses: Floats | None, merges: Floats
+        self, pairs: Pairs, linkage: str, scale: float, is_euclidean: bool, counts: Floats | None, merges: Floats
     ) -> None: ...
     @property
     def done(self) -> int: ...

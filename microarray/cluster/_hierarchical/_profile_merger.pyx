@@ -12,7 +12,7 @@ from cython.parallel cimport prange, threadid
 from libc.math cimport INFINITY, NAN, isnan
 
 from microarray.cluster.common.distances._metrics cimport Pairs
-from microarray.cluster._hierarchical._rough_distances cimport RoughMetric, bound_distances
+from microarray.cluster._hierarchical._distance_bounds cimport BoundedMetric, bound_distances
 from microarray.cluster._hierarchical._tournament cimport change_key, start_tournament
 from microarray.native.distances cimport panel_products
 from microarray.native.vectors cimport FLOAT_LANES, lanef, least_lanef, lesserf, splatf, vecf
@@ -21,8 +21,8 @@ cdef enum:
     LISTED = 4  # neighbours that a cluster keeps
     BATCH = 32  # clusters that may wait for a search
     GROUP = 16  # clusters that one thread searches for at once
-    FEW = 4  # clusters; for no more, the threads share out the slots instead
-    LARGEST_TEAM = 16  # threads that do so
+    FEW = 4  # clusters; for no more, the threads divide the slots instead
+    MAX_TEAM = 16  # threads that do so
     CHUNK = 96  # slots whose products are taken at once
     THREADED_WORK = 400_000  # products that pay for waking the threads
     SIFTING = 8  # products that cost as much as the sifting of a slot
@@ -56,31 +56,31 @@ cdef class ProfileMerger:
     """Overwrites the rows of `pairs`. `scale` brings its points within the unit ball; 0 measures every pair exactly.
 
     Unless the space `is_euclidean`, bounds take six sums of products instead of one.
-    `masses` counts the rows behind each cell, for centroids of rows with gaps.
+    `counts` holds the number of rows behind each cell, for centroids of rows with missing values.
     """
 
     cdef readonly Py_ssize_t done
     cdef Pairs pairs
     cdef bint by_size, adds_spread, is_ward, is_monotone, is_euclidean
     cdef double scale
-    cdef RoughMetric rough
+    cdef BoundedMetric bounded
     cdef Py_ssize_t count, width, searched, slots, waiting_count
     cdef Cluster* clusters  # by row
     cdef char[::1] cluster_memory
-    cdef double[:, ::1] merges, masses
+    cdef double[:, ::1] merges, counts
     cdef double[::1] keys, point, measured
     cdef Py_ssize_t[::1] winners, row_of_node, row_in_slot, waiting
     cdef float[::1] panel, floors, slacks, roots
     cdef float[:, :, ::1] queries
 
-    def __init__(self, Pairs pairs, linkage, double scale, bint is_euclidean, masses, merges):
-        self.pairs, self.scale, self.masses, self.merges = pairs, scale, masses, merges
+    def __init__(self, Pairs pairs, linkage, double scale, bint is_euclidean, counts, merges):
+        self.pairs, self.scale, self.counts, self.merges = pairs, scale, counts, merges
         self.count, self.width, self.is_euclidean = pairs.count, pairs.width, is_euclidean
         self.by_size, self.is_ward = linkage not in ("weighted", "median"), linkage == "ward"
         self.adds_spread = linkage in ("average", "weighted")
         self.is_monotone = self.adds_spread or self.is_ward
         self.roots = np.divide(pairs.roots, pairs.total_weight**0.5).astype(np.float32)
-        self.rough = RoughMetric(pairs.formula, pairs.absolute, (self.width + 16) * 1.2e-7, &self.roots[0], self.width)
+        self.bounded = BoundedMetric(pairs.formula, pairs.absolute, (self.width + 16) * 1.2e-7, &self.roots[0], self.width)
         capacity = (self.count + self.count // 8) // CHUNK * CHUNK + 2 * CHUNK
         self.cluster_memory = np.zeros(self.count * sizeof(Cluster), np.int8)
         self.clusters = <Cluster*> &self.cluster_memory[0]
@@ -122,7 +122,7 @@ cdef class ProfileMerger:
             cell = self.point[column] * self.scale
             cells[column * FLOAT_LANES] = NAN if isnan(self.pairs.values[row, column]) else <float> cell
             squares += cell * cell
-        self.floors[self.slots] = self.is_euclidean * squares * (1 - self.rough.rounding) - 1e-30
+        self.floors[self.slots] = self.is_euclidean * squares * (1 - self.bounded.rounding) - 1e-30
         self.slacks[self.slots] = cluster.slack
         self.row_of_node[node] = self.row_in_slot[self.slots] = row
         self.slots += 1
@@ -189,7 +189,7 @@ cdef class ProfileMerger:
         for part in range(CHUNK // FLOAT_LANES):
             others = <const vecf*> self.cells_in(chunk * CHUNK + part * FLOAT_LANES)
             for row in range(count):
-                bound_distances(self.rough, rows[row], others, out + row * CHUNK + part * FLOAT_LANES)
+                bound_distances(self.bounded, rows[row], others, out + row * CHUNK + part * FLOAT_LANES)
         for place in range(count * CHUNK):
             out[place] *= -0.5
 
@@ -221,7 +221,7 @@ cdef class ProfileMerger:
 
     cdef void search_group(self, const Py_ssize_t* rows, Py_ssize_t count, int thread, int team) noexcept nogil:
         """On this thread, or with a team that shares out the slots."""
-        cdef Neighbors found[LARGEST_TEAM][GROUP]
+        cdef Neighbors found[MAX_TEAM][GROUP]
         cdef Neighbors* listed
         cdef Py_ssize_t query, place
         cdef int part
@@ -271,7 +271,7 @@ cdef class ProfileMerger:
             for place in range(count):
                 self.search_exactly(self.waiting[place])
         elif 0 < count <= (FEW if threads > 1 else GROUP):
-            self.search_group(&self.waiting[0], count, 0, min(threads, LARGEST_TEAM))
+            self.search_group(&self.waiting[0], count, 0, min(threads, MAX_TEAM))
         else:
             for group in prange((count + each - 1) // each, num_threads=threads, schedule="dynamic"):
                 self.search_group(&self.waiting[group * each], min(each, count - group * each), threadid(), 1)
@@ -294,20 +294,20 @@ cdef class ProfileMerger:
 
     cdef int merge(self, Py_ssize_t first, Py_ssize_t second, double height) except -1 nogil:
         cdef Cluster one = self.clusters[first], other = self.clusters[second]
-        cdef double spread = 0, share = other.size / (one.size + other.size) if self.by_size else 0.5
+        cdef double spread = 0, fraction = other.size / (one.size + other.size) if self.by_size else 0.5
         cdef double* kept = &self.pairs.values[first, 0]
         cdef const double* added = &self.pairs.values[second, 0]
         cdef Py_ssize_t column
         if self.adds_spread:
-            spread = (1 - share) * (one.spread + share * self.pairs.between(first, second, 0)) + share * other.spread
+            spread = (1 - fraction) * (one.spread + fraction * self.pairs.between(first, second, 0)) + fraction * other.spread
         for column in range(self.width):
-            if self.masses is not None:
-                self.masses[first, column] += self.masses[second, column]
-                share = self.masses[second, column] / self.masses[first, column]
+            if self.counts is not None:
+                self.counts[first, column] += self.counts[second, column]
+                fraction = self.counts[second, column] / self.counts[first, column]
             if isnan(kept[column]):
                 kept[column] = added[column]
             elif not isnan(added[column]):
-                kept[column] += share * (added[column] - kept[column])
+                kept[column] += fraction * (added[column] - kept[column])
         self.pairs.refresh(first)
         self.merges[self.done, 0], self.merges[self.done, 1], self.merges[self.done, 2] = first, second, height
         self.leave(first)

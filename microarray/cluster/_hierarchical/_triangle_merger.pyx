@@ -15,7 +15,7 @@ from microarray.cluster._hierarchical._tournament cimport change_key, start_tour
 from microarray.native.memory cimport prefetch
 
 cdef enum:
-    MOST_CANDIDATES = 128  # rows that a round looks at
+    MAX_CANDIDATES = 128  # rows that a round looks at
     ROWS_FOR_A_CANDIDATE = 24  # each is checked against the others, which must cost less than its merge
     ROWS_IN_A_TASK = 128
     CELLS_AHEAD = 32  # to prefetch
@@ -32,7 +32,7 @@ RULES = {
 
 cdef struct Merge:
     Py_ssize_t first, second  # the merged cluster takes the row of the first, which is the earlier
-    double height, first_size, second_size, share  # the second cluster's share in the mean
+    double height, first_size, second_size, fraction  # the second cluster's weight in the mean
 
 
 cdef inline double joined(Rule rule, const Merge* merge, double first, double second, double size) noexcept nogil:
@@ -44,8 +44,8 @@ cdef inline double joined(Rule rule, const Merge* merge, double first, double se
     if rule == WARD:
         first = (size + merge.first_size) * first + (size + merge.second_size) * second - size * merge.height
         return first / (size + merge.first_size + merge.second_size)
-    first += merge.share * (second - first)
-    return first - merge.share * (1 - merge.share) * merge.height if rule >= CENTROID else first
+    first += merge.fraction * (second - first)
+    return first - merge.fraction * (1 - merge.fraction) * merge.height if rule >= CENTROID else first
 
 
 @cython.final
@@ -68,8 +68,8 @@ cdef class TriangleMerger:
     cdef Py_ssize_t* live  # the rows that hold a cluster, in order
     cdef Py_ssize_t* is_merging
     # The round: its merges by their first rows, and the rows whose keys must be found again
-    cdef Merge batch[MOST_CANDIDATES]
-    cdef Py_ssize_t stale[MOST_CANDIDATES]
+    cdef Merge batch[MAX_CANDIDATES]
+    cdef Py_ssize_t stale[MAX_CANDIDATES]
     cdef Py_ssize_t batch_size, stale_count
 
     def __init__(self, triangle, offsets, linkage, merges, threads):
@@ -105,8 +105,8 @@ cdef class TriangleMerger:
 
     cdef void choose(self, Py_ssize_t most) noexcept nogil:
         """Look at the rows of least key, each of which is stale, merges, or must wait for a nearer pair."""
-        cdef Py_ssize_t rows[MOST_CANDIDATES]
-        cdef double keys[MOST_CANDIDATES]
+        cdef Py_ssize_t rows[MAX_CANDIDATES]
+        cdef double keys[MAX_CANDIDATES]
         cdef Py_ssize_t row, other, earlier, place, seen = 0
         cdef bint is_mutual
         self.batch_size = self.stale_count = 0
@@ -137,7 +137,7 @@ cdef class TriangleMerger:
         cdef Merge merge = Merge(first, second, height, self.sizes[first], self.sizes[second], 0.5)
         cdef Py_ssize_t place = self.batch_size
         if self.rule in (AVERAGE, CENTROID):
-            merge.share = merge.second_size / (merge.first_size + merge.second_size)
+            merge.fraction = merge.second_size / (merge.first_size + merge.second_size)
         while place > 0 and self.batch[place - 1].first > first:
             self.batch[place] = self.batch[place - 1]
             place -= 1
@@ -235,7 +235,7 @@ cdef class TriangleMerger:
         return least
 
     cdef void search_stale(self) noexcept nogil:
-        cdef double keys[MOST_CANDIDATES]
+        cdef double keys[MAX_CANDIDATES]
         cdef Py_ssize_t place
         if self.is_worth_threads(self.stale_count):
             for place in prange(self.stale_count, num_threads=self.threads, schedule="dynamic"):
@@ -251,7 +251,7 @@ cdef class TriangleMerger:
         cdef Py_ssize_t most
         with nogil:
             while searches > 0 and self.done < self.count - 1:
-                most = min(MOST_CANDIDATES, 1 + self.live_count // ROWS_FOR_A_CANDIDATE, 16 + 4 * self.batch_size)
+                most = min(MAX_CANDIDATES, 1 + self.live_count // ROWS_FOR_A_CANDIDATE, 16 + 4 * self.batch_size)
                 self.choose(1 if self.rule in (CENTROID, MEDIAN) else most)
                 if self.batch_size:
                     self.merge_batch()

@@ -13,7 +13,7 @@ from microarray.core.progress import Progress
 from microarray.core.tree import Dendrogram
 from microarray.native.threads import check_interrupt
 
-MOST_OPTIMAL_LEAVES = 20_000
+MAX_OPTIMAL_LEAVES = 20_000  # a stated limit: they take 7 GB, and time grows with their cube
 _BAND = 128  # rows handled at once
 _THREADED_SUMS = 500_000  # fewer do not pay for waking the threads
 
@@ -21,8 +21,8 @@ _THREADED_SUMS = 500_000  # fewer do not pay for waking the threads
 def check_optimal_size(leaves: int) -> None:
     """Refuse an optimal order that would take too long or not fit, before the tree is built."""
     advice = "keep fewer rows, or choose another leaf order"
-    if leaves > MOST_OPTIMAL_LEAVES:
-        raise LimitError(f"optimal leaf order takes at most {MOST_OPTIMAL_LEAVES:,} rows, not {leaves:,}; {advice}")
+    if leaves > MAX_OPTIMAL_LEAVES:
+        raise LimitError(f"optimal leaf order takes at most {MAX_OPTIMAL_LEAVES:,} rows, not {leaves:,}; {advice}")
     require_memory(18 * leaves**2, f"optimal leaf order of {leaves:,} rows", advice)
 
 

@@ -53,7 +53,7 @@ def best_clustering(profiles: Profiles, search: Search, asked: Sequence[Candidat
         row_notes=dict.fromkeys(np.flatnonzero(likeliest == k).tolist(), "noise"),
         row_details={"probability": memberships[np.arange(len(likeliest)), likeliest]},
         notes=space.notes + _search_notes(search, asked, k),
-        sheets={"bic.tsv": _bic_sheet(search, asked), "memberships.tsv": sheet},
+        own_sheets={"bic.tsv": _bic_sheet(search, asked), "memberships.tsv": sheet},
         scores=scores,
         parameter_count=problem.parameter_count(model, k),
         memberships=by_cluster,

@@ -15,7 +15,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
-from microarray.cluster._quality._growth cimport BLOCK, FAR, Growth, count_close, first_row_at, least_of, sweep, sweep_tail
+from microarray.cluster._quality._growth cimport BLOCK, FAR, Growth, count_close, first_row_at, minimum, sweep, sweep_tail
 from microarray.native.streams cimport new_stream
 from microarray.native.vectors cimport FLOAT_LANES
 
@@ -26,7 +26,7 @@ cdef extern from * nogil:
     bint __sync_bool_compare_and_swap(int32_t*, int32_t old, int32_t new)
 
 cdef enum:
-    STEPS_FOR_A_LOOK = 16  # at how many rows are left, and at whether another candidate had the same members
+    STEPS_BETWEEN_CHECKS = 16  # at how many rows are left, and at whether another candidate had the same members
     SEEDS_AT_ONCE = 16  # for each thread; they cannot follow each other
     SPARE_PLACES = 256  # that a batch may add to the table, beyond half as many again as its first seed needs
     WORTH_TAILS = 64  # candidates grown
@@ -51,7 +51,7 @@ cdef class Candidates:
     cdef int32_t[::1] members, member_counts, diameters, degrees
     cdef int32_t[::1] bounds  # the size of a finished candidate, and the most that any other could reach
     cdef uint8_t[::1] is_finished, is_taken
-    cdef Py_ssize_t champion, champion_size  # the first of the largest finished candidates
+    cdef Py_ssize_t largest, largest_size  # the first of the largest finished candidates
     # The batch's table has `side` places, of which `used` hold a row. A line is filled when it is first needed.
     cdef Py_ssize_t side, used
     cdef int32_t[::1] table, line_states, row_in_place, place_of_row, batch
@@ -69,7 +69,7 @@ cdef class Candidates:
         self.list_neighbors(pairs)
         self.bounds = (np.add(self.degrees, 1) * is_seed).astype(np.int32)
         self.members = np.empty(self.starts[self.rows] + self.rows, np.int32)
-        places = self.most_places(np.max(self.degrees)) + BLOCK
+        places = self.max_places(np.max(self.degrees)) + BLOCK
         require_memory(6 * places**2, f"a row with {np.max(self.degrees):,} neighbours", "lower --diameter")
         self.table = np.empty(places**2, np.int32)
         self.line_states, self.row_in_place = np.zeros((2, places), np.int32)
@@ -103,11 +103,11 @@ cdef class Candidates:
         """New in each batch, so that earlier trails are lost."""
         return new_stream(self.batches, row).state
 
-    cdef inline Py_ssize_t most_places(self, Py_ssize_t degree) noexcept nogil:
+    cdef inline Py_ssize_t max_places(self, Py_ssize_t degree) noexcept nogil:
         return min(degree + degree // 2 + SPARE_PLACES, self.rows)
 
     cdef inline Py_ssize_t size_to_win(self, Py_ssize_t seed) noexcept nogil:
-        return max(self.min_size, self.champion_size + (seed > self.champion))
+        return max(self.min_size, self.largest_size + (seed > self.largest))
 
     cdef inline bint is_contender(self, Py_ssize_t seed) noexcept nogil:
         return not self.is_finished[seed] and self.bounds[seed] >= self.size_to_win(seed)
@@ -142,7 +142,7 @@ cdef class Candidates:
             if self.is_contender(self.row_in_place[place]):
                 PyErr_CheckSignals()
                 self.batch[count] = self.row_in_place[place]
-                count += self.give_places(self.batch[count], self.most_places(self.degrees[leader]))
+                count += self.give_places(self.batch[count], self.max_places(self.degrees[leader]))
         self.side = (self.used + BLOCK - 1) // BLOCK * BLOCK
         return count
 
@@ -178,13 +178,13 @@ cdef class Candidates:
         cdef Py_ssize_t size
         for size in range(1, self.member_counts[seed] + 1):
             code += self.code_of(self.members_of(seed)[size - 1])
-            if size % STEPS_FOR_A_LOOK == 2:
+            if size % STEPS_BETWEEN_CHECKS == 2:
                 self.trail_codes[code % slots], self.trail_seeds[code % slots] = code, seed
 
-    cdef bint follow_trail(self, int32_t seed, uint64_t code, Py_ssize_t size, Py_ssize_t least_size) noexcept nogil:
+    cdef bint follow_trail(self, int32_t seed, uint64_t code, Py_ssize_t size, Py_ssize_t needed_size) noexcept nogil:
         """Take over the outcome of a candidate that had the same `size` members, if there is one that settles it."""
         cdef Py_ssize_t i, slot = code % <uint64_t> self.trail_codes.shape[0], other = self.trail_seeds[slot]
-        if self.trail_codes[slot] != code or not (self.is_finished[other] or self.bounds[other] < least_size):
+        if self.trail_codes[slot] != code or not (self.is_finished[other] or self.bounds[other] < needed_size):
             return False
         for i in range(size, self.member_counts[other]):
             self.members_of(seed)[i] = self.members_of(other)[i]
@@ -197,7 +197,7 @@ cdef class Candidates:
         cdef Growth growth = Growth(&self.scratch[thread, 0, 0], &self.scratch[thread, 1, 0], self.side // BLOCK)
         cdef int32_t* members = self.members_of(seed)
         cdef Py_ssize_t place, size = 0, left = 0
-        cdef Py_ssize_t least_size = 0 if self.member_counts[seed] else self.size_to_win(seed)
+        cdef Py_ssize_t needed_size = 0 if self.member_counts[seed] else self.size_to_win(seed)
         cdef int32_t nearest = seed, reach = 0, diameter
         cdef uint64_t code = 0
         for place in range(self.side):
@@ -211,12 +211,12 @@ cdef class Candidates:
                 sweep_tail(growth, &self.tails[place, 0], reach)
             else:
                 sweep(growth, self.line_of(nearest))
-            reach = least_of(growth.floors, growth.blocks)
-            if reach == FAR or size % STEPS_FOR_A_LOOK == 2:
+            reach = minimum(growth.floors, growth.blocks)
+            if reach == FAR or size % STEPS_BETWEEN_CHECKS == 2:
                 left = count_close(growth)
-                if left == 0 or size + left < least_size:
+                if left == 0 or size + left < needed_size:
                     break
-                if self.follow_trail(seed, code, size, least_size):
+                if self.follow_trail(seed, code, size, needed_size):
                     return
             nearest = first_row_at(growth, reach, &self.row_in_place[0])
         self.member_counts[seed], self.bounds[seed], self.diameters[seed] = size, size + left, diameter
@@ -239,35 +239,35 @@ cdef class Candidates:
                     self.grow(self.batch[i], threadid())
                     grown += 1
             for i in range(start, stop):
-                self.challenge(self.batch[i])
+                self.update_largest(self.batch[i])
                 self.leave_trail(self.batch[i])
             each = min(4 * stop, SEEDS_AT_ONCE, 1 + CELLS_AT_ONCE // cells)
             start, stop = stop, min(count, stop + self.threads * each)
 
-    cdef inline void challenge(self, Py_ssize_t seed) noexcept nogil:
+    cdef inline void update_largest(self, Py_ssize_t seed) noexcept nogil:
         if self.is_finished[seed] and self.bounds[seed] >= self.size_to_win(seed):
-            self.champion, self.champion_size = seed, self.bounds[seed]
+            self.largest, self.largest_size = seed, self.bounds[seed]
 
-    def take_largest(self):
-        """Remove the largest candidate (the first, in a tie). Returns its rows and diameter; None if it is too small.
+    def highest_bound(self):
+        """The first seed whose candidate is, or could be, the largest. None if none can reach the minimum size."""
+        seed = int(np.argmax(self.bounds))
+        return seed if self.bounds[seed] >= self.min_size else None
 
-        A candidate is grown only when its bound says that it could be the largest.
-        """
-        cdef Py_ssize_t seed
-        bounds = np.asarray(self.bounds)
-        self.champion = self.champion_size = 0
-        for seed in range(self.rows):
-            self.challenge(seed)
-        while self.is_contender(seed := bounds.argmax()):
-            self.grow_batch(self.gather_batch(seed))
-        if self.bounds[seed] < self.min_size:
-            return None
-        members = np.array(self.members[self.starts[seed] + seed :][: self.member_counts[seed]], np.intp)
-        self.remove(members)
-        return members, self.diameters[seed]
+    def is_grown(self, Py_ssize_t seed):
+        """Whether the seed's candidate can take no more rows."""
+        return bool(self.is_finished[seed])
 
-    cdef remove(self, const Py_ssize_t[::1] rows):
-        """Candidates that lose a member start again."""
+    def grow_near(self, int32_t seed):
+        """Grow this seed's candidate, and those of the seeds near it that could also be the largest."""
+        self.grow_batch(self.gather_batch(seed))
+
+    def candidate(self, Py_ssize_t seed):
+        """The rows of a grown candidate as they joined, and its diameter."""
+        rows = self.members[self.starts[seed] + seed :][: self.member_counts[seed]]
+        return np.array(rows, np.intp), self.diameters[seed]
+
+    def remove(self, const Py_ssize_t[::1] rows):
+        """Take rows out of the search. Candidates that lose a member must be grown again."""
         cdef int32_t[::1] earlier_degrees = self.degrees.copy()
         cdef Py_ssize_t i, j
         for i in range(rows.shape[0]):
@@ -280,6 +280,9 @@ cdef class Candidates:
                 if self.lost_member(i):
                     self.member_counts[i], self.is_finished[i], self.bounds[i] = 0, False, FAR
                 self.bounds[i] = min(self.bounds[i], self.degrees[i] + 1)
+        self.largest = self.largest_size = 0
+        for i in range(self.rows):
+            self.update_largest(i)
 
     cdef bint lost_member(self, Py_ssize_t seed) noexcept nogil:
         cdef Py_ssize_t i

@@ -21,7 +21,7 @@ cdef enum:
 STRIPE = TILE
 STEPS = WHOLE_DIAMETER
 
-cdef double FLAT = 1e-11  # a spread below this share of the sum of squares is rounding noise
+cdef double FLAT = 1e-11  # a spread below this fraction of the sum of squares is rounding noise
 
 # What the rows of a tile hold in the columns that one other row lacks
 cdef struct Unshared:
@@ -31,7 +31,7 @@ cdef struct Unshared:
 
 
 cdef double correlation(const vec* first, const vec* second, Py_ssize_t vectors, bint jackknife) noexcept nogil:
-    """Of standardised rows, over their shared cells; 0 where it is undefined."""
+    """The correlation of two z-scored rows over their shared cells; 0 where it is undefined."""
     cdef SharedSums sums = shared_sums(<const double*> first, <const double*> second, vectors * LANES)
     cdef double shared = sums.count, x_mean = sums.x / shared, y_mean = sums.y / shared
     cdef double x_spread = sums.xx - shared * x_mean * x_mean, x_noise = FLAT * sums.xx
@@ -73,16 +73,16 @@ cdef class PairFinder:
     """`values` are standardised, unless the metric is Euclidean; `origin` and `scale` then fit them in a unit ball."""
 
     cdef double[:, ::1] exact  # padded with NaN to whole vectors
-    # The rough copy has rows no longer than 1. Gaps are 0, but NaN in `gapped_panel`.
-    cdef float[:, ::1] rough, panel, gapped_panel
+    # The single-precision copy has rows no longer than 1. Missing values are 0, but NaN in `nan_panel`.
+    cdef float[:, ::1] singles, panel, nan_panel
     cdef float[::1] squares, observed
-    cdef const Py_ssize_t[::1] gap_starts, gap_columns
+    cdef const Py_ssize_t[::1] missing_starts, missing_columns
     cdef int32_t[:, :, ::1] found  # by each tile of a stripe
     cdef Py_ssize_t rows, width
     cdef int threads
     cdef bint euclidean, jackknife
     cdef double diameter
-    cdef float threshold, slack  # the least correlation or greatest rough squared distance; its rounding error
+    cdef float threshold, slack  # the least correlation or greatest scaled squared distance; its rounding error
 
     def __init__(
         self, const double[:, ::1] values, const double[::1] origin, double scale, metric, double diameter, int threads
@@ -92,28 +92,28 @@ cdef class PairFinder:
         self.threshold = (diameter * scale) ** 2 if self.euclidean else 1 - diameter
         self.slack = 4e-7 * (self.width + 8)
         cdef Py_ssize_t row, tiles = (self.rows + TILE - 1) // TILE
-        gap_cells = np.flatnonzero(np.isnan(values))
-        gap_starts = np.searchsorted(gap_cells, np.arange(tiles * TILE + 1) * self.width)
-        self.gap_starts, self.gap_columns = gap_starts, gap_cells % self.width
-        self.observed = (self.width - np.diff(gap_starts)).astype(np.float32)
+        missing_cells = np.flatnonzero(np.isnan(values))
+        missing_starts = np.searchsorted(missing_cells, np.arange(tiles * TILE + 1) * self.width)
+        self.missing_starts, self.missing_columns = missing_starts, missing_cells % self.width
+        self.observed = (self.width - np.diff(missing_starts)).astype(np.float32)
         self.exact = np.empty((self.rows, (self.width + LANES - 1) // LANES * LANES))
-        self.rough, self.panel, self.gapped_panel = np.zeros((3, tiles * TILE, self.width), np.float32)
+        self.singles, self.panel, self.nan_panel = np.zeros((3, tiles * TILE, self.width), np.float32)
         self.squares, self.found = np.zeros(tiles * TILE, np.float32), np.empty((tiles, TILE * TILE, 3), np.int32)
         for row in prange(self.rows, nogil=True, num_threads=threads, schedule="static", chunksize=TILE):
             self.copy_row(row, &values[row, 0], &origin[0], scale)
 
     cdef void copy_row(self, Py_ssize_t row, const double* cells, const double* origin, double scale) noexcept nogil:
         cdef float* lanes = &self.panel[row - row % FLOAT_LANES, 0] + row % FLOAT_LANES
-        cdef float* gapped_lanes = &self.gapped_panel[row - row % FLOAT_LANES, 0] + row % FLOAT_LANES
+        cdef float* nan_lanes = &self.nan_panel[row - row % FLOAT_LANES, 0] + row % FLOAT_LANES
         cdef double cell, squares = 0
         cdef Py_ssize_t column
         if not self.euclidean:
             scale = 1 / sqrt(max(self.observed[row] - 1, 1))
         for column in range(self.width):
             cell = (cells[column] - origin[column]) * scale
-            self.exact[row, column], gapped_lanes[column * FLOAT_LANES] = cells[column], cell
+            self.exact[row, column], nan_lanes[column * FLOAT_LANES] = cells[column], cell
             cell = 0 if isnan(cell) else cell
-            self.rough[row, column] = lanes[column * FLOAT_LANES] = cell
+            self.singles[row, column] = lanes[column * FLOAT_LANES] = cell
             squares += cell * cell
         for column in range(self.width, self.exact.shape[1]):
             self.exact[row, column] = NAN
@@ -135,13 +135,13 @@ cdef class PairFinder:
         return np.asarray(distances)
 
     cdef void sum_unshared(self, Py_ssize_t row, Py_ssize_t tile, Unshared* out) noexcept nogil:
-        cdef const vecf* strips = <const vecf*> &self.gapped_panel[tile, 0]
+        cdef const vecf* strips = <const vecf*> &self.nan_panel[tile, 0]
         cdef vecf x, cells, sums, squares, zero = splatf(0)
-        cdef Py_ssize_t strip, gap
+        cdef Py_ssize_t strip, entry
         for strip in range(TILE // FLOAT_LANES):
             cells, sums, squares = zero, zero, zero
-            for gap in range(self.gap_starts[row], self.gap_starts[row + 1]):
-                x = strips[strip * self.width + self.gap_columns[gap]]
+            for entry in range(self.missing_starts[row], self.missing_starts[row + 1]):
+                x = strips[strip * self.width + self.missing_columns[entry]]
                 cells += if_numberf(x, splatf(1), zero)
                 x = if_numberf(x, x, zero)
                 sums += x
@@ -159,14 +159,14 @@ cdef class PairFinder:
         for j in range(TILE):
             products[j] -= least + weight * squares[j]
 
-    cdef void gapped_margins(
+    cdef void incomplete_margins(
         self, Py_ssize_t row, Py_ssize_t tile, const Unshared* own, int place, float* products
     ) noexcept nogil:
-        """The same, where entry `place` of `own[j]` is what the row holds in the gaps of the tile's row j."""
+        """The same, where entry `place` of `own[j]` is what the row holds where the tile's row j has no value."""
         cdef Unshared theirs
         cdef const float* squares = &self.squares[tile]
         cdef const float* observed = &self.observed[tile]
-        cdef float shared, product, x_spread, y_spread, share = self.threshold / self.width
+        cdef float shared, product, x_spread, y_spread, per_column = self.threshold / self.width
         cdef float slack = self.slack, own_squares = self.squares[row], least = self.threshold * self.threshold
         cdef float sums[TILE]
         cdef float lost[TILE]
@@ -177,7 +177,7 @@ cdef class PairFinder:
         if self.euclidean:
             for j in range(TILE):
                 x_spread = (1 - slack) * (own_squares + squares[j]) - lost[j] - theirs.squares[j]
-                products[j] += products[j] - x_spread + (1 + slack) * share * (observed[j] - theirs.cells[j])
+                products[j] += products[j] - x_spread + (1 + slack) * per_column * (observed[j] - theirs.cells[j])
             return
         for j in range(TILE):
             shared = 1 / (observed[j] - theirs.cells[j])
@@ -191,10 +191,10 @@ cdef class PairFinder:
         cdef Unshared own[TILE]
         cdef int i
         for i in range(TILE):
-            rows[i] = &self.rough[stripe + i, 0]
+            rows[i] = &self.singles[stripe + i, 0]
         panel_products(rows, TILE, &self.panel[tile, 0], TILE, self.width, margins)
-        if self.gap_starts[stripe] == self.gap_starts[stripe + TILE] and (
-            self.gap_starts[tile] == self.gap_starts[tile + TILE]
+        if self.missing_starts[stripe] == self.missing_starts[stripe + TILE] and (
+            self.missing_starts[tile] == self.missing_starts[tile + TILE]
         ):
             for i in range(TILE):
                 self.complete_margins(stripe + i, tile, margins + i * TILE)
@@ -202,7 +202,7 @@ cdef class PairFinder:
         for i in range(TILE):
             self.sum_unshared(tile + i, stripe, &own[i])
         for i in range(TILE):
-            self.gapped_margins(stripe + i, tile, own, i, margins + i * TILE)
+            self.incomplete_margins(stripe + i, tile, own, i, margins + i * TILE)
 
     cdef Py_ssize_t pairs_of_tile(self, Py_ssize_t stripe, Py_ssize_t tile, const Py_ssize_t* groups) noexcept nogil:
         """Returns how many it put in `found`."""

@@ -15,7 +15,7 @@ cdef struct Growth:
     Py_ssize_t blocks
 
 
-cdef inline int32_t least_of(const int32_t* values, Py_ssize_t count) noexcept nogil:
+cdef inline int32_t minimum(const int32_t* values, Py_ssize_t count) noexcept nogil:
     cdef int32_t least = FAR
     cdef Py_ssize_t place
     for place in range(count):
@@ -44,7 +44,7 @@ cdef inline void sweep_tail(Growth growth, const int64_t* tail, int32_t own_reac
         if tail[0] >> 32 > growth.reaches[place]:
             earlier, growth.reaches[place] = growth.reaches[place], tail[0] >> 32
             if earlier == growth.floors[place // BLOCK]:
-                growth.floors[place // BLOCK] = least_of(growth.reaches + place // BLOCK * BLOCK, BLOCK)
+                growth.floors[place // BLOCK] = minimum(growth.reaches + place // BLOCK * BLOCK, BLOCK)
         tail += 1
 
 

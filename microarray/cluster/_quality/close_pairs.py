@@ -45,7 +45,7 @@ def linked_groups(values: Floats, metric: str, diameter: float, threads: int, pr
 
 
 def close_pairs(values: Floats, metric: str, diameter: float, threads: int) -> list[Pairs]:
-    """Every close pair, in parts."""
+    """Every pair within the diameter, with its distance, in parts. No other pair can be in a cluster."""
     parts, count = [], 0
     for found, compared in _search(pair_finder(values, metric, diameter, threads), np.arange(len(values))):
         parts.append(found)
@@ -61,7 +61,7 @@ def _require_room(pairs: float) -> None:
 
 
 def _search(finder: PairFinder, groups: Indices) -> Iterator[tuple[Pairs, float]]:
-    """Each stripe's close pairs from different `groups`, with the share of all pairs compared so far.
+    """Each stripe's close pairs from different `groups`, with the fraction of all pairs compared so far.
 
     The stripes are scattered, so that the first few stand for the whole of a sorted table.
     """

@@ -1,4 +1,4 @@
-"""The last step of the methods that find tight clusters and leave the other rows out."""
+"""The rows that quality-threshold and adaptive clustering leave out of every cluster."""
 
 from typing import Annotated, NamedTuple
 
@@ -10,10 +10,10 @@ from microarray.core.parameters import Flag, Integer
 from microarray.core.phrases import counted
 from microarray.native.nearest import NearestSearch
 
-MinSize = Annotated[int, Integer("Fewest rows in a cluster.")]
+MinSize = Annotated[int, Integer("The smallest number of rows in a cluster.")]
 AssignRest = Annotated[bool, Flag("Give each leftover row its nearest cluster, and mark it in the note column.")]
 
-FEW = 0.2  # of the rows
+FEW = 0.2  # of the rows; it decides only whether advice is printed
 
 
 class Leftovers(NamedTuple):
@@ -29,8 +29,8 @@ def advice_if_few(labels: Indices, advice: str) -> tuple[str, ...]:
     placed = np.count_nonzero(labels != UNASSIGNED)
     if placed >= FEW * len(labels):
         return ()
-    share = f"only {placed:,}" if placed else "none"
-    return (f"{share} of {counted(len(labels), 'row')} fell in a tight cluster; {advice}",)
+    how_many = f"only {placed:,}" if placed else "none"
+    return (f"{how_many} of {counted(len(labels), 'row')} fell in a tight cluster; {advice}",)
 
 
 def settle_leftovers(values: Floats, labels: Indices, centers: Floats, assign_rest: bool, threads: int) -> Leftovers:
@@ -40,5 +40,5 @@ def settle_leftovers(values: Floats, labels: Indices, centers: Floats, assign_re
         return Leftovers(labels, dict.fromkeys(rest.tolist(), "in no tight cluster"), ())
     labels = labels.copy()
     labels[rest] = NearestSearch(values, threads).nearest(centers, threads).labels[rest]
-    note = f"{counted(len(rest), 'leftover row')} went to the nearest cluster; centres are of the others alone"
+    note = f"{counted(len(rest), 'leftover row')} went to the nearest cluster; they do not count in the centres"
     return Leftovers(labels, dict.fromkeys(rest.tolist(), "assigned to the nearest cluster"), (note,))

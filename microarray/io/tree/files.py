@@ -8,14 +8,13 @@ from typing import TextIO
 import numpy as np
 
 from microarray.core.tree import Tree, TreeClustering
-from microarray.io.output import _writing
 from microarray.io.output.results import Files
-from microarray.io.output.tsv import blocks_of, write_rows
+from microarray.io.output.tsv import blocks_of, number_rows, write_rows
 from microarray.io.tree.newick import write_newick
 
 _LEAF_PREFIXES = {"genes": "GENE", "samples": "ARRY"}
 _NODE_FILES = {"genes": "tree.gtr", "samples": "tree.atr"}
-_BREAKS = re.compile(r"[\t\n\r]")  # TreeView has no quoting
+_BREAKS = re.compile(r"[\t\n\r]")
 _RESERVED = ("GID", "AID", "GWEIGHT", "EWEIGHT")
 
 
@@ -34,7 +33,7 @@ def tree_files(result: Tree | TreeClustering) -> Files:
 def write_linkage(tree: Tree, out: TextIO) -> None:
     """SciPy's array, to the last digit. Leaves count the rows that are in the tree, from 0."""
     out.write("left\tright\theight\tsize\n")
-    write_rows([tree.linkage], out, partial(_writing.rows, digits=0, gap=b"nan", infinity=b"inf"))
+    write_rows([tree.linkage], out, partial(number_rows, digits=0, missing="nan"))
 
 
 def write_nodes(tree: Tree, out: TextIO) -> None:
@@ -78,8 +77,8 @@ def write_cdt(tree: Tree, out: TextIO) -> None:
     for block in blocks_of(len(rows), len(columns)):
         some = rows[block]
         values = np.column_stack([row_weights[some], table.values[some].take(taken, axis=1)])
-        numbers = _writing.rows(np.where(np.isinf(values), np.nan, values), 10, b"", b"")
-        cells = [_unbroken([texts[row] for row in some]) for texts in labels.values()]
+        numbers = number_rows(np.where(np.isinf(values), np.nan, values), 10)
+        cells = [_as_cells([texts[row] for row in some]) for texts in labels.values()]
         out.write("\n".join(map("\t".join, zip(*cells, numbers, strict=True))) + "\n")
 
 
@@ -88,8 +87,12 @@ def _leaf_ids(axis: str, rows: Iterable[int]) -> list[str]:
 
 
 def _line(cells: list[str]) -> str:
-    return "\t".join(_unbroken(cells))
+    return "\t".join(_as_cells(cells))
 
 
-def _unbroken(cells: list[str]) -> list[str]:
-    return [_BREAKS.sub(" ", cell) for cell in cells] if _BREAKS.search("".join(cells)) else cells
+def _as_cells(texts: list[str]) -> list[str]:
+    """TreeView parses quotes, so a cell that holds one is quoted. Tabs and line breaks become spaces."""
+    if not any(map("".join(texts).__contains__, '\t\n\r"')):
+        return texts
+    unbroken = (_BREAKS.sub(" ", text) for text in texts)
+    return ['"' + text.replace('"', '""') + '"' if '"' in text else text for text in unbroken]

@@ -1,6 +1,6 @@
 """All the distances between rows, a square tile at a time.
 
-Correlations and squared differences come from one dense product, corrected over each row's gaps.
+Correlations and squared differences come from one dense product, corrected for each row's missing values.
 Where that subtraction would cancel too many digits, the pair is measured on its own.
 """
 
@@ -15,12 +15,12 @@ from microarray.native.distances cimport pack_panel, panel_products
 from microarray.native.vectors cimport LANES, if_less, splat, total, vec
 
 cdef enum:
-    SIDE = 48
+    SIDE = 48  # rows; a multiple of three vectors of any width, and a tile fits the first-level cache
     AREA = SIDE * SIDE
     STRIPS = SIDE // LANES
 
 TILE_SIDE = SIDE
-# A sum that has shrunk to this share of what it was taken from has lost too many digits.
+# A sum that has shrunk to this fraction of what it was taken from has lost 4 of its 16 digits.
 cdef double CANCELLED = 1e-4
 cdef double UNSURE = -1
 cdef double NEARLY_EQUAL = 1e-13  # such rows are measured on their own too, so that equal ones give exactly 0
@@ -104,7 +104,7 @@ cdef class DistanceTable:
 
 
 cdef class CompleteTable(DistanceTable):
-    """For rows without gaps, under any formula but the ranked ones."""
+    """For rows without missing values, under any formula but the ranked ones."""
 
     cdef double[:, ::1] points
     cdef double[::1] panel, squares
@@ -181,27 +181,27 @@ cdef class CompleteTable(DistanceTable):
 
 
 @cython.final
-cdef class GappedTable(CompleteTable):
-    """For rows with gaps, under PEARSON, UNCENTERED and SQUARES."""
+cdef class IncompleteTable(CompleteTable):
+    """For rows with missing values, under PEARSON, UNCENTERED and SQUARES."""
 
-    cdef const Py_ssize_t[::1] gap_starts, gap_columns
+    cdef const Py_ssize_t[::1] missing_starts, missing_columns
     cdef double[::1] weight_panel, weights, cells
     cdef char[:, ::1] scratch
 
     def __init__(self, Pairs pairs):
         super().__init__(pairs)
-        gaps = np.isnan(np.asarray(pairs.values)[:, : pairs.width])
-        gap_cells = np.flatnonzero(gaps)
-        self.gap_starts = np.searchsorted(gap_cells, np.arange(pairs.count + 1) * pairs.width)
-        self.gap_columns = gap_cells % pairs.width
-        weights = ~gaps * np.asarray(pairs.weights)[: pairs.width]
+        missing = np.isnan(np.asarray(pairs.values)[:, : pairs.width])
+        missing_cells = np.flatnonzero(missing)
+        self.missing_starts = np.searchsorted(missing_cells, np.arange(pairs.count + 1) * pairs.width)
+        self.missing_columns = missing_cells % pairs.width
+        weights = ~missing * np.asarray(pairs.weights)[: pairs.width]
         self.weight_panel = self.in_panel(weights)
         self.weights = with_spare_tile(weights.sum(axis=1))
         self.cells = with_spare_tile(np.einsum("ij,j->i", self.points, pairs.roots))
         self.scratch = np.zeros((pairs.threads, 2 * sizeof(SharedSums)), np.int8)
 
     cdef inline void sum_shared(self, Py_ssize_t top, Py_ssize_t left, SharedSums* sums, bint weighs) noexcept nogil:
-        cdef Py_ssize_t i, strip, part, gap, column, width = self.pairs.width
+        cdef Py_ssize_t i, strip, part, entry, column, width = self.pairs.width
         cdef const vec* strips = <const vec*> &self.panel[left * width]
         cdef const vec* weight_strips = <const vec*> &self.weight_panel[left * width]
         cdef const double* roots = &self.pairs.roots[0]
@@ -213,8 +213,8 @@ cdef class GappedTable(CompleteTable):
                     weights[part] = (<const vec*> &self.weights[left])[strip + part]
                     cells[part] = (<const vec*> &self.cells[left])[strip + part]
                     squares[part] = (<const vec*> &self.squares[left])[strip + part]
-                for gap in range(self.gap_starts[top + i], self.gap_starts[top + i + 1]):
-                    column = self.gap_columns[gap]
+                for entry in range(self.missing_starts[top + i], self.missing_starts[top + i + 1]):
+                    column = self.missing_columns[entry]
                     for part in range(3):
                         cell = strips[(strip + part) * width + column]
                         cells[part] -= cell * roots[column]

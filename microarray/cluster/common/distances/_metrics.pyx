@@ -15,27 +15,27 @@ cdef double ROUNDING = 1e-15
 cdef double correlation(
     const double* first, const double* second, const double* weights, Py_ssize_t width, bint centered
 ) noexcept nogil:
-    """0 where it is undefined. Sums are taken about the first shared cell, so that a high level costs no digits."""
-    cdef double first_level = 0, second_level = 0
+    """0 where it is undefined. Sums are taken about the first shared cell, so that a large mean costs no digits."""
+    cdef double first_offset = 0, second_offset = 0
     cdef Py_ssize_t j
     for j in range(width if centered else 0):
         if weights[j] > 0 and not isnan(first[j] + second[j]):
-            first_level, second_level = first[j], second[j]
+            first_offset, second_offset = first[j], second[j]
             break
     cdef vec x, y, both, weight, zero = splat(0)
-    cdef vec shares = zero, xs = zero, ys = zero, xxs = zero, yys = zero, xys = zero
+    cdef vec observed = zero, xs = zero, ys = zero, xxs = zero, yys = zero, xys = zero
     for j in range(width // LANES):
-        x, y = (<const vec*> first)[j] - first_level, (<const vec*> second)[j] - second_level
+        x, y = (<const vec*> first)[j] - first_offset, (<const vec*> second)[j] - second_offset
         both = x + y
         x, y = if_number(both, x, zero), if_number(both, y, zero)
         weight = if_number(both, (<const vec*> weights)[j], zero)
-        shares += weight
+        observed += weight
         xs += weight * x
         ys += weight * y
         xxs += weight * x * x
         yys += weight * y * y
         xys += weight * x * y
-    cdef double sx = total(xs), sy = total(ys), per_weight = 1 / total(shares) if centered else 0
+    cdef double sx = total(xs), sy = total(ys), per_weight = 1 / total(observed) if centered else 0
     cdef double spreads = sqrt(total(xxs) - sx * sx * per_weight) * sqrt(total(yys) - sy * sy * per_weight)
     return (total(xys) - sx * sy * per_weight) / spreads if spreads > 0 else 0
 
@@ -44,15 +44,15 @@ cdef inline double mean_difference(
     const double* first, const double* second, const double* weights, Py_ssize_t width, bint squared
 ) noexcept nogil:
     """Squared or absolute; NaN when no cell is shared."""
-    cdef vec step, weight, zero = splat(0), sums = zero, shares = zero
+    cdef vec step, weight, zero = splat(0), sums = zero, observed = zero
     cdef Py_ssize_t j
     for j in range(width // LANES):
         step = (<const vec*> first)[j] - (<const vec*> second)[j]
         weight = if_number(step, (<const vec*> weights)[j], zero)
         step = if_number(step, step, zero)
         sums += weight * (step * step if squared else if_less(step, zero, -step, step))
-        shares += weight
-    return total(sums) / total(shares)
+        observed += weight
+    return total(sums) / total(observed)
 
 
 cdef double rank_shared(
@@ -118,7 +118,7 @@ cdef double concordance(
 
 
 cdef class Pairs:
-    """Owns a copy of the rows, padded with gaps to whole vectors.
+    """Owns a copy of the rows, padded with NaN to whole vectors.
 
     Sums of differences are scaled up to all the columns, and are `unrelated` for rows that share none.
     SQUARES is `rooted` to give Euclidean distance. Points are placed about `origin`.
@@ -174,23 +174,23 @@ cdef class Pairs:
         cdef const double* weights = &self.weights[0]
         cdef const double* roots = &self.roots[0]
         cdef const double* origin = &self.origin[0]
-        cdef double step, level = 0, scale = 1
-        cdef vec x, zero = splat(0), sums = zero, shares = zero
+        cdef double step, mean = 0, scale = 1
+        cdef vec x, zero = splat(0), sums = zero, observed = zero
         cdef Py_ssize_t j, vectors = self.values.shape[1] // LANES
         if self.formula == PEARSON:
             for j in range(vectors):
                 x = (<const vec*> cells)[j]
                 sums += if_number(x, x * (<const vec*> weights)[j], zero)
-                shares += if_number(x, (<const vec*> weights)[j], zero)
-            level = total(sums) / total(shares)
+                observed += if_number(x, (<const vec*> weights)[j], zero)
+            mean = total(sums) / total(observed)
         if self.formula in (PEARSON, UNCENTERED):
             sums = zero
             for j in range(vectors):
-                x = (<const vec*> cells)[j] - level
+                x = (<const vec*> cells)[j] - mean
                 sums += if_number(x, x * x * (<const vec*> weights)[j], zero)
-            scale = 1 / sqrt(2 * total(sums)) if total(sums) > ROUNDING ** 2 * level * level * total(shares) else 0
+            scale = 1 / sqrt(2 * total(sums)) if total(sums) > ROUNDING ** 2 * mean * mean * total(observed) else 0
         for j in range(self.width):
-            step = (cells[j] - level - origin[j]) * roots[j] * scale
+            step = (cells[j] - mean - origin[j]) * roots[j] * scale
             point[j] = step if step == step else 0
 
     def points(self):

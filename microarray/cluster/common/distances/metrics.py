@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from microarray.cluster.common.distances._distance_table import TILE_SIDE, CompleteTable, DistanceTable, GappedTable
+from microarray.cluster.common.distances._distance_table import TILE_SIDE, CompleteTable, DistanceTable, IncompleteTable
 from microarray.cluster.common.distances._metrics import Formula, Pairs
 from microarray.core.arrays import Floats, Indices
 from microarray.core.progress import Progress, silent
@@ -35,8 +35,8 @@ class Metric(NamedTuple):
         return self.formula in (Formula.PEARSON, Formula.UNCENTERED, Formula.SQUARES)
 
     @property
-    def ignores_level(self) -> bool:
-        """A constant row has no distance from any other."""
+    def is_centered(self) -> bool:
+        """Whether each row's mean is subtracted, so that a constant row has no distance from any other."""
         return self.formula in (Formula.PEARSON, *RANKED)
 
 
@@ -60,7 +60,7 @@ class Space:
     values: Floats
     weights: Floats
     metric: Metric
-    has_gaps: bool
+    has_missing: bool
     threads: int
 
     def __len__(self) -> int:
@@ -69,7 +69,7 @@ class Space:
     @property
     def is_euclidean(self) -> bool:
         """The rows can be placed as points, whose squared distances are theirs (or the squares of theirs)."""
-        return self.metric.comes_from_products and not (self.has_gaps or self.metric.absolute)
+        return self.metric.comes_from_products and not (self.has_missing or self.metric.absolute)
 
     @property
     def cost(self) -> int:
@@ -81,7 +81,7 @@ class Space:
         """Where rows are placed about, as points: the mean row, unless the metric is a correlation."""
         if self.metric.is_correlation:
             return np.zeros(len(self.weights))
-        mean: Floats = np.nanmean(self.values, axis=0) if self.has_gaps else self.values.mean(axis=0)
+        mean: Floats = np.nanmean(self.values, axis=0) if self.has_missing else self.values.mean(axis=0)
         return mean
 
     @property
@@ -95,7 +95,7 @@ class Space:
     @property
     def unrelated(self) -> float:
         """The sum of differences of rows that share no column: that of two drawn at random from normal columns."""
-        if self.metric.is_correlation or not self.has_gaps:
+        if self.metric.is_correlation or not self.has_missing:
             return 0
         variances = np.nanvar(self.values, axis=0)
         typical = 2 * variances if self.metric.formula == Formula.SQUARES else np.sqrt(4 / np.pi * variances)
@@ -107,8 +107,8 @@ class Space:
         return Pairs(self.values, self.weights, *self.metric, self.origin, self.unrelated, threads)
 
     def ranked_once(self) -> "Space":
-        """Without gaps, Spearman's correlation is Pearson's of ranks that no pair changes."""
-        if self.metric.formula != Formula.SPEARMAN or self.has_gaps:
+        """Without missing values, Spearman's correlation is Pearson's of ranks that no pair changes."""
+        if self.metric.formula != Formula.SPEARMAN or self.has_missing:
             return self
         return replace(self, values=self.pairs().ranks(), metric=METRICS["pearson"])
 
@@ -125,11 +125,11 @@ class Distances:
 
     def __init__(self, space: Space) -> None:
         formula, self._count = space.metric.formula, len(space)
-        if formula in RANKED or (formula == Formula.CITY_BLOCK and space.has_gaps):
+        if formula in RANKED or (formula == Formula.CITY_BLOCK and space.has_missing):
             height = TILE_SIDE if space.cost * TILE_SIDE**2 < PRODUCTS_AT_ONCE // 2 else 1  # or Ctrl-C would wait
             self._table, cost, self._height = DistanceTable(space.pairs()), space.cost, height
         else:
-            kind = GappedTable if space.has_gaps else CompleteTable
+            kind = IncompleteTable if space.has_missing else CompleteTable
             self._table, cost, self._height = kind(space.pairs()), space.cost // 5, TILE_SIDE
         self._tiles_in_a_step = max(space.threads, PRODUCTS_AT_ONCE // (cost * TILE_SIDE * self._height))
 
@@ -154,7 +154,7 @@ class Distances:
             self._table.fill_strips(rows[first : first + at_once : self._height], rows.start, first_column, out)
 
     def bands(self) -> Iterator[tuple[int, Floats]]:
-        """A few rows at a time: the first one's number, and their distances to earlier rows, which do not last."""
+        """A few rows at a time: the first one's number, and their distances to earlier rows, in a reused array."""
         band, offsets = np.empty((BAND, self._count)), np.arange(BAND) * self._count
         for start in range(0, self._count, BAND):
             stop = min(start + BAND, self._count)

@@ -1,11 +1,11 @@
-# Single-precision lower bounds on the distances between points that have gaps, a vector of them at a time.
+# Single-precision lower bounds on the distances between points with missing values, a vector of them at a time.
 
 from libc.math cimport fabsf, isnan, sqrtf
 
 from microarray.cluster.common.distances._metrics cimport PEARSON, SQUARES, Formula
 from microarray.native.vectors cimport FLOAT_LANES, if_numberf, splatf, vecf
 
-cdef struct RoughMetric:
+cdef struct BoundedMetric:
     Formula formula  # PEARSON, UNCENTERED or SQUARES
     bint absolute
     float rounding  # bounds the error of a sum over two points within the unit ball
@@ -13,8 +13,8 @@ cdef struct RoughMetric:
     Py_ssize_t width
 
 
-cdef inline void bound_distances(RoughMetric metric, const float* point, const vecf* others, float* out) noexcept nogil:
-    """`others` holds a vector for each column. Gaps are NaN. Where too few digits are left, the bound is 0."""
+cdef inline void bound_distances(BoundedMetric metric, const float* point, const vecf* others, float* out) noexcept nogil:
+    """`others` holds a vector for each column. A missing value is NaN. Where too few digits are left, the bound is 0."""
     cdef vecf x, y, root, zero = splatf(0)
     cdef vecf weights = zero, xs = zero, ys = zero, xxs = zero, yys = zero, xys = zero
     cdef Py_ssize_t column
@@ -39,7 +39,7 @@ cdef inline void bound_distances(RoughMetric metric, const float* point, const v
     cdef const float* own_spreads = <const float*> &sums[2]
     cdef const float* spreads = <const float*> &sums[3]
     cdef const float* squares = <const float*> &sums[4]
-    cdef float bound, product, error = 4 * metric.rounding, nothing = 0, least_weight = 1e-6
+    cdef float bound, product, error = 4 * metric.rounding, nothing = 0, min_weight = 1e-6
     cdef int lane
     for lane in range(FLOAT_LANES):
         if metric.formula == SQUARES:
@@ -47,4 +47,4 @@ cdef inline void bound_distances(RoughMetric metric, const float* point, const v
         else:
             product = error + (fabsf(products[lane]) if metric.absolute else max(products[lane], nothing))
             bound = 1 - product / sqrtf(max(own_spreads[lane] - error, nothing) * max(spreads[lane] - error, nothing))
-        out[lane] = bound if (bound > 0) & (shared[lane] > least_weight) else 0
+        out[lane] = bound if (bound > 0) & (shared[lane] > min_weight) else 0
