@@ -46,6 +46,7 @@ from .report.plots import plot_logo as plot_logo
 from .report.plots import plot_profiles as plot_profiles
 from .report.plots import plot_sites as plot_sites
 from .report.plots import write_report as write_report
+from .store.loading import load as load
 from .store.saving import save as save
 from .store.saving import write_fasta as write_fasta
 from .store.saving import write_motifs as write_motifs

@@ -143,10 +143,8 @@ class Job:
         """
         account, files = account_of(result), result_files(result, self.format) | (files or {})
         if self.folder:
-            options = self.options
-            extras = Extras(not options.get("no_report"), options.get("figures"), options.get("xlsx", False))
             invocation = Invocation(_command_name(), self.parameters, self.sources)
-            notes = write_folder(self.folder, result, files, invocation, extras, notes)
+            notes = write_folder(self.folder, result, files, invocation, Extras.of(self.options), notes)
             ending = [f"Results are in {self.folder.path}"]
         else:
             writer = next(iter(files.values()))

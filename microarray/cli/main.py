@@ -61,6 +61,7 @@ program = LazyGroup(
         "promoters": entry("promoters:promoters", "Cut upstream regions out of a genome."),
         "scan": entry("scan:scan", "List the sites of known motifs in sequences."),
         "compare": entry("compare:compare", "Match motifs against a library such as JASPAR."),
+        "report": entry("report:report", "Draw the page and the figures of a result folder again."),
         "config": entry("config:config", "Print the flags that build a C program."),
     },
 )

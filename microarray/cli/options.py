@@ -14,8 +14,6 @@ from microarray.core.method import Setting, citation_of, settings_of
 from microarray.core.parameters import Choice, Data, Flag, Integer, Kind
 
 INPUT_FILE = click.Path(allow_dash=True, readable=False)  # readers say what is wrong with a file, as bad input
-# Scripts pass these to every command, even to one that has no use for them.
-_SHARED = [Setting(name, Integer("Has no effect on this command.", 0), None) for name in ("seed", "threads")]
 
 
 class KindType(click.ParamType):  # type: ignore[type-arg, unused-ignore]
@@ -87,6 +85,13 @@ def output_options(file_example: str = "") -> list[click.Parameter]:
     ]
 
 
+def shared_options() -> list[click.Parameter]:
+    """Scripts pass these to every command, even to one that has no use for them."""
+    return [
+        option_for(Setting(name, Integer("Has no effect on this command.", 0), None)) for name in ("seed", "threads")
+    ]
+
+
 def method_command(
     function: Callable[..., Any],
     callback: Callable[..., None],
@@ -99,7 +104,7 @@ def method_command(
     if citation := citation_of(function):
         description += f"\n\nReference: {citation}"
     taken = {parameter.name for parameter in parameters}
-    parameters = [*parameters, *(option_for(setting) for setting in _SHARED if setting.name not in taken)]
+    parameters = [*parameters, *(option for option in shared_options() if option.name not in taken)]
     return command_class(
         function.__name__, callback=callback, params=parameters, help=description, epilog=examples(*usage)
     )

@@ -1,7 +1,7 @@
 """Writing a result folder, for the commands and for Python alike."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -53,22 +53,23 @@ class Extras(NamedTuple):
     figures: str | None = None  # their format
     xlsx: bool = False
 
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Extras":
+        """Those that a command's options ask for."""
+        return cls(not options.get("no_report"), options.get("figures"), options.get("xlsx", False))
+
 
 def write_folder(
     folder: ResultFolder, result: Any, files: Files, invocation: Invocation, extras: Extras, notes: Sequence[str] = ()
 ) -> list[str]:
     """Write a result's `files`, its extras, its snapshot and its `run.json`. Returns the notes for the user."""
     account = account_of(result)
-    account["notes"] = list(dict.fromkeys([*account["notes"], *notes]))
-    files = files | picture_files(result, invocation, extras)
-    if extras.xlsx:
-        from microarray.io.output.workbook import workbook
-
-        files[WORKBOOK], left_out = workbook(sheets_of(result))
-        account["notes"] += dict.fromkeys(left_out)
-    if next(iter(files)) not in ("promoters.fa", "sites.tsv", "sites.bed"):  # those may be as large as a genome
+    further, left_out = extra_files(result, invocation, extras)
+    files, account["notes"] = files | further, list(dict.fromkeys([*account["notes"], *notes, *left_out]))
+    is_whole_in_its_files = next(iter(files)) in ("promoters.fa", "sites.tsv", "sites.bed") or hasattr(result, "stored")
+    if not is_whole_in_its_files:
         with suppress(TypeError):  # a class of the user's own is opened again from its tables
-            files.setdefault(SNAPSHOT, Snapshot(result).write)
+            files[SNAPSHOT] = Snapshot(result).write
     record = {
         "program_version": __version__,
         "command": invocation.command,
@@ -84,13 +85,19 @@ def has_report(result: Any) -> bool:
     return isinstance(result, Motifs | Clustering | Dendrogram) or hasattr(result, "clustering")
 
 
-def picture_files(result: Any, invocation: Invocation, extras: Extras) -> Files:
-    """The page and the figures, where they are wanted."""
-    if not (extras.report or extras.figures) or not has_report(result):
-        return {}
-    from microarray.report.files import report_files
+def extra_files(result: Any, invocation: Invocation, extras: Extras) -> tuple[Files, list[str]]:
+    """The page, the figures and the workbook, where they are wanted; and notes on what they leave out."""
+    files: Files = {}
+    notes: list[str] = []
+    if (extras.report or extras.figures) and has_report(result):
+        from microarray.report.files import report_files
 
-    return report_files(result, invocation.inputs, invocation.parameters, extras.report, extras.figures)
+        files = report_files(result, invocation.inputs, invocation.parameters, extras.report, extras.figures)
+    if extras.xlsx:
+        from microarray.io.output.workbook import workbook
+
+        files[WORKBOOK], notes = workbook(sheets_of(result))
+    return files, notes
 
 
 @method()

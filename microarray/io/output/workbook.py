@@ -36,7 +36,7 @@ def workbook(sheets: Mapping[str, Sheet]) -> tuple[bytes, list[str]]:
                     _write_cell(page, row, column, cell, as_text if row else as_heading)
                     if isinstance(cell, str) and len(cell) > MAX_CELL_LENGTH:
                         notes.append(f"the workbook cuts cells of {name} at Excel's {MAX_CELL_LENGTH:,} characters")
-    return content.getvalue(), notes
+    return content.getvalue(), list(dict.fromkeys(notes))
 
 
 def _write_cell(page: Any, row: int, column: int, cell: Any, text_format: Any) -> None:
