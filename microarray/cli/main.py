@@ -75,6 +75,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that partial files are cleared
+    MicroarrayError.names_options = True
     try:
         program.main(arguments, prog_name="microarray", standalone_mode=False)
     except click.ClickException as error:

@@ -5,7 +5,22 @@ from typing import Any
 
 
 class MicroarrayError(ValueError):
-    """Base of every expected failure. The command line shows its text, without a traceback."""
+    """Base of every expected failure. The command line shows its text, without a traceback.
+
+    A message is written with options, such as --min-size. In Python it names their keywords instead.
+    """
+
+    names_options = False  # the command line sets this
+
+    def __str__(self) -> str:
+        if self.names_options:
+            return self._message()
+        from microarray.core.wording import with_keywords  # it needs NumPy, which `microarray --help` does not
+
+        return with_keywords(self._message())
+
+    def _message(self) -> str:
+        return super().__str__()
 
 
 class InputError(MicroarrayError):
@@ -21,7 +36,7 @@ class InputError(MicroarrayError):
         super().__init__(cause, source, line, column)
         self.cause, self.source, self.line, self.column = cause, source, line, column
 
-    def __str__(self) -> str:
+    def _message(self) -> str:
         parts = (self.source, self.line and f"line {self.line}", self.column and f"column {self.column}")
         place = ", ".join(part for part in parts if part)
         return f"{place}: {self.cause}" if place else self.cause
@@ -34,7 +49,7 @@ class ParameterError(MicroarrayError):
         super().__init__(name, cause)
         self.name, self.cause = name, cause
 
-    def __str__(self) -> str:
+    def _message(self) -> str:
         return f"{self.name}: {self.cause}"
 
 

@@ -14,6 +14,8 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar, get_args
 
 from microarray.core.errors import ParameterError
 from microarray.core.parameters import Data, Kind
+from microarray.core.progress import silent
+from microarray.core.wording import KINDS, numpydoc
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -54,7 +56,7 @@ def settings_of(function: Callable[..., Any]) -> dict[str, Setting]:
     """The settings that a function states, in order."""
     return {
         name: Setting(name, kind, parameter.default)
-        for name, parameter in inspect.signature(function).parameters.items()
+        for name, parameter in inspect.signature(inspect.unwrap(function)).parameters.items()
         for kind in get_args(parameter.annotation)
         if isinstance(kind, Kind)
     }
@@ -68,7 +70,7 @@ def citation_of(function: Callable[..., Any]) -> str:
 def method(citation: str = "") -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Check a function's settings on every call, so that its body sees only canonical values.
 
-    A result with a `provenance` field gets it filled in.
+    A result with a `provenance` field gets it filled in. `help()` shows the settings as numpydoc parameters.
     """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
@@ -76,17 +78,34 @@ def method(citation: str = "") -> Callable[[Callable[P, R]], Callable[P, R]]:
 
         @functools.wraps(function)
         def checked(*args: P.args, **kwargs: P.kwargs) -> R:
-            call = signature.bind(*args, **kwargs)
+            try:
+                call = signature.bind(*args, **kwargs)
+            except TypeError as error:
+                raise TypeError(f"{function.__name__}() {error}") from None
             call.apply_defaults()
             values = {name: setting.check(call.arguments[name]) for name, setting in settings.items()}
             call.arguments.update(values)
+            if call.arguments.get("progress", silent) is None:
+                call.arguments["progress"] = silent
             result: Any = function(*call.args, **call.kwargs)
             if hasattr(result, "provenance"):
                 stated = {name: value for name, value in values.items() if settings[name].is_recorded}
                 result = dataclasses.replace(result, provenance=Provenance(function.__name__, citation, stated))
             return result  # type: ignore[no-any-return]
 
-        checked.__dict__["citation"] = citation
+        for name, setting in settings.items():
+            KINDS[name].append(setting.kind)
+        checked.__doc__ = numpydoc(function, {name: setting.kind for name, setting in settings.items()}, citation)
+        checked.__dict__ |= {"citation": citation, "__signature__": _without_types(signature)}
         return checked
 
     return decorate
+
+
+def _without_types(signature: inspect.Signature) -> inspect.Signature:
+    """A signature that is short enough to read. The docstring has the types."""
+    parameters = [
+        parameter.replace(annotation=parameter.empty, default=None if parameter.default is silent else parameter.default)
+        for parameter in signature.parameters.values()
+    ]
+    return inspect.Signature(parameters)

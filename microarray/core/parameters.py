@@ -26,6 +26,11 @@ class Kind(ABC):
     help: str
 
     @property
+    def type_name(self) -> str:
+        """Its type, as `help()` shows it."""
+        return "str"
+
+    @property
     @abstractmethod
     def metavar(self) -> str:
         """The placeholder for the value in `--help`."""
@@ -49,7 +54,7 @@ class Integer(Kind):
 
     minimum: int = 1
     maximum: int = MAX_INTEGER
-    metavar = "N"
+    metavar, type_name = "N", "int"
 
     def convert(self, value: Any) -> int:
         if isinstance(value, str) and re.fullmatch(r"\s*[-+]?\d+\s*", value):
@@ -70,7 +75,7 @@ class Number(Kind):
     minimum: float = -math.inf
     maximum: float = math.inf
     exclusive: bool = False
-    metavar = "X"
+    metavar, type_name = "X", "float"
 
     def convert(self, value: Any) -> float:
         try:
@@ -96,6 +101,10 @@ class Choice(Kind):
     def metavar(self) -> str:
         return "|".join(self.choices)
 
+    @property
+    def type_name(self) -> str:
+        return f"{{{', '.join(map(repr, self.choices))}}}"
+
     def convert(self, value: Any) -> str:
         for choice in self.choices:
             if choice.lower() == str(value).strip().lower().replace("_", "-"):
@@ -107,7 +116,7 @@ class Choice(Kind):
 class Flag(Kind):
     """On or off."""
 
-    metavar = ""
+    metavar, type_name = "", "bool"
 
     def convert(self, value: Any) -> bool:
         word = str(value).lower()
@@ -135,6 +144,10 @@ class Data(Kind):
     format: str
     metavar = "FILE"
 
+    @property
+    def type_name(self) -> str:
+        return self.format.rpartition(":")[2].removeprefix("read_").replace("_", " ").replace("fasta", "sequences")
+
     def convert(self, value: Any) -> Any:
         return value
 
@@ -146,7 +159,7 @@ class Data(Kind):
 class Proposal(Kind):
     """A consensus, sites or motifs. The finder checks them, once it knows the alphabet."""
 
-    metavar = "CONSENSUS|FILE"
+    metavar, type_name = "CONSENSUS|FILE", "str, list of str or Motif"
 
     def convert(self, value: Any) -> Any:
         if isinstance(value, numbers.Number):
@@ -162,10 +175,7 @@ class Several(Kind):
     """A list of values of one kind, separated by commas in text. Converts to a tuple."""
 
     each: Kind = Text("")
-
-    @property
-    def metavar(self) -> str:
-        return "A,B,..."
+    metavar, type_name = "A,B,...", "list"
 
     def convert(self, value: Any) -> tuple[Any, ...]:
         if isinstance(value, str):
@@ -200,6 +210,10 @@ class Span(Kind):
     @property
     def metavar(self) -> str:
         return "N|MIN:MAX|auto" if self.auto else "N|MIN:MAX"
+
+    @property
+    def type_name(self) -> str:
+        return "int, (min, max), list" + (" or 'auto'" if self.auto else " or range")
 
     def convert(self, value: Any) -> tuple[int, ...] | str:
         each = Integer("", self.minimum, self.maximum)
@@ -240,6 +254,7 @@ class RandomSeed(Integer):
 
     minimum: int = 0
     maximum: int = 2**63 - 1
+    type_name = "int or numpy.random.Generator"
 
     def convert(self, value: Any) -> int:
         return super().convert(value.integers(self.maximum) if hasattr(value, "bit_generator") else value)
@@ -247,6 +262,6 @@ class RandomSeed(Integer):
 
 Seed = Annotated[int, RandomSeed("Seed of the random numbers; the same seed gives the same result.")]
 Threads = Annotated[int | None, Integer("Threads to use; by default, the cores that the process may use.", 1, 1024)]
-Standardize = Annotated[bool, Flag("Give each row mean 0 and standard deviation 1, so that shape counts, not level.")]
+Standardize = Annotated[bool, Flag("Z-score each row (mean 0, standard deviation 1), so that only its shape counts.")]
 Polish = Annotated[bool, Flag("Improve on the published algorithm's result in one last step, which the notes name.")]
 Axis = Annotated[str, Choice("Cluster the rows (genes) or the columns (samples).", ("genes", "samples"))]

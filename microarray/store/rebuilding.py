@@ -11,7 +11,7 @@ import numpy as np
 
 from microarray.analysis.enrichment import Enrichment
 from microarray.analysis.run import Analysis
-from microarray.cluster.hierarchical import describe_groups
+from microarray.cluster.hierarchical import HierarchicalTree
 from microarray.core.arrays import Floats, Sheet
 from microarray.core.clustering import UNASSIGNED, Clustering
 from microarray.core.method import Provenance, citation_of, settings_of
@@ -111,7 +111,7 @@ def _clustering(folder: _Folder) -> Clustering:
         "provenance": provenance,
     }
     method = find_method(provenance.method)
-    kind = inspect.signature(method.function).return_annotation if method and method.name != "ica" else Clustering
+    kind = inspect.get_annotations(method.function)["return"] if method and method.name != "ica" else Clustering
     types = {field.name: field.type for field in dataclasses.fields(kind) if field.default is field.default_factory}
     held = folder.record["scores"] | _own_fields(folder, table, fields["labels"], types)
     clustering: Clustering = kind(**{name: held.get(name) for name in types} | fields)
@@ -173,19 +173,18 @@ def _tree(folder: _Folder, table: Table, leaves: Any) -> Tree:
     """A hierarchical tree. The values in `tree.cdt` are put into `table`."""
     values, sample_order = _cdt_values(folder.files["tree.cdt"].decode(), len(leaves))
     provenance = folder.provenance("cluster")
-    metric = folder.parameters.get("metric") or (
-        "euclidean" if folder.parameters.get("linkage") == "ward" else "pearson"
-    )
+    metric = folder.parameters["metric"]
 
     def tree(file: str, table: Table, rows: Any, axis: str, column_tree: Tree | None = None) -> Tree:
-        return Tree(
+        return HierarchicalTree(
             matrix(folder.texts[file]),
             [table.row_names[row] for row in rows],
             table=table,
             rows=rows,
             axis=axis,
             by_correlation=metric not in ("euclidean", "mean-square", "cityblock"),
-            describe_groups=describe_groups,
+            metric=metric,
+            standardized=bool(folder.parameters["standardize"]),
             column_tree=column_tree,
             provenance=provenance,
         )

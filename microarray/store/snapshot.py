@@ -10,7 +10,6 @@ import math
 import pkgutil
 from collections.abc import Callable
 from functools import cached_property
-from inspect import isfunction
 from typing import Any, TextIO
 
 import numpy as np
@@ -59,8 +58,6 @@ class Snapshot:
             return {"array": value.dtype.str, "shape": value.shape}
         if isinstance(value, range):
             return {"range": [value.start, value.stop, value.step]}
-        if isfunction(value):
-            return {"function": _name_of(value)}
         described: dict[str, Any] = {"class": kind.__name__ if kind in _CONTAINERS.values() else _name_of(kind)}
         if isinstance(value, dict):
             described |= {"keys": self._references(value), "items": self._references(value.values())}
@@ -109,8 +106,6 @@ def _built(described: dict[str, Any], resolved: Callable[[Any], list[Any]]) -> A
         return np.fromiter(resolved(described["objects"]), object).reshape(described["shape"])
     if "range" in described:
         return range(*described["range"])
-    if "function" in described:  # a tree knows the function that describes its cuts
-        return _named(described["function"], within="microarray.cluster.")
     kind = _CONTAINERS.get(described["class"]) or _named(described["class"])
     fields = dict(zip(described["fields"], resolved(described["fields"].values()), strict=True))
     if dataclasses.is_dataclass(kind):
@@ -127,14 +122,15 @@ def _built(described: dict[str, Any], resolved: Callable[[Any], list[Any]]) -> A
     return value
 
 
-def _name_of(thing: Any) -> str:
-    if not thing.__module__.startswith("microarray.") or "<" in thing.__qualname__:
-        raise TypeError(f"{thing!r} is not plain data")
-    return f"{thing.__module__}:{thing.__qualname__}"
+def _name_of(kind: type) -> str:
+    if not kind.__module__.startswith("microarray.") or "<" in kind.__qualname__:
+        raise TypeError(f"{kind!r} is not plain data")
+    return f"{kind.__module__}:{kind.__qualname__}"
 
 
-def _named(name: str, within: str = "microarray.") -> Any:
-    """A class or function that is defined in this package, under this very name."""
-    if not name.startswith(within) or _name_of(thing := pkgutil.resolve_name(name)) != name:
-        raise TypeError(f"{name} is not one of ours")
-    return thing
+def _named(name: str) -> Any:
+    """A class that is defined in this package, under this very name."""
+    kind = pkgutil.resolve_name(name) if name.startswith("microarray.") else None
+    if not isinstance(kind, type) or _name_of(kind) != name:
+        raise TypeError(f"{name} is not one of our classes")
+    return kind
