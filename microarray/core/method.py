@@ -105,7 +105,9 @@ def method(citation: str = "") -> Callable[[Callable[P, R]], Callable[P, R]]:
 def _without_types(signature: inspect.Signature) -> inspect.Signature:
     """A signature that is short enough to read. The docstring has the types."""
     parameters = [
-        parameter.replace(annotation=parameter.empty, default=None if parameter.default is silent else parameter.default)
+        parameter.replace(
+            annotation=parameter.empty, default=None if parameter.default is silent else parameter.default
+        )
         for parameter in signature.parameters.values()
     ]
     return inspect.Signature(parameters)

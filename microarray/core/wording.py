@@ -18,7 +18,10 @@ _ARGUMENTS = {  # those that are not settings
     "table": ("Table, DataFrame, AnnData or array-like", "Genes by samples (in an AnnData, samples by genes)."),
     "binary": ("Table, DataFrame or array-like", "The columns of 0 and 1."),
     "continuous": ("Table, DataFrame or array-like", "The columns of measurements."),
-    "sequences": ("Sequences, list or dict", "From `read_fasta`; or strings or Biopython records, with or without names."),
+    "sequences": (
+        "Sequences, list or dict",
+        "From `read_fasta`; or strings or Biopython records, with or without names.",
+    ),
     "motifs": ("Motif or list of Motif", "From a finder or from `read_motifs`."),
     "known": ("list of Motif", "A library, from `read_motifs`."),
     "gene_sets": ("dict", "The genes of each set by its name, as from `read_gene_sets`."),

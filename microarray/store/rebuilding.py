@@ -143,7 +143,9 @@ def _own_fields(folder: _Folder, table: Table, labels: Any, types: Mapping[str, 
     if "tree.cdt" in folder.files:
         fields["tree"] = _tree(folder, table, np.flatnonzero(labels != UNASSIGNED))
     if fits := sheets.get("bic.tsv"):
-        fields["parameter_count"] = int(fits["parameters"][np.nanargmin(np.abs(fits["bic"] - folder.record["scores"]["bic"]))])
+        fields["parameter_count"] = int(
+            fits["parameters"][np.nanargmin(np.abs(fits["bic"] - folder.record["scores"]["bic"]))]
+        )
     if stated := re.search(rb"Number of binary +inputs *: (\d+)", folder.files.get("Output.txt", b"")):
         fields["binary_columns"] = int(stated[1])
     return fields
