@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,10 @@ from microarray.core.arrays import Flags, Floats, Indices, Sheet
 from microarray.core.design import Design
 from microarray.core.errors import InputError, LimitError
 from microarray.core.phrases import counted, listed
+from microarray.core.sheets import Columns, as_html, frame_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 LARGEST_VALUE = 1e100  # squares, and their sums, stay finite
 SYMBOL_HEADING = re.compile(r"(gene|hgnc|mgi)?[ _.]?symbols?|(external_)?gene[ _.]?(short_)?names?|identifier", re.I)
@@ -113,7 +117,7 @@ class Table:
     dropped: DroppedRows = field(default_factory=DroppedRows)
     steps: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    is_prepared: bool = False  # `prepare` has settled the scale and checked the samples, and will not do so again
+    transform: str = ""  # what `prepare` has applied: none, log2 or counts
     design: Design | None = None  # of the samples, even when they have been transposed into rows
     sheets: Mapping[str, Sheet] = field(default_factory=dict)  # sample_qc.tsv and changing.tsv, by file name
     dropped_columns: DroppedRows = field(default_factory=DroppedRows)  # failed samples
@@ -147,6 +151,11 @@ class Table:
         return self.values.shape[0], self.values.shape[1]
 
     @property
+    def is_prepared(self) -> bool:
+        """Whether `prepare` has settled the scale and checked the samples, which it does only once."""
+        return bool(self.transform)
+
+    @property
     def expressed(self) -> "Table":
         """All the expressed genes in all the good samples, before genes were selected and replicates averaged."""
         return self.before_selection or self
@@ -159,6 +168,15 @@ class Table:
             return self.row_names
         symbols = self.row_annotations[min(headings, key=lambda heading: "symbol" not in heading.lower())]
         return [symbol or name for symbol, name in zip(symbols, self.row_names, strict=True)]
+
+    def to_frame(self) -> "DataFrame":
+        """The columns of the table's file: its annotation and its values, with the ids as the index."""
+        headings = ["id", *self.row_annotations, *self.column_names]
+        columns = [self.row_names, *self.row_annotations.values(), *self.values.T]
+        return frame_of(Columns.of(headings, columns)).set_index("id")
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
 
     def transposed(self) -> "Table":
         """Samples as rows, to cluster them."""
@@ -194,7 +212,7 @@ class Table:
         return shown if len(places) <= 5 else f"{shown} and {len(places) - 5:,} more"
 
     def without_infinities(self) -> "Table":
-        """The table with gaps for its infinite cells, and a note that names them. Huge values are refused."""
+        """The table with missing values for its infinite cells, and a note that names them. Huge values are refused."""
         lowest, highest = (extreme.reduce(self.values, axis=None, initial=0) for extreme in (np.fmin, np.fmax))
         if max(-lowest, highest) < LARGEST_VALUE:
             return self
@@ -226,6 +244,12 @@ class Table:
             dropped=self.dropped.joined(dropped),
         )
 
+    def without_columns(self, unwanted: Flags, reasons: Sequence[str]) -> "Table":
+        """The table without some columns, which become `dropped_columns`."""
+        gone = self.with_columns(np.flatnonzero(unwanted).tolist())
+        dropped = DroppedRows(np.flatnonzero(unwanted), gone.column_names, reasons, gone.column_annotations)
+        return replace(self.with_columns(np.flatnonzero(~unwanted).tolist()), dropped_columns=dropped)
+
     def with_columns(self, columns: Sequence[int]) -> "Table":
         """Some of the columns, in the order asked."""
         return replace(
@@ -246,13 +270,29 @@ TableLike = Table | ArrayLike
 
 
 def as_table(data: TableLike) -> Table:
-    """A `Table` from any array-like or pandas DataFrame (whose names and columns of text are kept)."""
+    """A `Table` from any array-like, AnnData or pandas DataFrame (whose names and columns of text are kept)."""
     if isinstance(data, Table):
         return data
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return _from_frame(data)
+    if hasattr(data, "obs") and hasattr(data, "var_names"):
+        return _from_anndata(data)
     values = _as_matrix(data)
     return Table(values, Numbered(values.shape[0]), Numbered(values.shape[1]))
+
+
+def _from_anndata(data: Any) -> Table:
+    """AnnData has samples in rows. Its `obs` becomes the samples' annotation, which serves as the sample sheet."""
+    if data.X is None:
+        raise InputError("this AnnData has no X; pass one of its layers, as adata.to_df(layer).T")
+    genes, samples = ({str(heading): _as_texts(frame[heading]) for heading in frame} for frame in (data.var, data.obs))
+    return Table(
+        _as_matrix(data.X[:]).T, list(map(str, data.var_names)), list(map(str, data.obs_names)), genes, samples
+    )
+
+
+def _as_texts(column: Any) -> list[str]:
+    return ["" if missing else str(cell) for cell, missing in zip(column, column.isna(), strict=True)]
 
 
 def _from_frame(frame: Any) -> Table:
@@ -274,7 +314,7 @@ def _from_frame(frame: Any) -> Table:
 
 def _texts_of(column: Any, row_names: Sequence[str]) -> list[str]:
     """A frame's column if it is mostly text, and nothing if it is numbers. A few bad cells are an error."""
-    cells = ["" if missing else str(cell) for cell, missing in zip(column, column.isna(), strict=True)]
+    cells = _as_texts(column)
     bad = [row for row, cell in enumerate(cells) if cell and not _is_number(cell)]
     if 0 < 2 * len(bad) <= sum(map(bool, cells)):
         raise InputError(f"{cells[bad[0]]!r} in row {row_names[bad[0]]} is not a number", column=str(column.name))

@@ -37,7 +37,7 @@ cdef double mean_of(const Neighbor* nearest, Py_ssize_t count, const double* cel
     return total / weights
 
 
-def fill_gaps(
+def fill_missing(
     const double[:, ::1] values,
     const double[:, ::1] sums,
     const float[:, ::1] shared,
@@ -45,30 +45,30 @@ def fill_gaps(
     double[:, ::1] rows,
 ):
     """Fill some rows from their nearest in `values`, given the `sums` of squared differences over `shared` samples."""
-    cdef Py_ssize_t row, gene, column, gap, gap_count, width = values.shape[1]
-    cdef Py_ssize_t[::1] gaps = np.empty(width, np.intp)
+    cdef Py_ssize_t row, gene, column, place, count_missing, width = values.shape[1]
+    cdef Py_ssize_t[::1] missing = np.empty(width, np.intp)
     cdef unsigned char[::1] room = np.empty(width * count * sizeof(Neighbor), np.uint8)
-    cdef Neighbor* heaps = <Neighbor*> &room[0]  # one for each gap, with the farthest first
+    cdef Neighbor* heaps = <Neighbor*> &room[0]  # one for each missing value, with the farthest first
     cdef Neighbor new
-    cdef double reach
+    cdef double farthest
     with nogil:
         for row in range(rows.shape[0]):
-            gap_count, reach = 0, INFINITY
+            count_missing, farthest = 0, INFINITY
             for column in range(width):
-                gaps[gap_count] = column
-                gap_count += rows[row, column] != rows[row, column]
-            for gap in range(gap_count * count):
-                heaps[gap].square, heaps[gap].gene = INFINITY, 0
+                missing[count_missing] = column
+                count_missing += rows[row, column] != rows[row, column]
+            for place in range(count_missing * count):
+                heaps[place].square, heaps[place].gene = INFINITY, 0
             for gene in range(values.shape[0]):
-                if not sums[row, gene] < reach * shared[row, gene] or 2 * shared[row, gene] < width - gap_count:
+                if not sums[row, gene] < farthest * shared[row, gene] or 2 * shared[row, gene] < width - count_missing:
                     continue
-                new.square, new.gene, reach = sums[row, gene] / shared[row, gene], gene, -INFINITY
-                for gap in range(gap_count):
-                    if new.square < heaps[gap * count].square and values[gene, gaps[gap]] == values[gene, gaps[gap]]:
-                        replace_farthest(&heaps[gap * count], count, new)
-                    reach = max(reach, heaps[gap * count].square)
-            for gap in range(gap_count):
-                rows[row, gaps[gap]] = mean_of(&heaps[gap * count], count, &values[0, gaps[gap]], width)
+                new.square, new.gene, farthest = sums[row, gene] / shared[row, gene], gene, -INFINITY
+                for place in range(count_missing):
+                    if new.square < heaps[place * count].square and values[gene, missing[place]] == values[gene, missing[place]]:
+                        replace_farthest(&heaps[place * count], count, new)
+                    farthest = max(farthest, heaps[place * count].square)
+            for place in range(count_missing):
+                rows[row, missing[place]] = mean_of(&heaps[place * count], count, &values[0, missing[place]], width)
 
 
 cdef inline double interpolated(const double* ascending, Py_ssize_t size, double place) noexcept nogil:
@@ -77,7 +77,7 @@ cdef inline double interpolated(const double* ascending, Py_ssize_t size, double
 
 
 def add_quantiles(const double[:, ::1] ascending, const Py_ssize_t[::1] observed, double[::1] total):
-    """Add up the first `observed` values of each sample, stretched to the whole length."""
+    """Add up the first `observed` values of each sample, stretched to the wplace length."""
     cdef Py_ssize_t sample, level, last = max(total.shape[0] - 1, 1)
     with nogil:
         for sample in range(ascending.shape[0]):

@@ -1,4 +1,4 @@
-"""Filling gaps from the most similar genes: KNNimpute (Troyanskaya et al. 2001)."""
+"""Filling in missing values from the most similar genes: KNNimpute (Troyanskaya et al. 2001)."""
 
 import numpy as np
 
@@ -11,18 +11,20 @@ from microarray.core.progress import Progress
 from microarray.core.table import Table
 from microarray.native.threads import map_tasks, one_blas_thread
 
-MOST_COMPARISONS = 2e12  # genes with gaps, times genes, times samples
-_CELLS_IN_A_BLOCK = 2**21
+MAX_COMPARISONS = 2e12  # incomplete genes, times genes, times samples: a few minutes' work
+_CELLS_IN_A_BLOCK = 2**21  # 16 MB of distances for each task
 
 
 def imputed(table: Table, neighbors: int, threads: int, progress: Progress) -> Table:
-    """Each gap gets the mean, weighted by inverse distance, of the nearest genes that have that sample."""
-    gaps = np.isnan(table.values)
-    rows = np.flatnonzero(gaps.any(axis=1) & ~gaps.all(axis=1))
-    if len(rows) * gaps.size > MOST_COMPARISONS:
-        cause = f"imputing {len(rows):,} of {table.shape[0]:,} genes would take over {MOST_COMPARISONS:.0e} comparisons"
-        raise LimitError(f"{cause}; keep fewer with --most-variable, or leave the gaps, which every method accepts")
-    require_memory(50 * gaps.size, "imputing", "keep fewer genes with --most-variable")
+    """Each missing value gets the mean, weighted by inverse distance, of the nearest genes that have that sample."""
+    missing = np.isnan(table.values)
+    rows = np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))
+    if len(rows) * missing.size > MAX_COMPARISONS:
+        cause = f"imputing {len(rows):,} of {table.shape[0]:,} genes would take over {MAX_COMPARISONS:.0e} comparisons"
+        raise LimitError(
+            f"{cause}; keep fewer with --most-variable, or leave the missing values, which every method accepts"
+        )
+    require_memory(50 * missing.size, "imputing", "keep fewer genes with --most-variable")
     values = table.values.copy()
     if len(rows):
         search = _Neighbors(table.values, neighbors)
@@ -33,8 +35,11 @@ def imputed(table: Table, neighbors: int, threads: int, progress: Progress) -> T
                 map_tasks(search.filled, blocks, threads, progress=progress, stage="imputing")
             )
     left = int(np.isnan(values).sum())
-    text = f"imputed {counted(int(gaps.sum()) - left, 'cell')} from the {neighbors} nearest genes"
-    return table.after(text + (f"; {counted(left, 'cell')} had none to draw on" if left else ""), values)
+    text = f"imputed {counted(int(missing.sum()) - left, 'cell')} from the {neighbors} nearest genes"
+    return table.after(
+        text + (f"; {counted(left, 'cell')} stayed missing, since no similar gene has that sample" if left else ""),
+        values,
+    )
 
 
 class _Neighbors:
@@ -49,9 +54,9 @@ class _Neighbors:
         self.present = self.observed.astype(np.float32)
 
     def filled(self, rows: Indices) -> Floats:
-        """Some rows, with their gaps filled."""
+        """Some rows, with their missing values filled in."""
         observed, shifted, squared = np.hsplit(self.terms[rows], 3)
         sums = np.hstack([squared, -2 * shifted, observed]) @ self.terms.T
         filled: Floats = self.values[rows]
-        _prepare.fill_gaps(self.values, sums, self.present[rows] @ self.present.T, self.count, filled)
+        _prepare.fill_missing(self.values, sums, self.present[rows] @ self.present.T, self.count, filled)
         return filled

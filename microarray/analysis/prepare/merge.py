@@ -1,5 +1,6 @@
 """Averaging replicate samples, and the rows of a repeated id."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
@@ -8,35 +9,46 @@ import numpy as np
 
 from microarray.analysis.prepare import _prepare
 from microarray.core.arrays import Floats, Indices
-from microarray.core.errors import InputError, ParameterError
+from microarray.core.design import Design
 from microarray.core.phrases import counted, listed
 from microarray.core.table import Table
 from microarray.native.rows import cluster_means
 
+_REFERENCE = re.compile(
+    r"(?<![a-z])(control|ctrl|ctl|untreated|untrt|mock|vehicle|dmso|normal|healthy|wt|wild.?type)(?![a-z])", re.I
+)
 
-def with_replicates_averaged(table: Table, replicates: Mapping[str, str]) -> Table:
-    """One column for each group, where its first member was. Samples in no group stay as they are."""
-    if not hasattr(replicates, "items"):
-        raise ParameterError("replicates", "expected a mapping of sample names to groups")
-    groups = {str(name): str(group) for name, group in replicates.items()}
-    names = table.column_names
-    if groups.keys().isdisjoint(names):
-        raise InputError(
-            f"no replicate is a sample: the table has {listed(names, 3)}, and the list {listed(groups, 3)}"
-        )
-    notes = table.notes
-    if unknown := sorted(groups.keys() - set(names)):
-        notes += (f"{counted(len(unknown), 'replicate')} not in the table: {listed(unknown)}",)
-    if alone := [name for name in names if name not in groups]:
-        notes += (f"{counted(len(alone), 'sample')} in no group of replicates, and kept alone: {listed(alone)}",)
-    labels, firsts = _grouped(groups.get(name, column) for column, name in enumerate(names))
+
+def condition_labels(design: Design) -> Indices:
+    """Number the conditions by group, in order of appearance, and then by time. Of two, a control comes first."""
+    labels, firsts = grouped(design.conditions)
+    groups = grouped(design.groups or [""] * len(labels))[0][firsts]
+    if len(firsts) == 2 and design.groups:
+        groups = np.array([not _REFERENCE.search(design.groups[first]) for first in firsts]) * 2 + groups
+    order = np.lexsort((np.take(design.times or [0] * len(labels), firsts), groups))
+    return order.argsort()[labels]
+
+
+def with_replicates_averaged(table: Table, means: Floats | None = None) -> Table:
+    """One column for each condition of the table's design. `means` replaces the plain means."""
+    assert table.design is not None
+    labels = condition_labels(table.design)
+    firsts = np.unique(labels, return_index=True)[1].tolist()
+    if len(firsts) == len(labels):
+        return table.with_columns(firsts)
+    design = table.design.take(firsts)
+    shared = {
+        heading: design.classes[heading]
+        for heading, levels in table.design.classes.items()
+        if len(set(zip(labels.tolist(), levels, strict=True))) == len(firsts)
+    }
     merged = replace(
         table,
-        values=_column_means(table.values, labels),
-        column_names=[groups.get(names[first], names[first]) for first in firsts.tolist()],
+        values=_column_means(table.values, labels) if means is None else means,
+        column_names=design.conditions,
         column_annotations=_joined(table.column_annotations, labels),
         column_weights=None if table.column_weights is None else _column_means(table.column_weights[None], labels),
-        notes=notes,
+        design=replace(design, titles=design.conditions, blocks=(), classes=shared),
     )
     sizes = listed(map("{} ({})".format, merged.column_names, np.bincount(labels)), 12)
     return merged.after(f"averaged the replicates of {counted(len(firsts), 'group')}: {sizes}")
@@ -44,7 +56,7 @@ def with_replicates_averaged(table: Table, replicates: Mapping[str, str]) -> Tab
 
 def with_ids_merged(table: Table) -> Table:
     """One row for each id, where its first was. Rows without an id stay apart."""
-    labels, firsts = _grouped(name or row for row, name in enumerate(table.row_names))
+    labels, firsts = grouped(name or row for row, name in enumerate(table.row_names))
     merged = replace(
         table.without_rows(firsts[labels] != np.arange(len(labels)), "merged into the first row of this id"),
         values=_row_means(table.values, labels),
@@ -54,7 +66,7 @@ def with_ids_merged(table: Table) -> Table:
     return merged.after(f"averaged repeated ids: {counted(table.shape[0], 'row')} became {len(firsts):,}")
 
 
-def _grouped(keys: Iterable[Hashable]) -> tuple[Indices, Indices]:
+def grouped(keys: Iterable[Hashable]) -> tuple[Indices, Indices]:
     """A label for each key, in order of appearance; and where each label first appears."""
     first_places: dict[Hashable, int] = {}
     places = np.fromiter(map(first_places.setdefault, keys, count()), np.intp)

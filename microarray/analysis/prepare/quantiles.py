@@ -7,11 +7,11 @@ from microarray.core.arrays import Floats
 from microarray.core.table import Table
 from microarray.native.threads import map_tasks
 
-_CELLS_IN_A_BLOCK = 2**18
+_CELLS_IN_A_BLOCK = 2**18  # 2 MB, which stays in the cache while it is sorted
 
 
 def quantile_normalized(table: Table, threads: int) -> Table:
-    """Each value becomes the samples' mean at its rank. Ties share their mean rank; gaps stay."""
+    """Each value becomes the samples' mean at its rank. Ties share their mean rank; missing values stay."""
     genes, samples = table.shape
     step = _CELLS_IN_A_BLOCK // genes + 1
     blocks = map_tasks(
@@ -32,7 +32,7 @@ class _SortedSamples:
     """Some columns, as rows in ascending order."""
 
     def __init__(self, columns: Floats) -> None:
-        self.ascending = np.fmin(columns.T, np.inf, order="C")  # gaps sort last, and NumPy is slow to sort NaN
+        self.ascending = np.fmin(columns.T, np.inf, order="C")  # NumPy sorts infinity faster than NaN
         self.observed = np.count_nonzero(self.ascending < np.inf, axis=1)
         self.orders = self.ascending.argsort(axis=1)
         self.ascending.sort(axis=1)

@@ -1,107 +1,132 @@
-"""Bringing values to a common, logarithmic scale."""
+"""Bringing values to a common, logarithmic scale, and setting aside the genes that were barely detected."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from microarray.core.arrays import Floats
+from microarray.analysis.prepare.recognize import MIN_GENES, Scale, Verdict, recognize, with_missing
+from microarray.core.arrays import Flags, Floats
+from microarray.core.counts import spaced_rows
 from microarray.core.errors import InputError
-from microarray.core.phrases import counted, listed
+from microarray.core.phrases import counted
 from microarray.core.table import Table
 from microarray.native.rows import summarize_rows
 
-UNLOGGED_ABOVE = 100  # for the 99th percentile
-FLOOR = 1
-_HIGHEST_LOG = 40
-_GAP_CODES = (-999, -9999, -99999)
-OFTEN = 0.02  # the share of zeros that marks whole numbers as counts
-_FEWEST_FOR_RATIOS = 100  # genes with reads in every sample
+FLOOR = 1  # for intensities less a background
+_MIN_GENES_FOR_RATIOS = 100  # their median is then within an eighth of one gene's noise
 
 
-def is_unlogged(values: Floats) -> bool:
-    """Whether the 99th percentile is too high for logarithms. A count mostly settles it."""
-    high = np.count_nonzero(values > UNLOGGED_ABOVE)
-    return bool(high > values.size / 50 + 1 or (high and np.nanpercentile(values, 99) > UNLOGGED_ABOVE))
+class Scaled(NamedTuple):
+    """A table on the log scale. For counts, `size_factors` has each sample's depth beside a typical sample's."""
+
+    table: Table
+    size_factors: Floats | None = None
 
 
-def are_counts(values: Floats) -> bool:
-    """Whether the values are whole, never negative and often zero. A table of 0 and 1 is no table of counts."""
-    if (values < 0).any() or (values == 0).sum() < OFTEN * (values >= 0).sum():
-        return False
-    return bool((values > 1).any() and not (np.floor(values) < values).any())
+def scale_of(table: Table, transform: str) -> Verdict:
+    """What the values are taken for, given one of auto, none, log2 and counts."""
+    if transform in ("none", "counts"):
+        return Verdict(Scale.LOGGED if transform == "none" else Scale.COUNTS, f"--transform {transform} says so")
+    verdict = recognize(table, is_unlogged=transform == "log2")
+    return verdict._replace(evidence="--transform log2 says so") if transform == "log2" else verdict
 
 
-def without_gap_codes(table: Table) -> Table:
-    """The table with gaps for a code such as -999, if that lies far below every other value."""
-    lowest = np.fmin.reduce(table.values, axis=None)
-    if lowest not in _GAP_CODES or ((table.values > lowest) & (table.values < lowest / 10)).any():
-        return table
-    coded = table.values == lowest
-    note = f"{counted(int(coded.sum()), 'cell')} of {lowest:g} taken as missing: {table.describe_cells(coded)}"
-    return replace(table, values=np.where(coded, np.nan, table.values), notes=(*table.notes, note))
+def transformed(table: Table, verdict: Verdict, min_count: int, min_samples: int) -> Scaled:
+    """The table on the log scale. An expressed gene has `min_count` reads in `min_samples` samples."""
+    if verdict.zeros_are_missing:
+        table = with_missing(table, 0, "far below all the other values")
+    if verdict.scale is Scale.LOGGED:
+        look = "" if verdict.evidence.startswith("--") else "they look logged: "
+        return Scaled(table.after(f"left the values as they are ({look}{verdict.evidence})"))
+    table = replace(table, holds_counts=False)
+    if verdict.scale is Scale.COUNTS:
+        return _log_of_counts(table, verdict.evidence, min_count, min_samples)
+    if verdict.scale is Scale.RATIOS:
+        return Scaled(_log_of_ratios(table, verdict.evidence))
+    return Scaled(_log_of_abundances(table, verdict.evidence, min_count))
 
 
-def transformed(table: Table, transform: str) -> Table:
-    """The table after one of auto, none, log2 and counts, with a step that says what was done."""
-    if transform == "none":
-        return table.after("left the values as they are, as asked")
-    if transform == "counts" or (transform == "auto" and (table.holds_counts or are_counts(table.values))):
-        return _log_of_counts(table)
-    if is_unlogged(table.values):
-        return _log_of_intensities(table)
-    if transform == "log2":
-        return _log_of_ratios(table)
-    if (highest := np.fmax.reduce(table.values, axis=None)) > _HIGHEST_LOG and not (table.values < 0).any():
-        doubt = f"values reach {highest:,.0f}, high for logarithms; if they are unlogged, add --transform log2"
-        table = replace(table, notes=(*table.notes, doubt))
-    return table.after(f"left the values as they are: they look logged (99th percentile within {UNLOGGED_ABOVE})")
-
-
-def _log_of_intensities(table: Table) -> Table:
-    step = f"took log2 of the values, which look unlogged (99th percentile above {UNLOGGED_ABOVE})"
-    if low := int((table.values < FLOOR).sum()):
-        step += f"; first raised {counted(low, 'cell')} ({low / table.values.size:.0%}) from below {FLOOR} to {FLOOR}"
-    values = np.maximum(table.values, FLOOR)
-    return replace(table.after(step, np.log2(values, out=values)), holds_counts=False)
-
-
-def _log_of_ratios(table: Table) -> Table:
-    """A floor would erase every ratio below 1."""
-    step = "took log2 of the values"
+def _log_of_ratios(table: Table, evidence: str) -> Table:
+    step = f"took log2 of the values ({evidence})"
     if (unloggable := table.values <= 0).any():
         step += f"; {counted(int(unloggable.sum()), 'cell')} at or below zero became missing"
-    return replace(table.after(step, np.log2(np.where(unloggable, np.nan, table.values))), holds_counts=False)
+    return table.after(step, np.log2(np.where(unloggable, np.nan, table.values)))
 
 
-def _log_of_counts(table: Table) -> Table:
-    if (negative := table.values < 0).any():
-        raise InputError(f"counts cannot be negative, and these are: {table.describe_cells(negative)}")
-    sizes, how = library_sizes(table.values)
-    notes = table.notes
-    if empty := [table.column_names[column] for column in np.flatnonzero(np.isnan(sizes)).tolist()]:
-        notes += (f"{counted(len(empty), 'sample')} without reads taken as missing: {listed(empty)}",)
-    step = f"scaled the counts for library size ({how}), and took log2(count + 1)"
+def _log_of_abundances(table: Table, evidence: str, min_count: int) -> Table:
+    """Only zeros and negative values need a pseudocount or a floor; small positive values keep their ratios."""
+    values, lowest = table.values, np.fmin.reduce(table.values, axis=None)
+    if lowest > 0:
+        return table.after(f"took log2 of the values ({evidence})", np.log2(values))
+    peaks = np.fmax.reduce(values, axis=1)
+    if lowest < 0:
+        low = int((values < FLOOR).sum())
+        floored = f"first raised {counted(low, 'cell')} ({low / values.size:.0%}) from below {FLOOR} to {FLOOR}"
+        table = table.after(f"took log2 of the values ({evidence}); {floored}", np.log2(np.maximum(values, FLOOR)))
+        barely, rule = peaks <= FLOOR, f"never above {FLOOR}"
+    else:
+        limit = _detection_limit(spaced_rows(values))
+        step = f"took log2 of the values plus {limit:g}, their detection limit ({evidence})"
+        table = table.after(step, np.log2(values + limit))
+        barely = (values == 0).any(axis=1) & (peaks < min_count * limit)
+        rule = f"zero in some samples, and below {min_count * limit:g} in all"
+    return _without_barely_detected(table, barely & (min_count > 0), f"barely expressed: {rule}")
+
+
+def _detection_limit(sample: Floats) -> float:
+    """About the value of one read: the typical step up from zero, in the genes that have both zeros and values."""
+    steps = np.where(sample > 0, sample, np.inf).min(axis=1)[(sample == 0).any(axis=1)]
+    steps = steps[steps < np.inf]
+    # Genes that are switched on and off take large steps, so the limit is also low in the table, and at most 1.
+    limit = min(np.median(steps) if steps.size else 1, np.quantile(sample[sample > 0], 0.1), 1)
+    return float(f"{limit:.0e}")
+
+
+def _log_of_counts(table: Table, evidence: str, min_count: int, min_samples: int) -> Scaled:
+    counts = table.values
+    if np.fmin.reduce(counts, axis=None) < 0:
+        raise InputError(f"counts cannot be negative, and these are: {table.describe_cells(counts < 0)}")
+    sizes, how = size_factors(counts)
+    table = table.after(f"took the values for counts ({evidence})")
+    if min_count:
+        # One read in a shallow library must not be scaled up into an expressed gene.
+        enough = counts >= min_count * sizes
+        barely = (np.count_nonzero(enough, axis=1) < min_samples) | (counts.sum(axis=1, where=enough) < min_count)
+        where = "any sample" if min_samples == 1 else f"{min_samples} samples"
+        table = _without_barely_detected(table, barely, f"barely counted: not {min_count:,} reads in {where}")
     values = table.values / sizes
     values += 1
-    return replace(table.after(step, np.log2(values, out=values)), holds_counts=False, notes=notes)
+    step = f"scaled the counts for library size ({how}), and took log2(count + 1)"
+    return Scaled(table.after(step, np.log2(values, out=values)), sizes)
 
 
-def library_sizes(counts: Floats) -> tuple[Floats, str]:
+def _without_barely_detected(table: Table, barely: Flags, reason: str) -> Table:
+    if barely.all():
+        raise InputError(f"every gene is {reason}; lower --min-count, or name the scale with --transform")
+    if not barely.any():
+        return table
+    step = f"set aside {barely.sum():,} of {counted(len(barely), 'gene')} ({reason}; --min-count 0 keeps them)"
+    return table.without_rows(barely, reason).after(step)
+
+
+def size_factors(counts: Floats) -> tuple[Floats, str]:
     """Each sample's depth beside a typical sample's (NaN if it has no reads), and the name of the estimate.
 
     The median of ratios (Anders and Huber 2010) is not swayed by a few abundant genes, but needs genes without zeros.
     """
-    totals = counts.sum(axis=0, where=counts > 0)
-    sizes, has_reads = np.full(len(totals), np.nan), totals > 0
-    everywhere = (counts > 0)[:, has_reads].all(axis=1)
-    if has_reads.any() and everywhere.sum() >= _FEWEST_FOR_RATIOS:
-        logs = counts.T[has_reads].compress(everywhere, axis=1)
+    counted_cells = counts > 0
+    has_reads, sizes = counted_cells.any(axis=0), np.full(counts.shape[1], np.nan)
+    expressed = counted_cells.any(axis=1)
+    usable = expressed & ~((counts == 0) & has_reads).any(axis=1)
+    if usable.sum() >= np.clip(expressed.sum() / 2, MIN_GENES, _MIN_GENES_FOR_RATIOS):
+        logs = counts.T[has_reads].compress(usable, axis=1)
         logs = np.log(logs, out=logs)
-        logs -= logs.mean(axis=0)
+        logs -= logs.mean(axis=0, where=logs == logs)
         log_sizes, how = row_medians(logs), "median of ratios"
     else:
-        log_sizes, how = np.log(totals[has_reads]), "total counts"
-    sizes[has_reads] = np.exp(log_sizes - log_sizes.sum() / max(1, len(log_sizes)))
+        log_sizes, how = np.log(counts.sum(axis=0, where=counted_cells)[has_reads]), "total counts"
+    sizes[has_reads] = np.exp(log_sizes - np.nansum(log_sizes) / max(1, len(log_sizes)))
     return sizes, how
 
 
@@ -112,7 +137,7 @@ def centered(table: Table, statistic: str, threads: int) -> Table:
 
 
 def row_medians(values: Floats) -> Floats:
-    """Of the cells that were observed. NumPy's `nanmedian` takes several times as long."""
+    """The median of the observed values of each row. NumPy's `nanmedian` takes several times as long."""
     ascending, rows = np.sort(values, axis=1), np.arange(len(values))
     observed = np.count_nonzero(values == values, axis=1)
     medians: Floats = (ascending[rows, (observed - 1) // 2] + ascending[rows, observed // 2]) / 2

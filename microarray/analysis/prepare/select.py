@@ -5,8 +5,10 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from microarray.analysis.prepare.scale import FLOOR, is_unlogged
+from microarray.analysis.prepare.scale import FLOOR
+from microarray.cluster.common.profiles import min_profile_values
 from microarray.core.arrays import Flags, Floats
+from microarray.core.counts import MAX_LOG
 from microarray.core.errors import InputError
 from microarray.core.phrases import counted, listed
 from microarray.core.table import Table
@@ -38,31 +40,41 @@ def _named(choice: str, names: list[str]) -> list[int]:
     return [column for column, name in enumerate(names) if name == choice]
 
 
-def without_gappy_rows(table: Table, most: float) -> Table:
-    """Drop the genes with more than a share of their cells missing."""
-    return _without(table, np.isnan(table.values).mean(axis=1) > most, f"more than {100 * most:g}% gaps")
-
-
-def without_flat_rows(table: Table, least: float) -> Table:
-    """Drop the genes whose variance is below `least`."""
-    return _without(table, _variances(table) < least, f"variance below {least:g}")
-
-
-def without_small_changes(table: Table, least: float) -> Table:
-    """Drop the genes whose highest value is less than `least` times their lowest, on the unlogged scale."""
-    high, low = np.fmax.reduce(table.values, axis=1), np.fmin.reduce(table.values, axis=1)
-    enough = (
-        high >= least * np.maximum(low, FLOOR) if is_unlogged(table.values) else high - low >= np.log2(least) - 1e-12
+def without_incomplete_rows(table: Table, max_fraction: float) -> Table:
+    """Drop the genes with more than a fraction of their values missing."""
+    return _without(
+        table, np.isnan(table.values).mean(axis=1) > max_fraction, f"more than {100 * max_fraction:g}% missing"
     )
-    return _without(table, ~enough, f"fold change below {least:g}")
+
+
+def without_sparse_rows(table: Table) -> Table:
+    """Drop the genes that have too few values for a profile, which imputation would only invent."""
+    observed = np.count_nonzero(~np.isnan(table.values), axis=1)
+    sparse = observed < min_profile_values(int(observed.max()))
+    return _without(table, sparse, "too few values") if sparse.any() else table
+
+
+def without_flat_rows(table: Table, min_variance: float) -> Table:
+    """Drop the genes of low variance."""
+    return _without(table, _variances(table) < min_variance, f"variance below {min_variance:g}")
+
+
+def without_small_changes(table: Table, min_fold: float) -> Table:
+    """Drop the genes whose highest value is less than `min_fold` times their lowest, on the unlogged scale."""
+    high, low = np.fmax.reduce(table.values, axis=1), np.fmin.reduce(table.values, axis=1)
+    if table.transform == "none" and np.mean(table.values > MAX_LOG) > 0.01:  # they were left unlogged on request
+        enough = high >= min_fold * np.maximum(low, FLOOR)
+    else:
+        enough = high - low >= np.log2(min_fold) - 1e-12  # an exact doubling may be rounded down
+    return _without(table, ~enough, f"fold change below {min_fold:g}")
 
 
 def with_most_variable_rows(table: Table, count: int) -> Table:
     """Keep the genes of highest variance; of equal ones, the first."""
     variances, rank = _variances(table), max(table.shape[0] - count, 0)
-    least = np.partition(variances, rank)[rank]
-    unwanted = variances <= least
-    unwanted[np.flatnonzero(variances == least)[: count - np.count_nonzero(~unwanted)]] = False
+    cutoff = np.partition(variances, rank)[rank]
+    unwanted = variances <= cutoff
+    unwanted[np.flatnonzero(variances == cutoff)[: count - np.count_nonzero(~unwanted)]] = False
     return _without(table, unwanted, f"not among the {count:,} most variable")
 
 

@@ -1,5 +1,6 @@
 """The first and last step of every clustering method: from a table to usable rows, and back."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from microarray.core.arrays import Floats, Indices, Sheet
 from microarray.core.clustering import UNASSIGNED, Clustering
+from microarray.core.counts import look_like_counts
 from microarray.core.errors import InputError
 from microarray.core.phrases import counted, listed
 from microarray.core.table import LARGEST_VALUE, Table, TableLike, as_table
@@ -16,12 +18,18 @@ from microarray.native.rows import RowSummary, cluster_means, fits, summarize_ro
 
 Result = TypeVar("Result", bound=Clustering)
 
+_RAW_COUNTS = (
+    "these values look like raw counts, so the clusters may show sequencing depth and not expression; "
+    "call ma.prepare on the table first"
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
     """The rows and columns of a table that can be clustered.
 
-    `values` is C-ordered and finite, but for NaN in gaps. It may be the caller's own array: never write to it.
+    `values` is C-ordered and finite, but for NaN where a value is missing.
+    It may be the caller's own array: never write to it.
     """
 
     table: Table
@@ -82,15 +90,37 @@ class Profiles:
         return whole
 
 
-def usable_profiles(data: TableLike, axis: str, standardize: bool, threads: int, fewest_values: int = 1) -> Profiles:
-    """Set aside empty columns, and rows that are too empty or (when standardising) constant."""
+def min_profile_values(samples: int) -> int:
+    """How many of so many samples a gene needs for a profile with a shape.
+
+    Two values match any cluster perfectly, and a few match some cluster by chance. So a gene needs a tenth of
+    the samples, and at least 3. Ten always suffice: they correlate above 0.8 once in 400 times.
+
+    >>> [min_profile_values(samples) for samples in (2, 3, 4, 12, 77, 500)]
+    [2, 2, 3, 3, 7, 10]
+    """
+    return min(max(samples // 10, 3), 10) if samples > 3 else 2
+
+
+def usable_profiles(
+    data: TableLike, axis: str, standardize: bool, threads: int, fewest_values: int = 1, *, warn_of_counts: bool = True
+) -> Profiles:
+    """Set aside empty columns, and rows that have too few values or (when standardising) are constant.
+
+    A method that compares rows by correlation asks for more than one value in `fewest_values`.
+    """
     table = as_table(data).transposed() if axis == "samples" else as_table(data)
     if 0 in table.shape:
         raise InputError(f"the table is empty: {counted(table.shape[0], 'row')} by {counted(table.shape[1], 'column')}")
+    if warn_of_counts and not table.is_prepared and (table.holds_counts or look_like_counts(table.values)):
+        warnings.warn(_RAW_COUNTS, stacklevel=4)  # past the method and the check of its settings
     summary, notes = _summarize_finite(table, standardize, threads)
     values = summary.values
+    if standardize and (pairs := summary.observed == 2).any():
+        values[pairs] = np.sign(values[pairs]) * np.sqrt(0.5)  # exactly, or rounding error would tell them apart
 
-    fewest_values = max(fewest_values, 2 if standardize else 1)
+    if standardize or fewest_values > 1:
+        fewest_values = max(fewest_values, min_profile_values(int(summary.observed.max())))
     too_empty = summary.observed < fewest_values
     constant = standardize & (summary.deviations == 0) & ~too_empty
     set_aside: dict[int, str] = {}

@@ -1,6 +1,7 @@
-"""Reading a file that puts names into groups: replicates, or the labels of a clustering."""
+"""Reading a file that puts names into groups: a sample sheet, or the labels of a clustering."""
 
 import unicodedata
+from typing import NamedTuple
 
 from microarray.core.errors import InputError
 from microarray.io.source import SourceLike, as_source
@@ -11,16 +12,50 @@ from microarray.io.table.workbook import read_lines
 _GROUP_HEADINGS = ("group", "groups", "cluster", "class", "label", "condition", "treatment", "phase")  # best first
 
 
+class SampleSheet(NamedTuple):
+    """The cells of a sheet, in rows of equal length. Only the table can tell which of them name its samples."""
+
+    rows: list[list[str]]
+    file: str
+
+    @property
+    def columns(self) -> list[list[str]]:
+        """The same cells, column by column."""
+        return list(map(list, zip(*self.rows, strict=True)))
+
+
+def read_sample_sheet(source: SourceLike) -> SampleSheet:
+    """A sample sheet, as text or as a workbook."""
+    numbered, file = _numbered_rows(source)
+    rows = [[unicodedata.normalize("NFC", cell) for cell in cells] for cells in numbered.values()]
+    if not rows:
+        raise InputError("expected at least two columns: a sample's name and its group", file)
+    width = max(map(len, rows))
+    if len(rows[0]) == width - 1 and all(len(cells) == width for cells in rows[1:]):
+        rows[0].insert(0, "")  # R's write.table puts no heading above the row names
+    return SampleSheet([cells + [""] * (width - len(cells)) for cells in rows], file)
+
+
+def _numbered_rows(source: SourceLike) -> tuple[dict[int, list[str]], str]:
+    """The cells by line number, without titles and comments, and the name of the file."""
+    lines = read_lines(as_source(source), None)
+    texts = list(lines)
+    separator = next((mark for mark in "\t;," if 2 * sum(mark in line for line in texts) >= len(texts)), " ")
+    rows = zip(lines.numbers.tolist(), (split(line, separator) for line in texts), strict=True)
+    return {number: cells for number, cells in rows if any(cells[1:]) and not _is_comment(cells[0])}, lines.file
+
+
+def _is_comment(first_cell: str) -> bool:
+    """QIIME's header begins with #SampleID."""
+    return first_cell.startswith("#") and not is_id_heading(first_cell)
+
+
 def read_groups(source: SourceLike) -> dict[str, str]:
     """The group of each name, from the first two columns or from those that a header marks as such.
 
     `clusters.tsv` and most sample sheets will do. A name with an empty group is left out.
     """
-    lines = read_lines(as_source(source), None)
-    texts = list(lines)
-    separator = next((mark for mark in "\t;," if 2 * sum(mark in line for line in texts) >= len(texts)), " ")
-    rows = {number: split(line, separator) for number, line in zip(lines.numbers.tolist(), texts, strict=True)}
-    rows = {number: cells for number, cells in rows.items() if any(cells[1:]) and not cells[0].startswith("#")}
+    rows, file = _numbered_rows(source)
     header = next((number for number, cells in list(rows.items())[:3] if _is_header(cells)), 0)
     name_column, group_column = _columns(rows[header]) if header else (0, 1)
     groups: dict[str, str] = {}
@@ -28,12 +63,12 @@ def read_groups(source: SourceLike) -> dict[str, str]:
         if number <= header:
             continue
         if len(cells) <= max(name_column, group_column) or not cells[name_column]:
-            raise InputError("expected a name and its group", lines.file, number)
+            raise InputError("expected a name and its group", file, number)
         name, group = cells[name_column], unicodedata.normalize("NFC", cells[group_column])
         if group and groups.setdefault(name, group) != group:
-            raise InputError(f"{name} is put in both {groups[name]} and {group}", lines.file, number)
+            raise InputError(f"{name} is put in both {groups[name]} and {group}", file, number)
     if not groups:
-        raise InputError("expected two columns: a name and its group", lines.file)
+        raise InputError("expected two columns: a name and its group", file)
     return groups
 
 

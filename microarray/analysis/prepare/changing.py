@@ -1,0 +1,134 @@
+"""Testing which genes change between conditions, by a moderated F test with a mean-variance trend.
+
+Each gene gets a linear model of condition and block. The trend gives each value a weight (voom; Law et al. 2014),
+and each gene's variance is shrunk towards that of all the genes (Smyth 2004).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from microarray.core.arrays import Floats, Indices
+from microarray.core.errors import InputError
+from microarray.core.limits import require_memory
+from microarray.native.threads import one_blas_thread
+
+_MAX_BINS, _MIN_GENES_IN_A_BIN = 20, 200  # of the trend; a bin's mean is then right within about 2%
+_MIN_VARIANCE = 1e-5  # of the median, as in limma, so that equal replicates have a logarithm
+_RIDGE = 1e-9  # of a gene's total weight; it makes the equations solvable where effects cannot be told apart
+
+
+class Changes(NamedTuple):
+    """For each gene. The statistics are NaN where missing values leave nothing to compare."""
+
+    means: Floats  # of each condition, without the effects of blocks
+    f: Floats
+    p_values: Floats
+
+
+class _Fit(NamedTuple):
+    effects: tuple[Floats, Floats]  # of the levels of each factor; a fitted value is the sum of two
+    squares: Floats  # the weighted sum of squared residuals
+    rank: Floats  # how many effects the gene's values can tell apart
+
+
+def moderated_f(values: Floats, conditions: Indices, blocks: Indices, size_factors: Floats | None) -> Changes:
+    """Test each row of logged values. Conditions and blocks are numbered from 0; counts come with size factors."""
+    from scipy.special import fdtrc
+
+    observed = ~np.isnan(values)
+    sizes = observed.sum(axis=1)
+    levels = values.sum(axis=1, where=observed) / np.maximum(sizes, 1)
+    centred = np.where(observed, values - levels[:, None], 0)
+
+    plain = _fit(centred, observed.astype(float), conditions, blocks)
+    residual_df = sizes - plain.rank
+    if not residual_df.any():
+        raise InputError(
+            "missing values leave no gene with replicates to test; average them with --replicates in place of --samples"
+        )
+    if size_factors is None:  # one weight for each gene, as in limma-trend
+        expected = levels[:, None]
+    else:  # one for each value, from the count that it is expected to have
+        expected = levels[:, None] + _fitted(plain.effects, conditions, blocks) + np.log2(size_factors)
+    weights = observed * _precisions(expected, levels, plain.squares, residual_df)
+
+    full = _fit(centred, weights, conditions, blocks)
+    null = _fit(centred, weights, np.zeros_like(conditions), blocks)
+    prior_df, prior_variance = _prior(full.squares, residual_df)
+    variances = (prior_df * prior_variance + full.squares) / (prior_df + residual_df)
+    tested_df = np.where(full.rank > null.rank, full.rank - null.rank, np.nan)
+    f = np.maximum(null.squares - full.squares, 0) / tested_df / variances
+    p_values = fdtrc(tested_df, prior_df + residual_df, f)
+
+    of_conditions, of_blocks = plain.effects
+    typical_block = (of_blocks[:, blocks] * observed).sum(axis=1) / np.maximum(sizes, 1)
+    means = of_conditions + (levels + typical_block)[:, None]
+    return Changes(np.where(observed @ _indicators(conditions) > 0, means, np.nan), f, p_values)
+
+
+def _indicators(labels: Indices) -> Floats:
+    return np.eye(labels.max() + 1)[labels]
+
+
+def _fitted(effects: tuple[Floats, Floats], first: Indices, second: Indices) -> Floats:
+    return effects[0][:, first] + effects[1][:, second]
+
+
+def _fit(values: Floats, weights: Floats, first: Indices, second: Indices) -> _Fit:
+    """Weighted least squares on two factors, for all genes at once.
+
+    The factor with more levels is absorbed as weighted means, which leaves a small system for the other.
+    """
+    if first.max() < second.max():
+        fit = _fit(values, weights, second, first)
+        return fit._replace(effects=fit.effects[::-1])
+    many, few = _indicators(first), _indicators(second)
+    genes, count = len(values), few.shape[1]
+    with one_blas_thread():
+        totals = weights @ many
+        inverses = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0)
+        of_first, of_second = (weights * values) @ many * inverses, np.zeros((genes, count))
+        rank = np.count_nonzero(totals, axis=1).astype(float)
+        if count > 1:
+            require_memory(32 * totals.size * count, "fitting the blocks", "leave out --block, or keep fewer samples")
+            shared = np.stack([weights[:, second == level] @ many[second == level] for level in range(1, count)], 1)
+            own = shared.sum(axis=2)[:, :, None] * np.eye(count - 1)
+            system = own - (shared * inverses[:, None]) @ shared.transpose(0, 2, 1)
+            ridge = _RIDGE * np.maximum(totals.sum(axis=1), _RIDGE)[:, None, None] * np.eye(count - 1)
+            solver = np.linalg.inv(system + ridge)
+            of_second[:, 1:] = np.einsum("gij,gj->gi", solver, (weights * (values - of_first[:, first])) @ few[:, 1:])
+            of_first -= np.einsum("gi,gij->gj", of_second[:, 1:], shared) * inverses
+            rank += np.einsum("gij,gij->g", solver, system).round()
+    residuals = values - _fitted((of_first, of_second), first, second)
+    return _Fit((of_first, of_second), np.einsum("ij,ij,ij->i", weights, residuals, residuals), rank)
+
+
+def _variances(squares: Floats, df: Floats) -> Floats:
+    """Those of the genes that have replicates."""
+    variances = squares[df > 0] / df[df > 0]
+    floor = _MIN_VARIANCE * (np.median(variances) or variances.max() or 1)
+    return np.maximum(variances, max(floor, np.finfo(float).eps))
+
+
+def _precisions(expected: Floats, levels: Floats, squares: Floats, df: Floats) -> Floats:
+    """The inverse of the variance that is usual at each expected level. The trend is that of sqrt(sd), as in voom."""
+    points = np.column_stack([levels[df > 0], _variances(squares, df) ** 0.25])
+    points = points[points[:, 0].argsort(kind="stable")]
+    bins = np.array_split(points, np.clip(len(points) // _MIN_GENES_IN_A_BIN, 1, _MAX_BINS))
+    knots, heights = np.transpose([members.mean(axis=0) for members in bins])
+    precisions: Floats = np.square(np.square(1 / np.interp(expected, knots, heights)))
+    return precisions
+
+
+def _prior(squares: Floats, df: Floats) -> tuple[float, float]:
+    """The degrees of freedom and the variance of the prior, from the moments of the log variances (Smyth 2004, 6.2)."""
+    from scipy.special import digamma, polygamma
+
+    halves, places = np.unique(df[df > 0] / 2, return_inverse=True)
+    logs = np.log(_variances(squares, df)) - (digamma(halves) - np.log(halves))[places]
+    excess = logs.var(ddof=1) - polygamma(1, halves)[places].mean() if len(logs) > 1 else np.inf
+    # The prior cannot know more than all the genes together. Trigamma falls steadily, so a grid inverts it.
+    grid = np.geomspace(max(df.sum() / 2, 0.5), 0.01, 2000)
+    half = float(np.interp(excess, polygamma(1, grid), grid))
+    return 2 * half, float(np.exp(logs.mean() + digamma(half) - np.log(half)))

@@ -1,0 +1,126 @@
+"""Checking the samples: their depth, their correlation with each other, and their principal components.
+
+A sample is set aside only when it plainly holds no usable measurement. One that is merely unlike the others
+may be the very finding of the study, so it is flagged and kept.
+"""
+
+import numpy as np
+
+from microarray.analysis.prepare.scale import row_medians
+from microarray.cluster.common.principal_axes import principal_axes
+from microarray.core.arrays import Column, Flags, Floats
+from microarray.core.counts import spaced_rows
+from microarray.core.table import Table
+from microarray.native.threads import one_blas_thread
+
+FAILED_DEPTH, DOUBTFUL_DEPTH = 1 / 20, 1 / 5  # of the median; libraries of one study differ about twofold
+MIN_MEDIAN_READS = 10  # below this, counting noise alone makes the typical gene vary by a third
+OUTLIER_SCORE = 3.5  # the modified z-score of Iglewicz and Hoaglin (1993)
+AGREEMENT, NO_AGREEMENT = 0.8, 0.3  # correlations of gene levels: even different tissues stay above 0.5
+MIN_GENES, MIN_SAMPLES = 100, 4  # the fewest that give a correlation within 0.1, and a majority to compare with
+MAX_CORRELATED_SAMPLES = 2000  # the time grows with their square
+_SAMPLED_GENES = 1000  # a correlation of 0.9 is then right within 0.006
+
+
+def check_samples(table: Table, counts: Floats | None) -> tuple[dict[str, Column], Flags]:
+    """The columns of sample_qc.tsv for a table on the log scale, and which samples failed. `counts` are its reads."""
+    values, samples = spaced_rows(table.values, 0, _SAMPLED_GENES), table.shape[1]
+    design = table.design
+    conditions = np.array(design.conditions if design and design.conditions else [""] * samples)
+    correlations = _correlations(values) if samples <= MAX_CORRELATED_SAMPLES else np.full((samples, 1), np.nan)
+    depths = np.full(samples, np.nan) if counts is None else counts.sum(axis=0, where=counts == counts)
+    missing = np.count_nonzero(np.isnan(table.values), axis=0) / table.shape[0]
+
+    findings = [
+        (
+            False,
+            missing > max(0.5, 2 * np.median(missing)),
+            [f"{part:.0%} of its values are missing" for part in missing],
+        )
+    ]
+    if len(values) >= MIN_GENES and MIN_SAMPLES <= samples <= MAX_CORRELATED_SAMPLES:
+        findings = _unlike_the_others(values, correlations, conditions) + findings
+    if counts is not None:
+        findings = _shallow(counts, depths) + findings
+    failed, remarks = np.zeros(samples, bool), [""] * samples
+    for is_failure, found, sentences in sorted(findings, key=lambda finding: not finding[0]):
+        failed |= found & is_failure
+        for sample in np.flatnonzero(found).tolist():
+            remarks[sample] = remarks[sample] or sentences[sample]
+
+    sheet: dict[str, Column] = {
+        "sample": list(table.column_names),
+        "title": list(design.titles if design else table.column_names),
+        "group": conditions.tolist(),
+        "depth": depths,
+        "missing": missing,
+        "median": row_medians(values.T),
+        "correlation": np.fmax.reduce(correlations, axis=1),
+        **_principal_components(values),
+        "note": remarks,
+    }
+    return sheet, failed
+
+
+_Finding = tuple[bool, Flags, list[str]]  # whether it is a failure, which samples have it, and what to say of each
+
+
+def _shallow(counts: Floats, depths: Floats) -> list[_Finding]:
+    """A library has failed if it is both far shallower than the others and too shallow to measure a typical gene."""
+    typical = np.median(depths[depths > 0]) if depths.any() else 0
+    failed = depths < FAILED_DEPTH * typical
+    if failed.any():
+        expressed = counts[np.fmax.reduce(counts, axis=1) >= min(MIN_MEDIAN_READS, np.nanmax(counts))]
+        failed[failed] = row_medians(expressed[:, failed].T) < MIN_MEDIAN_READS
+    sentences = [f"{depth:,.0f} reads, against a median of {typical:,.0f}" for depth in depths]
+    return [(True, failed, sentences), (False, depths < DOUBTFUL_DEPTH * typical, sentences)]
+
+
+def _unlike_the_others(values: Floats, correlations: Floats, conditions: Column) -> list[_Finding]:
+    """Each sample is compared with its nearest replicate or, if it has none, with its nearest sample."""
+    nearest = np.fmax.reduce(correlations, axis=1)
+    replicate = np.fmax.reduce(np.where(np.equal.outer(conditions, conditions), correlations, np.nan), axis=1)
+    has_replicate = ~np.isnan(replicate) & (np.asarray(conditions) != "")
+    own = np.where(has_replicate, replicate, nearest)
+    if np.isnan(own).all():
+        return []
+    # Only in levels of expression must all samples agree. In ratios, the reference is rightly unlike the rest.
+    holds_levels = np.mean(values < 0) < 1 / 4 and np.nanmedian(correlations) > AGREEMENT
+    unrelated = holds_levels & ~(np.fmax.reduce(np.abs(correlations), axis=1) > NO_AGREEMENT)
+    spreads = np.fmax.reduce(values, axis=0) - np.fmin.reduce(values, axis=0)
+    failed = unrelated & (spreads > np.nanmedian(spreads) / 2)
+
+    distances = np.log(np.maximum(1 - own, np.finfo(float).eps))
+    excess = distances - np.nanmedian(distances)
+    deviation = 1.4826 * np.nanmedian(np.abs(excess))  # a standard deviation, if they are normal
+    outlying = (excess > max(OUTLIER_SCORE * deviation, np.log(2))) & (holds_levels | has_replicate)
+    sentences = [
+        f"its correlation with its nearest {'replicate' if paired else 'sample'} is {correlation:.3f}, "
+        f"where {typical:.3f} is typical"
+        for typical in [np.nanmedian(own)]
+        for paired, correlation in zip(has_replicate, own, strict=True)
+    ]
+    return [(True, failed, sentences), (False, outlying, sentences)]
+
+
+def _correlations(values: Floats) -> Floats:
+    """Pearson's, for each pair of samples over the genes that both have; NaN for a sample with itself."""
+    observed = ~np.isnan(values)
+    with one_blas_thread(), np.errstate(invalid="ignore", divide="ignore"):
+        centred = np.where(observed, values - values.mean(axis=0, where=observed | ~observed.any(axis=0)), 0)
+        centred /= np.abs(centred).max(axis=0)
+        centred[np.isnan(centred)] = 0
+        products = centred.T @ centred
+        squares = np.diag(products)[:, None] if observed.all() else (centred**2).T @ observed
+        correlations: Floats = np.clip(products / np.sqrt(squares * squares.T), -1, 1)
+    np.fill_diagonal(correlations, np.nan)
+    return correlations
+
+
+def _principal_components(values: Floats) -> dict[str, Column]:
+    """Where each sample lies on the first two, and the fraction of the variance that each explains."""
+    found = principal_axes(values.T, 2)
+    scores, fractions = np.zeros((2, 2, values.shape[1]))
+    scores[: len(found.variances)] = found.scores.T
+    fractions[: len(found.variances)] = found.variances[:, None] / (found.total_variance or 1)
+    return {"pc1": scores[0], "pc2": scores[1], "pc1_variance": fractions[0], "pc2_variance": fractions[1]}

@@ -1,0 +1,171 @@
+"""Recognising what the values of a table are.
+
+Each kind of measurement leaves marks that do not depend on the study:
+
+- Logarithms are small, and a gene's spread does not grow with its level.
+- Unlogged values have a long upper tail, and a gene's spread is proportional to its level.
+- Counts are whole or often whole, and all the genes of a sample rise together with its depth.
+- A real zero has small values beside it. A code for missing values, zero included, stands far from all others.
+"""
+
+import re
+from dataclasses import replace
+from enum import Enum
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from microarray.core.arrays import Floats
+from microarray.core.counts import MAX_LOG, are_often_whole, are_whole, spaced_rows
+from microarray.core.errors import InputError
+from microarray.core.phrases import counted
+from microarray.core.table import Table
+from microarray.native.rows import summarize_rows
+
+MAX_MEDIAN_COUNT = 1e5  # 10,000 such genes would need a billion reads in each sample
+MAX_LOW_COUNT = 1000  # no table of reads skips from zero to this; protein intensities begin above it
+MAX_LOW_ABUNDANCE = 100  # nor does FPKM or TPM skip to this
+MAX_LOGGED_COUNT = 20  # 2^20 is a million reads, so rounded logarithms stay below it
+LONG_TAIL = 3  # the 99th percentile over the median; exp(2.33 sd) for a log-normal, so an sd of 0.7 in log2
+MIN_GENES = 10  # fewer cannot show how spread depends on level
+_MIN_VALUES_BESIDE_A_CODE = 20  # of m values, the outermost gap exceeds the others' range about once in 2^m
+_NINES = re.compile(r"-?99+(\.9*)?")
+
+
+class Scale(Enum):
+    """What the values are."""
+
+    COUNTS = "counts"
+    ABUNDANCES = "abundances"  # FPKM, TPM, normalised counts, and the intensities of arrays or proteins
+    RATIOS = "ratios"
+    LOGGED = "logged"
+
+
+class Verdict(NamedTuple):
+    """A scale, and the evidence for it as a clause."""
+
+    scale: Scale
+    evidence: str
+    zeros_are_missing: bool = False
+
+
+def without_missing_codes(table: Table) -> Table:
+    """The table with missing values in place of a code such as -99 or 999, at either end of its range."""
+    for extreme in (np.fmin, np.fmax):
+        code = extreme.reduce(table.values, axis=None)
+        if code != 0 and _stands_apart(code, spaced_rows(table.values)) and _is_code(code, table.values):
+            table = with_missing(table, code, "far outside all the other values")
+    return table
+
+
+def with_missing(table: Table, code: float, evidence: str) -> Table:
+    """The table with missing values in place of one value, and a note."""
+    coded = table.values == code
+    note = f"{counted(int(coded.sum()), 'cell')} of {code:g} taken as missing ({evidence}): "
+    return replace(table, values=np.where(coded, np.nan, table.values)).noting(note + table.describe_cells(coded))
+
+
+def _stands_apart(code: float, values: Floats) -> bool:
+    """Whether it is farther from the other values than they are from each other, or is negative among unlogged ones."""
+    others = np.where(values == code, np.nan, values)
+    low, high = np.fmin.reduce(others, axis=None), np.fmax.reduce(others, axis=None)
+    return bool(max(low - code, code - high) > high - low or (code < 0 <= low and high > MAX_LOG))
+
+
+def _is_code(code: float, values: Floats) -> bool:
+    """Whether a value stands apart, and is either written in nines or repeated in several genes."""
+    if not _stands_apart(code, values):
+        return False
+    if _NINES.fullmatch(f"{code:.15g}"):
+        return True
+    repeated = np.count_nonzero((values == code).any(axis=1)) > 1
+    return repeated and len(np.unique(spaced_rows(values))) > _MIN_VALUES_BESIDE_A_CODE
+
+
+def recognize(table: Table, *, is_unlogged: bool = False) -> Verdict:
+    """The scale of a table, or an `InputError` if it could be either of two. `is_unlogged` is the user's word."""
+    values, sample = table.values, spaced_rows(table.values)
+    lowest, highest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    if lowest < 0:
+        return _signed(sample[~np.isnan(sample)], is_unlogged)
+    if not (positive := sample[sample > 0]).size:
+        return Verdict(Scale.RATIOS if is_unlogged else Scale.LOGGED, "hardly any is above zero")
+    if table.holds_counts and not is_unlogged:
+        return Verdict(Scale.COUNTS, "the file says so")
+    low, median, high = np.quantile(positive, [0.01, 0.5, 0.99])
+    has_zeros, long_tailed = lowest == 0, high > LONG_TAIL * median
+    if median > MAX_MEDIAN_COUNT or (has_zeros and low > MAX_LOW_COUNT):
+        return Verdict(Scale.ABUNDANCES, "they are as high as protein intensities", has_zeros)
+
+    if not is_unlogged and are_whole(sample):
+        if highest <= MAX_LOG and lowest > MAX_LOGGED_COUNT / 2 and not long_tailed:
+            _refuse_to_guess("small counts", "counts", "rounded logarithms or Ct values", "none")
+        if highest > MAX_LOGGED_COUNT or (long_tailed and len(values) >= MIN_GENES):
+            return Verdict(Scale.COUNTS, "they are whole numbers")
+        return Verdict(Scale.LOGGED, "they are too small for counts")
+
+    is_near_one = 2 / 3 < median < 3 / 2 and np.mean(sample == 0) < 0.01
+    if high <= MAX_LOG and not is_unlogged:
+        if not ((long_tailed or is_near_one) and _spread_follows_level(sample, doubt_is_yes=is_near_one)):
+            zeros_are_missing = has_zeros and (low > np.log2(MAX_LOW_COUNT) or _is_code(0, values))
+            return Verdict(Scale.LOGGED, f"the 99th percentile is {high:.3g}", zeros_are_missing)
+    if is_near_one and high <= MAX_LOG:
+        return Verdict(Scale.RATIOS, "they are positive, with a median near 1")
+    if has_zeros and low > MAX_LOW_ABUNDANCE and not are_often_whole(positive):
+        return Verdict(Scale.ABUNDANCES, "they are too high for logarithms", zeros_are_missing=True)
+    if not is_unlogged and highest > MAX_LOG:
+        if are_often_whole(positive):
+            return Verdict(Scale.COUNTS, "many are whole numbers, as estimated counts are")
+        if _depth_dominates(sample):
+            if not has_zeros:
+                _refuse_to_guess("counts or intensities that differ in depth", "counts", "normalised", "log2")
+            return Verdict(Scale.COUNTS, "all the genes of a sample are high or low together")
+    evidence = "they are too high for logarithms" if high > MAX_LOG else "a gene's spread grows with its level"
+    return Verdict(Scale.ABUNDANCES, evidence)
+
+
+def _signed(observed: Floats, is_unlogged: bool) -> Verdict:
+    """Subtracting a background, as MAS4 does, leaves a short negative tail. Centred values have two like tails."""
+    low, high = np.quantile(observed, [0.01, 0.99]) if observed.size else (0, 0)
+    if high > MAX_LOG and (is_unlogged or high > -LONG_TAIL * low):
+        return Verdict(Scale.ABUNDANCES, "they look like intensities less a background")
+    return Verdict(Scale.RATIOS if is_unlogged else Scale.LOGGED, "some are negative, as logged or centred values are")
+
+
+def _spread_follows_level(sample: Floats, *, doubt_is_yes: bool) -> bool:
+    """Whether the slope of log(sd) on log(mean) is nearer to 1, as for unlogged values, than to 0 (Box and Cox 1964).
+
+    Only the highest genes are used, since log(x + 1) is nearly linear for the low ones.
+    """
+    genes = summarize_rows(np.ascontiguousarray(sample), 1)
+    varying = np.flatnonzero(genes.deviations > 0)
+    highest = varying[genes.means[varying].argsort()][-max(len(varying) // 4, 3 * MIN_GENES) :]
+    if len(highest) < MIN_GENES:
+        return False
+    levels, spreads = (logs - logs.mean() for logs in np.log([genes.means[highest], genes.deviations[highest]]))
+    leverage = max(np.sum(levels**2), np.finfo(float).eps)
+    slope = np.sum(levels * spreads) / leverage
+    error = np.sqrt(np.sum((spreads - slope * levels) ** 2) / (len(levels) - 2) / leverage)
+    if abs(slope - 0.5) > 2 * error:
+        return bool(slope > 0.5)
+    if np.nanmax(sample) > MAX_LOG:
+        return True
+    return doubt_is_yes or _refuse_to_guess("unlogged", "log2", "logged already", "none")
+
+
+def _depth_dominates(sample: Floats) -> bool:
+    """Whether a factor for each sample explains more variance than all that is particular to the genes."""
+    logs = np.log2(sample[(sample > 1).all(axis=1)])
+    if len(logs) < MIN_GENES:
+        return False
+    logs = logs[logs.mean(axis=1) >= np.median(logs.mean(axis=1))]  # the lower half is mostly noise
+    logs -= logs.mean(axis=1, keepdims=True)
+    depths = np.median(logs, axis=0)
+    return bool(np.ptp(depths) > np.log2(1.5) and depths.var() > (logs - depths).var())
+
+
+def _refuse_to_guess(one: str, its_transform: str, other: str, other_transform: str) -> NoReturn:
+    raise InputError(
+        f"the scale of the values is unclear: add --transform {its_transform} if they are {one}, "
+        f"or --transform {other_transform} if they are {other}"
+    )

@@ -1,0 +1,179 @@
+"""The steps of `prepare` that use the design of a study, or further files about its genes."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from microarray.analysis.matching import UNMATCHED, match_names
+from microarray.analysis.prepare import merge, scale
+from microarray.analysis.prepare.changing import moderated_f
+from microarray.analysis.prepare.checks import check_samples
+from microarray.analysis.prepare.design import TITLE, Roles, with_design
+from microarray.analysis.prepare.recognize import Scale, without_missing_codes
+from microarray.analysis.prepare.sheet import as_sample_sheet, own_factors, sheet_factors
+from microarray.core.arrays import Column, Flags, Floats
+from microarray.core.errors import InputError, ParameterError
+from microarray.core.phrases import counted, listed
+from microarray.core.table import Table, as_table
+from microarray.io.readers import reader_of
+
+DEFAULT_FDR = 0.05
+
+
+def loaded(data: Any, data_format: str) -> Any:
+    """Python may give a path where the command line gives what it has read."""
+    return reader_of(data_format)(data) if isinstance(data, str | os.PathLike) else data  # type: ignore[arg-type]
+
+
+def designed(table: Table, samples: Any, replicates: Any, roles: Roles, *, needs_groups: bool) -> Table:
+    """The table with the design that a sheet gives, or that its own file does."""
+    if samples is not None and replicates is not None:
+        raise ParameterError("replicates", "give either this or --samples, which averages replicates too")
+    factors = own = own_factors(table)
+    if samples is not None or replicates is not None:
+        keyword, data = ("samples", samples) if replicates is None else ("replicates", replicates)
+        factors, notes = sheet_factors(table, as_sample_sheet(loaded(data, "sample sheet"), keyword))
+        named = (TITLE, *roles.group, roles.time, roles.block)
+        factors, table = {name: own[name] for name in own if name in named} | factors, table.noting(*notes)
+    elif not (any(roles) or needs_groups) and (table.is_prepared or not own):
+        return table
+    keeps_unlisted = replicates is not None or not needs_groups
+    return with_design(table, factors, roles, needs_groups=needs_groups, keeps_unlisted=keeps_unlisted)
+
+
+def scaled_and_checked(table: Table, transform: str, min_count: int, *, keep_samples: bool) -> scale.Scaled:
+    """The table on the log scale, with sample_qc.tsv. If samples have failed, the rest are scaled again."""
+    table = without_missing_codes(table.without_infinities())
+    verdict = scale.scale_of(table, transform)
+
+    def transformed(table: Table) -> scale.Scaled:
+        replicates = Counter(table.design.conditions if table.design else ())
+        return scale.transformed(table, verdict, min_count, min(replicates.values(), default=1))
+
+    scaled = transformed(table)
+    sheet, failed = check_samples(scaled.table, table.values if verdict.scale is Scale.COUNTS else None)
+    failed &= not keep_samples
+    remarks = list(zip(table.column_names, sheet["note"], failed.tolist(), strict=True))
+    if failed.any():
+        scaled = transformed(table.without_columns(failed, [remark for _, remark, is_out in remarks if is_out]))
+    table = scaled.table
+    if named := [f"{name} ({remark})" for name, remark, is_out in remarks if is_out]:
+        table = table.after(f"set aside {counted(len(named), 'failed sample')}: {listed(named)}")
+        table = table.noting(
+            f"{listed(table.dropped_columns.names)} failed the checks; --keep-samples keeps every sample"
+        )
+    if named := [f"{name} ({remark})" for name, remark, is_out in remarks if remark and not is_out]:
+        table = table.noting(f"{counted(len(named), 'doubtful sample')} flagged and kept: {listed(named)}")
+    status = ["set aside" if is_out else "flagged" if remark else "ok" for _, remark, is_out in remarks]
+    sheet |= {"status": status, "note": sheet.pop("note")}
+    applied = {Scale.LOGGED: "none", Scale.COUNTS: "counts"}.get(verdict.scale, "log2")
+    return scaled._replace(table=replace(table, transform=applied, sheets={**table.sheets, "sample_qc.tsv": sheet}))
+
+
+def by_condition(table: Table, size_factors: Floats | None, fdr: float | str | None, *, average: bool) -> Table:
+    """Test the genes, keep those that change at an FDR (or "all"), and average the replicates.
+
+    Without an FDR, the default applies if the design allows a test.
+    """
+    design = table.design
+    assert design is not None
+    conditions, blocks = merge.condition_labels(design), merge.grouped(design.blocks or [""] * table.shape[1])[0]
+    count = int(conditions.max()) + 1
+    model = np.hstack([np.eye(count)[conditions], np.eye(blocks.max() + 1)[blocks, 1:]])
+    if design.blocks and np.linalg.matrix_rank(model) < model.shape[1]:
+        raise InputError(
+            "some conditions share no block with the others, so the two cannot be told apart; leave out --block"
+        )
+    means = None
+    if count < 2 or model.shape[1] == len(model):
+        cause = "the design has only one condition" if count < 2 else "the design leaves no replicates"
+        if isinstance(fdr, float):
+            raise InputError(f"{cause}, so no gene can be tested for change; leave out --changing")
+        table = table.noting(f"{cause}, so no gene was tested for change")
+    else:
+        means, f, p_values = moderated_f(table.values, conditions, blocks, size_factors)
+        table, kept = _with_changing(table, means, f, p_values, fdr or DEFAULT_FDR)
+        means = means[kept]
+    return merge.with_replicates_averaged(table, means if design.blocks else None) if average else table
+
+
+def _with_changing(table: Table, means: Floats, f: Floats, p_values: Floats, limit: float | str) -> tuple[Table, Flags]:
+    """The genes that pass, with changing.tsv; and which rows they were."""
+    from microarray.analysis.enrichment import benjamini_hochberg
+
+    tested = ~np.isnan(p_values)
+    fdr = np.full(len(f), np.nan)
+    fdr[tested] = benjamini_hochberg(p_values[tested])
+    level = DEFAULT_FDR if isinstance(limit, str) else limit
+    passes = fdr <= level
+    if means.shape[1] == 2:
+        name, sizes = "log2_fold_change", means[:, 1] - means[:, 0]
+        order = np.lexsort((-sizes, ~passes))
+    else:
+        name, sizes = "log2_range", np.fmax.reduce(means, axis=1) - np.fmin.reduce(means, axis=1)
+        order = np.lexsort((-f, p_values))
+    with np.errstate(invalid="ignore"):
+        levels = np.nansum(means, axis=1) / np.count_nonzero(means == means, axis=1)
+    columns = {"id": np.array(table.row_names, object), "p_value": p_values, "fdr": fdr, "f": f, "mean": levels}
+    columns |= {name: sizes, "changing": np.array(["no", "yes"], object)[passes.astype(int)]}
+    if (symbols := table.symbols) is not table.row_names:
+        columns["symbol"] = np.array(symbols, object)
+    sheet: dict[str, Column] = {
+        heading: column[order].tolist() if column.dtype == object else column[order]
+        for heading, column in columns.items()
+    }
+
+    assert table.design is not None
+    blocking = f", allowing for {counted(len(set(table.design.blocks)), 'block')}" if table.design.blocks else ""
+    table = replace(table, sheets={**table.sheets, "changing.tsv": sheet}).after(
+        f"tested {counted(int(tested.sum()), 'gene')} for change between {means.shape[1]} conditions{blocking} "
+        "(moderated F test with a mean-variance trend; Smyth 2004, Law et al. 2014)"
+    )
+    outcome = f"{passes.sum():,} that change at {100 * level:g}% FDR"
+    if isinstance(limit, str):
+        return table.after(f"kept all the genes, among them {outcome}"), np.ones_like(passes)
+    if not passes.any():
+        raise InputError(
+            f"no gene changes between the conditions at {100 * level:g}% FDR (the lowest is "
+            f"{np.fmin.reduce(fdr, initial=1):.0%}); check the sample sheet, or keep every gene with --changing all"
+        )
+    table = table.without_rows(~tested, "too few values to test for change")
+    table = table.without_rows(~passes[tested], f"not changing at {100 * level:g}% FDR")
+    return table.after(f"kept the {outcome} (--changing all keeps the others)"), passes
+
+
+def with_symbols(table: Table, symbols: Mapping[str, str]) -> Table:
+    """The table with the annotation `symbol`."""
+    if not hasattr(symbols, "items"):
+        raise ParameterError("gene_annotation", "expected a file, or a mapping of ids to symbols")
+    known = {str(name): symbol for name, symbol in symbols.items() if isinstance(symbol, str)}
+    names = set(table.row_names)
+    if len(names.intersection(known.values())) > len(names.intersection(known)):  # the symbols came first
+        known = {name: symbol for symbol, name in known.items()}
+    places = match_names(table, list(known), noun="gene annotation").indices
+    texts = [*known.values(), ""]  # an unmatched gene takes the last
+    others = {heading: cells for heading, cells in table.row_annotations.items() if heading != "symbol"}
+    table = replace(table, row_annotations={"symbol": [texts[place] for place in places.tolist()], **others})
+    return table.noting(f"{np.count_nonzero(places != UNMATCHED):,} of {counted(len(places), 'gene')} got a symbol")
+
+
+def with_listed_genes(table: Table, genes: Iterable[str]) -> Table:
+    """Keep the genes that a list names, by id or by symbol."""
+    names = list(dict.fromkeys(map(str, genes)))
+    places = np.full(table.shape[0], UNMATCHED)
+    wanted = set(names)
+    if table.symbols is not table.row_names and wanted.intersection(table.symbols):
+        places = match_names(
+            replace(as_table(table.values), row_names=table.symbols), names, noun="listed gene"
+        ).indices
+    if (places == UNMATCHED).all() or wanted.intersection(table.row_names):
+        by_id = match_names(table, names, noun="listed gene").indices
+        places = np.where(by_id == UNMATCHED, places, by_id)
+    if absent := [names[place] for place in np.setdiff1d(np.arange(len(names)), places).tolist()]:
+        table = table.noting(f"{counted(len(absent), 'listed gene')} not in the table, or set aside: {listed(absent)}")
+    table = table.without_rows(places == UNMATCHED, "not in the gene list")
+    return table.after(f"kept the {counted(table.shape[0], 'gene')} of the list")
