@@ -19,6 +19,7 @@ OUTLIER_SCORE = 3.5  # the modified z-score of Iglewicz and Hoaglin (1993)
 AGREEMENT, NO_AGREEMENT = 0.8, 0.3  # correlations of gene levels: even different tissues stay above 0.5
 MIN_GENES, MIN_SAMPLES = 100, 4  # the fewest that give a correlation within 0.1, and a majority to compare with
 MAX_CORRELATED_SAMPLES = 2000  # the time grows with their square
+_MIN_SHOWN = 0.001  # the last decimal of a correlation in the notes
 _SAMPLED_GENES = 1000  # a correlation of 0.9 is then right within 0.006
 
 
@@ -90,14 +91,13 @@ def _unlike_the_others(values: Floats, correlations: Floats, conditions: Column)
     spreads = np.fmax.reduce(values, axis=0) - np.fmin.reduce(values, axis=0)
     failed = unrelated & (spreads > np.nanmedian(spreads) / 2)
 
-    distances = np.log(np.maximum(1 - own, np.finfo(float).eps))
-    excess = distances - np.nanmedian(distances)
-    deviation = 1.4826 * np.nanmedian(np.abs(excess))  # a standard deviation, if they are normal
-    outlying = (excess > max(OUTLIER_SCORE * deviation, np.log(2))) & (holds_levels | has_replicate)
+    # An outlier is at least twice as far from its neighbour as is typical, and far beyond the others' scatter.
+    typical = np.nanmedian(own)
+    deviation = 1.4826 * np.nanmedian(np.abs(own - typical))  # a standard deviation, if they are normal
+    outlying = (typical - own > max(OUTLIER_SCORE * deviation, 1 - typical, _MIN_SHOWN)) & (holds_levels | has_replicate)
     sentences = [
         f"its correlation with its nearest {'replicate' if paired else 'sample'} is {correlation:.3f}, "
         f"where {typical:.3f} is typical"
-        for typical in [np.nanmedian(own)]
         for paired, correlation in zip(has_replicate, own, strict=True)
     ]
     return [(True, failed, sentences), (False, outlying, sentences)]

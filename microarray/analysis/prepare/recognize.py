@@ -87,7 +87,7 @@ def recognize(table: Table, *, is_unlogged: bool = False) -> Verdict:
     values, sample = table.values, spaced_rows(table.values)
     lowest, highest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
     if lowest < 0:
-        return _signed(sample[~np.isnan(sample)], is_unlogged)
+        return _signed(sample, is_unlogged)
     if not (positive := sample[sample > 0]).size:
         return Verdict(Scale.RATIOS if is_unlogged else Scale.LOGGED, "hardly any is above zero")
     if table.holds_counts and not is_unlogged:
@@ -102,13 +102,13 @@ def recognize(table: Table, *, is_unlogged: bool = False) -> Verdict:
             _refuse_to_guess("small counts", "counts", "rounded logarithms or Ct values", "none")
         if highest > MAX_LOGGED_COUNT or (long_tailed and len(values) >= MIN_GENES):
             return Verdict(Scale.COUNTS, "they are whole numbers")
-        return Verdict(Scale.LOGGED, "they are too small for counts")
+        return Verdict(Scale.LOGGED, "they are whole, but too small for counts")
 
     is_near_one = 2 / 3 < median < 3 / 2 and np.mean(sample == 0) < 0.01
     if high <= MAX_LOG and not is_unlogged:
         if not ((long_tailed or is_near_one) and _spread_follows_level(sample, doubt_is_yes=is_near_one)):
             zeros_are_missing = has_zeros and (low > np.log2(MAX_LOW_COUNT) or _is_code(0, values))
-            return Verdict(Scale.LOGGED, f"the 99th percentile is {high:.3g}", zeros_are_missing)
+            return Verdict(Scale.LOGGED, f"they look logged, with a 99th percentile of {high:.3g}", zeros_are_missing)
     if is_near_one and high <= MAX_LOG:
         return Verdict(Scale.RATIOS, "they are positive, with a median near 1")
     if has_zeros and low > MAX_LOW_ABUNDANCE and not are_often_whole(positive):
@@ -124,12 +124,14 @@ def recognize(table: Table, *, is_unlogged: bool = False) -> Verdict:
     return Verdict(Scale.ABUNDANCES, evidence)
 
 
-def _signed(observed: Floats, is_unlogged: bool) -> Verdict:
+def _signed(sample: Floats, is_unlogged: bool) -> Verdict:
     """Subtracting a background, as MAS4 does, leaves a short negative tail. Centred values have two like tails."""
+    observed = sample[~np.isnan(sample)]
     low, high = np.quantile(observed, [0.01, 0.99]) if observed.size else (0, 0)
-    if high > MAX_LOG and (is_unlogged or high > -LONG_TAIL * low):
+    is_high_in_most_samples = (sample > MAX_LOG).any(axis=0).mean() > 0.5  # one stray column must not decide
+    if is_high_in_most_samples and high > MAX_LOG and (is_unlogged or high > -LONG_TAIL * low):
         return Verdict(Scale.ABUNDANCES, "they look like intensities less a background")
-    return Verdict(Scale.RATIOS if is_unlogged else Scale.LOGGED, "some are negative, as logged or centred values are")
+    return Verdict(Scale.RATIOS if is_unlogged else Scale.LOGGED, "they look logged or centred, since some are negative")
 
 
 def _spread_follows_level(sample: Floats, *, doubt_is_yes: bool) -> bool:

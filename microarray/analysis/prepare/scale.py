@@ -37,8 +37,7 @@ def transformed(table: Table, verdict: Verdict, min_count: int, min_samples: int
     if verdict.zeros_are_missing:
         table = with_missing(table, 0, "far below all the other values")
     if verdict.scale is Scale.LOGGED:
-        look = "" if verdict.evidence.startswith("--") else "they look logged: "
-        return Scaled(table.after(f"left the values as they are ({look}{verdict.evidence})"))
+        return Scaled(table.after(f"left the values as they are ({verdict.evidence})"))
     table = replace(table, holds_counts=False)
     if verdict.scale is Scale.COUNTS:
         return _log_of_counts(table, verdict.evidence, min_count, min_samples)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from microarray.analysis.matching import UNMATCHED, match_names
+from microarray.core.matching import UNMATCHED, match_names
 from microarray.analysis.prepare import merge, scale
 from microarray.analysis.prepare.changing import moderated_f
 from microarray.analysis.prepare.checks import check_samples
