@@ -5,7 +5,7 @@ import numpy as np
 from microarray.core.arrays import Floats
 
 MAX_LOG = 50  # no logged value is higher: a qPCR ends by cycle 50, and a mass spectrometer by about 2^40
-_SAMPLED_CELLS = 50_000  # they place the 1st and 99th percentiles within a twentieth of their tails
+_SAMPLED_CELLS = 50_000  # 500 of them lie beyond the 99th percentile
 
 
 def spaced_rows(values: Floats, cells: int = _SAMPLED_CELLS, min_rows: int = 500) -> Floats:

@@ -8,7 +8,7 @@ from microarray.analysis.prepare import impute
 NAN = np.nan
 
 
-def gappy(rows, columns, share):
+def incomplete(rows, columns, share):
     random = np.random.default_rng(0)
     return np.where(random.random((rows, columns)) < share, NAN, random.normal(size=(rows, columns)))
 
@@ -23,8 +23,9 @@ def test_logged_values_are_left_alone(data):
 def test_unlogged_values_are_logged_once(cases):
     table = read_table(cases / "unlogged.tsv")
     prepared = prepare(table)
-    assert prepared.steps[0].startswith("took log2")
-    np.testing.assert_array_equal(prepare(prepared).values, np.log2(table.values))
+    assert "took log2" in prepared.steps[-1]
+    assert prepare(prepared) is prepared
+    np.testing.assert_array_equal(prepare(table, transform="log2").values, np.log2(table.values))
     labels = kmeans(prepared, k=2).labels
     assert len({(name[:2], label) for name, label in zip(table.row_names, labels, strict=True)}) == 2
     np.testing.assert_array_equal(prepare(table, transform="none").values, table.values)
@@ -53,10 +54,9 @@ def test_summary_rows_do_not_scale_the_counts(cases):
 def test_one_abundant_gene_does_not_shift_the_others():
     levels = np.append(np.arange(1, 200), np.zeros(20))
     counts = np.vstack([np.outer(levels, [1, 2, 4, 0]), [10, 10**7, 10, 0]])
-    prepared = prepare(counts)
-    np.testing.assert_allclose(prepared.values[:-1, :3], np.log2(np.outer(levels, [2, 2, 2]) + 1))
-    assert np.isnan(prepared.values[:, 3]).all()
-    assert "without reads" in prepared.notes[0]
+    prepared = prepare(counts, min_count=0)
+    np.testing.assert_allclose(prepared.values[:-1], np.log2(np.outer(levels, [2, 2, 2]) + 1))
+    assert prepared.dropped_columns[0].reason.startswith("0 reads")
 
 
 @pytest.mark.parametrize("values", [[[0, 1], [1, 0]], [[0, -1], [2, 3]], [[0, 1.5], [2, 3]], [[1, 2], [3, 4]], [[NAN]]])
@@ -76,7 +76,7 @@ def test_huge_values_are_refused():
 
 
 def test_quantile_normalization():
-    values = gappy(50, 4, 0)
+    values = incomplete(50, 4, 0)
     target = np.sort(values, axis=0).mean(axis=1)
     np.testing.assert_allclose(prepare(values, quantile_normalize=True).values, target[values.argsort(0).argsort(0)])
     # Mean distribution 2, 3.5, 5.5: the tie lies halfway, and the short column spans the whole range.
@@ -86,7 +86,7 @@ def test_quantile_normalization():
 
 @pytest.mark.parametrize("statistic", ["mean", "median"])
 def test_centring(statistic):
-    frame = pd.DataFrame(gappy(60, 4, 0.5))
+    frame = pd.DataFrame(incomplete(60, 4, 0.5))
     np.testing.assert_allclose(
         prepare(frame, center=statistic), frame.sub(frame.agg(statistic, axis=1), axis=0), atol=1e-14
     )
@@ -142,7 +142,7 @@ def test_ids_are_merged_only_on_request(cases):
 
 def slow_impute(values, neighbors):
     filled = values.copy()
-    for row, column in np.argwhere(np.isnan(values)):
+    for row, column in np.argwhere(np.isnan(values) & ((~np.isnan(values)).sum(axis=1, keepdims=True) >= 3)):
         squares = (values - values[row]) ** 2
         shared = (~np.isnan(squares)).sum(axis=1)
         donors = ~np.isnan(values[:, column]) & (shared >= max(1, shared[row] / 2))
@@ -155,13 +155,13 @@ def slow_impute(values, neighbors):
 
 @pytest.mark.parametrize(("rows", "share", "neighbors"), [(200, 0.1, 10), (150, 0.6, 3), (5, 0.3, 10)])
 def test_imputation_matches_the_definition(rows, share, neighbors):
-    values = gappy(rows, 12, share)
+    values = incomplete(rows, 12, share)
     values[0] = values[:, 1] = NAN
     np.testing.assert_allclose(prepare(values, impute=neighbors).values, slow_impute(values, neighbors), atol=1e-8)
 
 
 def test_every_step_leaves_the_input_alone_on_any_threads():
-    values = 2 ** (8 + gappy(1500, 6, 0.1))
+    values = 2 ** (8 + incomplete(1500, 6, 0.1))
     values.flags.writeable = False
     settings = {"quantile_normalize": True, "merge_ids": True, "max_gaps": 0.4, "impute": 5, "center": "median"}
     one, two = (prepare(values, threads=threads, **settings).values for threads in (1, 2))
@@ -170,9 +170,9 @@ def test_every_step_leaves_the_input_alone_on_any_threads():
 
 
 def test_imputation_has_a_limit(monkeypatch):
-    monkeypatch.setattr(impute, "MOST_COMPARISONS", 100)
+    monkeypatch.setattr(impute, "MAX_COMPARISONS", 100)
     with pytest.raises(LimitError, match="--most-variable"):
-        prepare(gappy(50, 4, 0.2), impute=3)
+        prepare(incomplete(50, 4, 0.2), impute=3)
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,7 @@ def test_imputation_has_a_limit(monkeypatch):
         ({"columns": "t9"}, "no column is 't9'"),
         ({"min_variance": 99}, "leaves no gene"),
         ({"transform": "counts"}, "negative.*1 in 2"),
-        ({"replicates": {"x": "y"}}, "no replicate is a sample"),
+        ({"replicates": {"x": "y"}}, "names no sample"),
     ],
 )
 def test_faults_are_named(settings, message):
@@ -189,21 +189,16 @@ def test_faults_are_named(settings, message):
         prepare([[1, -2]], **settings)
 
 
-def test_a_code_for_gaps_is_no_value():
+def test_a_code_for_missing_values_is_no_value():
     prepared = prepare([[0.5, -999], [-2, 1]])
     np.testing.assert_array_equal(prepared.values, [[0.5, NAN], [-2, 1]])
-    assert prepared.notes == ("1 cell of -999 taken as missing: 1 in 2",)
+    assert prepared.notes == ("1 cell of -999 taken as missing (far outside all the other values): 1 in 2",)
     assert prepare([[-400, -999], [-2, 1]], transform="none").values.min() == -999
 
 
-def test_small_unlogged_values_are_left_with_a_warning():
-    assert "--transform log2" in prepare([[0.5, 3], [70.2, 1]]).notes[0]
-    assert not prepare([[0.5, 3], [16.2, 1]]).notes
-
-
-def test_quantiles_with_gaps_and_ties_match_the_definition(monkeypatch):
+def test_quantiles_with_missing_values_and_ties_match_the_definition(monkeypatch):
     monkeypatch.setattr("microarray.analysis.prepare.quantiles._CELLS_IN_A_BLOCK", 200)
-    frame = pd.DataFrame(gappy(90, 7, 0.3).round(1))
+    frame = pd.DataFrame(incomplete(90, 7, 0.3).round(1))
     frame[2] = NAN
     levels = np.linspace(0, 1, 90)
     expected = np.interp((frame.rank() - 1) / (frame.count() - 1), levels, frame.quantile(levels).mean(axis=1))

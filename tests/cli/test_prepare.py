@@ -19,10 +19,10 @@ def test_folder_keeps_annotation_and_dropped_genes(command, tmp_path):
     (tmp_path / "in").write_text("gene,a1,a2,b\nstrain,wt,wt,ko\ng,1,2,-3\nh,1,NA,NA\n")
     (tmp_path / "groups").write_text("a1\ta\na2\ta\nb\tb\n")
     command("prepare", "in", "--replicates", "groups", "--max-gaps", 0, "-o", "out")
-    assert {path.name: path.read_text() for path in (tmp_path / "out").glob("*.tsv")} == {
+    assert {path.name: path.read_text() for path in (tmp_path / "out").glob("*.tsv") if path.name != "sample_qc.tsv"} == {
         "table.tsv": "id\ta\tb\ng\t1.5\t-3.0\n",
         "samples.tsv": "sample\tstrain\na\twt\nb\tko\n",
-        "dropped.tsv": "id\tnote\nh\tmore than 0% gaps\n",
+        "dropped.tsv": "id\tnote\nh\tmore than 0% missing\n",
     }
 
 
@@ -33,7 +33,7 @@ def test_gct(command, cases):
 
 def test_filtered_genes_keep_their_lines_in_clusters(command, cases):
     lines = command("cluster", "kmeans", cases / "all_missing.tsv", "-k", 2, "--max-gaps", 0.5).stdout.splitlines()
-    assert lines[-2:] == ["gone\t0\t\tmore than 50% gaps", "single\t0\t\tmore than 50% gaps"]
+    assert lines[-2:] == ["gone\t0\t\tmore than 50% missing", "single\t0\t\tmore than 50% missing"]
 
 
 def test_notes_on_reading_come_once_and_before_a_failure(command, tmp_path):
@@ -48,7 +48,7 @@ def test_a_name_with_a_table_ending_is_a_file(command, cases, tmp_path):
     assert (tmp_path / "clean.tsv").read_text() == command("prepare", table).stdout
     assert "--force" in command("prepare", "absent", "-o", "clean.tsv", status=1).stderr
     command("prepare", "absent", "-o", "clean.tsv", "--force", status=1)
-    command("prepare", "clean.tsv", "--center", "mean", "-o", "clean.tsv", "--force")
+    command("prepare", table, "--center", "mean", "-o", "clean.tsv", "--force")
     assert read_table(tmp_path / "clean.tsv").values[0].sum() == 0
     command("prepare", table, "-o", "new/clean.gct.gz")
     assert gzip.decompress((tmp_path / "new/clean.gct.gz").read_bytes()).startswith(b"#1.2")

@@ -153,7 +153,7 @@ def prepare(
     if most_variable is not None:
         table = select.with_most_variable_rows(table, most_variable)
     if impute is not None:
-        table = imputed(select.without_sparse_rows(table), impute, threads, progress)
+        table = imputed(table, impute, threads, progress)
     if table.shape != expressed.shape:
         table = replace(table, before_selection=expressed.expressed)
     return table if center == "none" else scale.centered(table, center, threads)

@@ -18,6 +18,7 @@ MIN_MEDIAN_READS = 10  # below this, counting noise alone makes the typical gene
 OUTLIER_SCORE = 3.5  # the modified z-score of Iglewicz and Hoaglin (1993)
 AGREEMENT, NO_AGREEMENT = 0.8, 0.3  # correlations of gene levels: even different tissues stay above 0.5
 MIN_GENES, MIN_SAMPLES = 100, 4  # the fewest that give a correlation within 0.1, and a majority to compare with
+MIN_GENES_FOR_DEPTH = 10  # the total of fewer says more of those genes than of the library
 MAX_CORRELATED_SAMPLES = 2000  # the time grows with their square
 _MIN_SHOWN = 0.001  # the last decimal of a correlation in the notes
 _SAMPLED_GENES = 1000  # a correlation of 0.9 is then right within 0.006
@@ -41,7 +42,7 @@ def check_samples(table: Table, counts: Floats | None) -> tuple[dict[str, Column
     ]
     if len(values) >= MIN_GENES and MIN_SAMPLES <= samples <= MAX_CORRELATED_SAMPLES:
         findings = _unlike_the_others(values, correlations, conditions) + findings
-    if counts is not None:
+    if counts is not None and len(counts) >= MIN_GENES_FOR_DEPTH:
         findings = _shallow(counts, depths) + findings
     failed, remarks = np.zeros(samples, bool), [""] * samples
     for is_failure, found, sentences in sorted(findings, key=lambda finding: not finding[0]):

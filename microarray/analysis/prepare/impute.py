@@ -3,6 +3,7 @@
 import numpy as np
 
 from microarray.analysis.prepare import _prepare
+from microarray.cluster.common.profiles import min_profile_values
 from microarray.core.arrays import Floats, Indices
 from microarray.core.errors import LimitError
 from microarray.core.limits import require_memory
@@ -18,7 +19,9 @@ _CELLS_IN_A_BLOCK = 2**21  # 16 MB of distances for each task
 def imputed(table: Table, neighbors: int, threads: int, progress: Progress) -> Table:
     """Each missing value gets the mean, weighted by inverse distance, of the nearest genes that have that sample."""
     missing = np.isnan(table.values)
-    rows = np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))
+    observed = table.shape[1] - missing.sum(axis=1)
+    has_profile = observed >= min_profile_values(int(observed.max()))  # for other genes, one would be invented
+    rows = np.flatnonzero(has_profile & (observed < table.shape[1]))
     if len(rows) * missing.size > MAX_COMPARISONS:
         cause = f"imputing {len(rows):,} of {table.shape[0]:,} genes would take over {MAX_COMPARISONS:.0e} comparisons"
         raise LimitError(
@@ -37,7 +40,7 @@ def imputed(table: Table, neighbors: int, threads: int, progress: Progress) -> T
     left = int(np.isnan(values).sum())
     text = f"imputed {counted(int(missing.sum()) - left, 'cell')} from the {neighbors} nearest genes"
     return table.after(
-        text + (f"; {counted(left, 'cell')} stayed missing, since no similar gene has that sample" if left else ""),
+        text + (f"; {counted(left, 'cell')} stayed missing, with too little to draw on" if left else ""),
         values,
     )
 

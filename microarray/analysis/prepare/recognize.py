@@ -29,6 +29,7 @@ MAX_LOGGED_COUNT = 20  # 2^20 is a million reads, so rounded logarithms stay bel
 LONG_TAIL = 3  # the 99th percentile over the median; exp(2.33 sd) for a log-normal, so an sd of 0.7 in log2
 MIN_GENES = 10  # fewer cannot show how spread depends on level
 _MIN_VALUES_BESIDE_A_CODE = 20  # of m values, the outermost gap exceeds the others' range about once in 2^m
+_MAX_ZEROS_IN_RATIOS = 0.05  # a ratio is zero only by mishap, whereas log(x + 1) near 1 is zero very often
 _NINES = re.compile(r"-?99+(\.9*)?")
 
 
@@ -47,6 +48,23 @@ class Verdict(NamedTuple):
     scale: Scale
     evidence: str
     zeros_are_missing: bool = False
+
+
+_ESTIMATED_COUNTS = Verdict(Scale.COUNTS, "many are whole numbers, as estimated counts are")
+
+
+class _Spread(NamedTuple):
+    """The lowest of all the values, and the 1st, 50th, 99th and 100th percentiles of the positive ones."""
+
+    lowest: float
+    low: float
+    median: float
+    high: float
+    highest: float
+
+    @property
+    def has_long_tail(self) -> bool:
+        return self.high > LONG_TAIL * self.median
 
 
 def without_missing_codes(table: Table) -> Table:
@@ -84,44 +102,57 @@ def _is_code(code: float, values: Floats) -> bool:
 
 def recognize(table: Table, *, is_unlogged: bool = False) -> Verdict:
     """The scale of a table, or an `InputError` if it could be either of two. `is_unlogged` is the user's word."""
-    values, sample = table.values, spaced_rows(table.values)
-    lowest, highest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    lowest, sample = np.fmin.reduce(table.values, axis=None), spaced_rows(table.values)
     if lowest < 0:
         return _signed(sample, is_unlogged)
     if not (positive := sample[sample > 0]).size:
         return Verdict(Scale.RATIOS if is_unlogged else Scale.LOGGED, "hardly any is above zero")
     if table.holds_counts and not is_unlogged:
         return Verdict(Scale.COUNTS, "the file says so")
-    low, median, high = np.quantile(positive, [0.01, 0.5, 0.99])
-    has_zeros, long_tailed = lowest == 0, high > LONG_TAIL * median
-    if median > MAX_MEDIAN_COUNT or (has_zeros and low > MAX_LOW_COUNT):
-        return Verdict(Scale.ABUNDANCES, "they are as high as protein intensities", has_zeros)
+    spread = _Spread(lowest, *np.quantile(positive, [0.01, 0.5, 0.99, 1]))
+    if spread.median > MAX_MEDIAN_COUNT or (lowest == 0 and spread.low > MAX_LOW_COUNT):
+        return Verdict(Scale.ABUNDANCES, "they are as high as protein intensities", zeros_are_missing=lowest == 0)
+    # Scaling a handful of genes by their own total would distort them, so they must show that they need it.
+    can_be_scaled = len(sample) >= MIN_GENES or lowest == 0 or _depth_dominates(sample, 3)
+    if not is_unlogged and are_whole(sample) and can_be_scaled:
+        return _whole(sample, spread)
+    return _small(sample, spread, is_unlogged) if spread.high <= MAX_LOG else _large(sample, spread, is_unlogged)
 
-    if not is_unlogged and are_whole(sample):
-        if highest <= MAX_LOG and lowest > MAX_LOGGED_COUNT / 2 and not long_tailed:
-            _refuse_to_guess("small counts", "counts", "rounded logarithms or Ct values", "none")
-        if highest > MAX_LOGGED_COUNT or (long_tailed and len(values) >= MIN_GENES):
-            return Verdict(Scale.COUNTS, "they are whole numbers")
-        return Verdict(Scale.LOGGED, "they are whole, but too small for counts")
 
-    is_near_one = 2 / 3 < median < 3 / 2 and np.mean(sample == 0) < 0.01
-    if high <= MAX_LOG and not is_unlogged:
-        if not ((long_tailed or is_near_one) and _spread_follows_level(sample, doubt_is_yes=is_near_one)):
-            zeros_are_missing = has_zeros and (low > np.log2(MAX_LOW_COUNT) or _is_code(0, values))
-            return Verdict(Scale.LOGGED, f"they look logged, with a 99th percentile of {high:.3g}", zeros_are_missing)
-    if is_near_one and high <= MAX_LOG:
-        return Verdict(Scale.RATIOS, "they are positive, with a median near 1")
-    if has_zeros and low > MAX_LOW_ABUNDANCE and not are_often_whole(positive):
-        return Verdict(Scale.ABUNDANCES, "they are too high for logarithms", zeros_are_missing=True)
-    if not is_unlogged and highest > MAX_LOG:
-        if are_often_whole(positive):
-            return Verdict(Scale.COUNTS, "many are whole numbers, as estimated counts are")
-        if _depth_dominates(sample):
-            if not has_zeros:
-                _refuse_to_guess("counts or intensities that differ in depth", "counts", "normalised", "log2")
-            return Verdict(Scale.COUNTS, "all the genes of a sample are high or low together")
-    evidence = "they are too high for logarithms" if high > MAX_LOG else "a gene's spread grows with its level"
-    return Verdict(Scale.ABUNDANCES, evidence)
+def _whole(sample: Floats, spread: _Spread) -> Verdict:
+    if MAX_LOGGED_COUNT / 2 < spread.lowest and spread.highest <= MAX_LOG and not spread.has_long_tail:
+        _refuse_to_guess("small counts", "counts", "rounded logarithms or Ct values", "none")
+    if spread.highest > MAX_LOGGED_COUNT or (spread.has_long_tail and len(sample) >= MIN_GENES):
+        return Verdict(Scale.COUNTS, "they are whole numbers")
+    return Verdict(Scale.LOGGED, "they are whole, but too small for counts")
+
+
+def _small(sample: Floats, spread: _Spread, is_unlogged: bool) -> Verdict:
+    """Values that are nearly all low enough to be logarithms."""
+    is_near_one = 2 / 3 < spread.median < 3 / 2 and np.mean(sample == 0) < _MAX_ZEROS_IN_RATIOS
+    could_be_unlogged = spread.has_long_tail or is_near_one
+    if not (is_unlogged or (could_be_unlogged and _spread_follows_level(sample, doubt_is_yes=is_near_one))):
+        zeros_are_missing = spread.lowest == 0 and (spread.low > np.log2(MAX_LOW_COUNT) or _is_code(0, sample))
+        evidence = f"they look logged, with a 99th percentile of {spread.high:.3g}"
+        return Verdict(Scale.LOGGED, evidence, zeros_are_missing)
+    if is_near_one or len(sample) < MIN_GENES:  # a few genes cannot show a detection limit
+        return Verdict(Scale.RATIOS, "they look like ratios, with a median near 1")
+    if not is_unlogged and spread.highest > MAX_LOGGED_COUNT and are_often_whole(sample[sample > 0]):
+        return _ESTIMATED_COUNTS
+    return Verdict(Scale.ABUNDANCES, "they look unlogged, since a gene's spread grows with its level")
+
+
+def _large(sample: Floats, spread: _Spread, is_unlogged: bool) -> Verdict:
+    """Values that are too high for logarithms."""
+    is_estimated = not are_whole(sample) and are_often_whole(sample[sample > 0])
+    zeros_are_missing = spread.lowest == 0 and spread.low > MAX_LOW_ABUNDANCE and not is_estimated
+    if not is_unlogged and is_estimated:
+        return _ESTIMATED_COUNTS
+    if not (is_unlogged or zeros_are_missing) and _depth_dominates(sample, MIN_GENES):
+        if spread.lowest > 0:
+            _refuse_to_guess("counts or intensities that differ in depth", "counts", "normalised", "log2")
+        return Verdict(Scale.COUNTS, "all the genes of a sample are high or low together")
+    return Verdict(Scale.ABUNDANCES, "they are too high for logarithms", zeros_are_missing)
 
 
 def _signed(sample: Floats, is_unlogged: bool) -> Verdict:
@@ -155,10 +186,10 @@ def _spread_follows_level(sample: Floats, *, doubt_is_yes: bool) -> bool:
     return doubt_is_yes or _refuse_to_guess("unlogged", "log2", "logged already", "none")
 
 
-def _depth_dominates(sample: Floats) -> bool:
+def _depth_dominates(sample: Floats, min_genes: int) -> bool:
     """Whether a factor for each sample explains more variance than all that is particular to the genes."""
     logs = np.log2(sample[(sample > 1).all(axis=1)])
-    if len(logs) < MIN_GENES:
+    if len(logs) < min_genes:
         return False
     logs = logs[logs.mean(axis=1) >= np.median(logs.mean(axis=1))]  # the lower half is mostly noise
     logs -= logs.mean(axis=1, keepdims=True)

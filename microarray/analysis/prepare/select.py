@@ -6,7 +6,6 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from microarray.analysis.prepare.scale import FLOOR
-from microarray.cluster.common.profiles import min_profile_values
 from microarray.core.arrays import Flags, Floats
 from microarray.core.counts import MAX_LOG
 from microarray.core.errors import InputError
@@ -45,13 +44,6 @@ def without_incomplete_rows(table: Table, max_fraction: float) -> Table:
     return _without(
         table, np.isnan(table.values).mean(axis=1) > max_fraction, f"more than {100 * max_fraction:g}% missing"
     )
-
-
-def without_sparse_rows(table: Table) -> Table:
-    """Drop the genes that have too few values for a profile, which imputation would only invent."""
-    observed = np.count_nonzero(~np.isnan(table.values), axis=1)
-    sparse = observed < min_profile_values(int(observed.max()))
-    return _without(table, sparse, "too few values") if sparse.any() else table
 
 
 def without_flat_rows(table: Table, min_variance: float) -> Table:
