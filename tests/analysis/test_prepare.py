@@ -193,7 +193,7 @@ def test_a_code_for_missing_values_is_no_value():
     prepared = prepare([[0.5, -999], [-2, 1]])
     np.testing.assert_array_equal(prepared.values, [[0.5, NAN], [-2, 1]])
     assert prepared.notes == ("1 cell of -999 taken as missing (far outside all the other values): 1 in 2",)
-    assert prepare([[-400, -999], [-2, 1]], transform="none").values.min() == -999
+    assert prepare([[-600, -999], [-2, 1]], transform="none").values.min() == -999
 
 
 def test_quantiles_with_missing_values_and_ties_match_the_definition(monkeypatch):

@@ -19,7 +19,9 @@ def test_folder_keeps_annotation_and_dropped_genes(command, tmp_path):
     (tmp_path / "in").write_text("gene,a1,a2,b\nstrain,wt,wt,ko\ng,1,2,-3\nh,1,NA,NA\n")
     (tmp_path / "groups").write_text("a1\ta\na2\ta\nb\tb\n")
     command("prepare", "in", "--replicates", "groups", "--max-gaps", 0, "-o", "out")
-    assert {path.name: path.read_text() for path in (tmp_path / "out").glob("*.tsv") if path.name != "sample_qc.tsv"} == {
+    assert {
+        path.name: path.read_text() for path in (tmp_path / "out").glob("*.tsv") if path.name != "sample_qc.tsv"
+    } == {
         "table.tsv": "id\ta\tb\ng\t1.5\t-3.0\n",
         "samples.tsv": "sample\tstrain\na\twt\nb\tko\n",
         "dropped.tsv": "id\tnote\nh\tmore than 0% missing\n",

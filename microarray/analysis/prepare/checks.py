@@ -83,7 +83,7 @@ def _unlike_the_others(values: Floats, correlations: Floats, conditions: Column)
     nearest = np.fmax.reduce(correlations, axis=1)
     replicate = np.fmax.reduce(np.where(np.equal.outer(conditions, conditions), correlations, np.nan), axis=1)
     has_replicate = ~np.isnan(replicate) & (np.asarray(conditions) != "")
-    own = np.where(has_replicate, replicate, nearest)
+    own: Floats = np.where(has_replicate, replicate, nearest)
     if np.isnan(own).all():
         return []
     # Only in levels of expression must all samples agree. In ratios, the reference is rightly unlike the rest.
@@ -95,7 +95,9 @@ def _unlike_the_others(values: Floats, correlations: Floats, conditions: Column)
     # An outlier is at least twice as far from its neighbour as is typical, and far beyond the others' scatter.
     typical = np.nanmedian(own)
     deviation = 1.4826 * np.nanmedian(np.abs(own - typical))  # a standard deviation, if they are normal
-    outlying = (typical - own > max(OUTLIER_SCORE * deviation, 1 - typical, _MIN_SHOWN)) & (holds_levels | has_replicate)
+    outlying = (typical - own > max(OUTLIER_SCORE * deviation, 1 - typical, _MIN_SHOWN)) & (
+        holds_levels | has_replicate
+    )
     sentences = [
         f"its correlation with its nearest {'replicate' if paired else 'sample'} is {correlation:.3f}, "
         f"where {typical:.3f} is typical"

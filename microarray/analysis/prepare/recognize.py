@@ -54,17 +54,18 @@ _ESTIMATED_COUNTS = Verdict(Scale.COUNTS, "many are whole numbers, as estimated 
 
 
 class _Spread(NamedTuple):
-    """The lowest of all the values, and the 1st, 50th, 99th and 100th percentiles of the positive ones."""
+    """The lowest of all the values, and the 1st, 50th, 75th, 99th and 100th percentiles of the positive ones."""
 
     lowest: float
     low: float
     median: float
+    upper_quartile: float
     high: float
     highest: float
 
     @property
     def has_long_tail(self) -> bool:
-        return self.high > LONG_TAIL * self.median
+        return bool(self.high > LONG_TAIL * self.median)
 
 
 def without_missing_codes(table: Table) -> Table:
@@ -109,7 +110,7 @@ def recognize(table: Table, *, is_unlogged: bool = False) -> Verdict:
         return Verdict(Scale.RATIOS if is_unlogged else Scale.LOGGED, "hardly any is above zero")
     if table.holds_counts and not is_unlogged:
         return Verdict(Scale.COUNTS, "the file says so")
-    spread = _Spread(lowest, *np.quantile(positive, [0.01, 0.5, 0.99, 1]))
+    spread = _Spread(lowest, *np.quantile(positive, [0.01, 0.5, 0.75, 0.99, 1]))
     if spread.median > MAX_MEDIAN_COUNT or (lowest == 0 and spread.low > MAX_LOW_COUNT):
         return Verdict(Scale.ABUNDANCES, "they are as high as protein intensities", zeros_are_missing=lowest == 0)
     # Scaling a handful of genes by their own total would distort them, so they must show that they need it.
@@ -120,7 +121,7 @@ def recognize(table: Table, *, is_unlogged: bool = False) -> Verdict:
 
 
 def _whole(sample: Floats, spread: _Spread) -> Verdict:
-    if MAX_LOGGED_COUNT / 2 < spread.lowest and spread.highest <= MAX_LOG and not spread.has_long_tail:
+    if spread.lowest > MAX_LOGGED_COUNT / 2 and spread.highest <= MAX_LOG and not spread.has_long_tail:
         _refuse_to_guess("small counts", "counts", "rounded logarithms or Ct values", "none")
     if spread.highest > MAX_LOGGED_COUNT or (spread.has_long_tail and len(sample) >= MIN_GENES):
         return Verdict(Scale.COUNTS, "they are whole numbers")
@@ -129,17 +130,27 @@ def _whole(sample: Floats, spread: _Spread) -> Verdict:
 
 def _small(sample: Floats, spread: _Spread, is_unlogged: bool) -> Verdict:
     """Values that are nearly all low enough to be logarithms."""
-    is_near_one = 2 / 3 < spread.median < 3 / 2 and np.mean(sample == 0) < _MAX_ZEROS_IN_RATIOS
-    could_be_unlogged = spread.has_long_tail or is_near_one
-    if not (is_unlogged or (could_be_unlogged and _spread_follows_level(sample, doubt_is_yes=is_near_one))):
+    if _are_ratios(sample, spread) or (is_unlogged and len(sample) < MIN_GENES):  # these show no detection limit
+        return Verdict(Scale.RATIOS, "they look like ratios, with a median near 1")
+    if not (is_unlogged or (spread.has_long_tail and _spread_follows_level(sample, spread))):
         zeros_are_missing = spread.lowest == 0 and (spread.low > np.log2(MAX_LOW_COUNT) or _is_code(0, sample))
         evidence = f"they look logged, with a 99th percentile of {spread.high:.3g}"
         return Verdict(Scale.LOGGED, evidence, zeros_are_missing)
-    if is_near_one or len(sample) < MIN_GENES:  # a few genes cannot show a detection limit
-        return Verdict(Scale.RATIOS, "they look like ratios, with a median near 1")
     if not is_unlogged and spread.highest > MAX_LOGGED_COUNT and are_often_whole(sample[sample > 0]):
         return _ESTIMATED_COUNTS
     return Verdict(Scale.ABUNDANCES, "they look unlogged, since a gene's spread grows with its level")
+
+
+def _are_ratios(sample: Floats, spread: _Spread) -> bool:
+    """Ratios lie around 1. Either their logs are symmetric, or their genes differ little in level."""
+    if len(sample) < MIN_GENES or not 2 / 3 < spread.median < 3 / 2 or np.mean(sample == 0) > _MAX_ZEROS_IN_RATIOS:
+        return False
+    rise, fall = np.log(spread.high / spread.median), np.log(spread.median / spread.low)
+    genes = summarize_rows(np.ascontiguousarray(sample), 1)
+    observed = genes.observed > 0
+    return bool(
+        2 / 3 * fall < rise < 2 * fall or np.mean(genes.deviations[observed] ** 2) > genes.means[observed].var()
+    )
 
 
 def _large(sample: Floats, spread: _Spread, is_unlogged: bool) -> Verdict:
@@ -162,10 +173,12 @@ def _signed(sample: Floats, is_unlogged: bool) -> Verdict:
     is_high_in_most_samples = (sample > MAX_LOG).any(axis=0).mean() > 0.5  # one stray column must not decide
     if is_high_in_most_samples and high > MAX_LOG and (is_unlogged or high > -LONG_TAIL * low):
         return Verdict(Scale.ABUNDANCES, "they look like intensities less a background")
-    return Verdict(Scale.RATIOS if is_unlogged else Scale.LOGGED, "they look logged or centred, since some are negative")
+    return Verdict(
+        Scale.RATIOS if is_unlogged else Scale.LOGGED, "they look logged or centred, since some are negative"
+    )
 
 
-def _spread_follows_level(sample: Floats, *, doubt_is_yes: bool) -> bool:
+def _spread_follows_level(sample: Floats, spread: _Spread) -> bool:
     """Whether the slope of log(sd) on log(mean) is nearer to 1, as for unlogged values, than to 0 (Box and Cox 1964).
 
     Only the highest genes are used, since log(x + 1) is nearly linear for the low ones.
@@ -181,9 +194,11 @@ def _spread_follows_level(sample: Floats, *, doubt_is_yes: bool) -> bool:
     error = np.sqrt(np.sum((spreads - slope * levels) ** 2) / (len(levels) - 2) / leverage)
     if abs(slope - 0.5) > 2 * error:
         return bool(slope > 0.5)
-    if np.nanmax(sample) > MAX_LOG:
-        return True
-    return doubt_is_yes or _refuse_to_guess("unlogged", "log2", "logged already", "none")
+    # The upper tail settles it. That of unlogged expression spans tenfold or more, and that of its logs threefold.
+    tail = spread.high / spread.upper_quartile
+    if LONG_TAIL < tail < 1.5 * LONG_TAIL and spread.highest <= MAX_LOG:
+        _refuse_to_guess("unlogged", "log2", "logged already", "none")
+    return bool(tail > LONG_TAIL)
 
 
 def _depth_dominates(sample: Floats, min_genes: int) -> bool:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from microarray.core.matching import UNMATCHED, match_names
 from microarray.analysis.prepare import merge, scale
 from microarray.analysis.prepare.changing import moderated_f
 from microarray.analysis.prepare.checks import check_samples
@@ -17,6 +16,7 @@ from microarray.analysis.prepare.recognize import Scale, without_missing_codes
 from microarray.analysis.prepare.sheet import as_sample_sheet, own_factors, sheet_factors
 from microarray.core.arrays import Column, Flags, Floats
 from microarray.core.errors import InputError, ParameterError
+from microarray.core.matching import UNMATCHED, match_names
 from microarray.core.phrases import counted, listed
 from microarray.core.table import Table, as_table
 from microarray.io.readers import reader_of

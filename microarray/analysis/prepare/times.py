@@ -43,7 +43,9 @@ def as_numbers(labels: Sequence[str]) -> tuple[list[float], str] | None:
     if not {"d" if mark == "p" else mark for mark in used} <= _MINUTES.keys():
         return None
     unit = min((unit for unit in units if unit in _MINUTES), key=_MINUTES.__getitem__)
-    return [round(number * _MINUTES.get(own, 0) / _MINUTES[unit], 6) for number, own in zip(numbers, units, strict=True)], unit
+    return [
+        round(number * _MINUTES.get(own, 0) / _MINUTES[unit], 6) for number, own in zip(numbers, units, strict=True)
+    ], unit
 
 
 def _unit_of(word: str) -> str:
