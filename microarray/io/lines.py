@@ -14,7 +14,7 @@ from microarray.io import _lines
 _OPENS_QUOTE = re.compile(r'(?:^|[\t,; ])"((?:[^"\t]|"")*)$')
 _CLOSES_QUOTE = re.compile(r'(?:[^"\t]|"")*"(?:[\t,; ]|$)')
 _RUNS_INTO_VALUES = re.compile(r"[,;]-?[\d.]+([,;]|$)")
-_MOST_LINES_IN_A_CELL = 20
+_MAX_LINES_IN_A_CELL = 20  # bounds the search for a closing quote
 _BYTES_FOR_AN_ENTRY = 130  # its name, and its share of the arrays that describe the lines
 
 
@@ -26,6 +26,7 @@ class Lines:
     spans: Indices
     numbers: Indices  # from 1
     file: str
+    has_typed_numbers: bool = False  # a workbook stored fractions as numbers, so their point is a decimal one
 
     def __len__(self) -> int:
         return len(self.spans)
@@ -102,7 +103,7 @@ def _join_quoted_breaks(lines: Lines) -> None:
     while waiting:
         first = waiting.pop()
         if (opened := _OPENS_QUOTE.search(lines[first])) and not _RUNS_INTO_VALUES.search(opened[1]):
-            for last in range(first + 1, min(first + _MOST_LINES_IN_A_CELL, len(lines))):
+            for last in range(first + 1, min(first + _MAX_LINES_IN_A_CELL, len(lines))):
                 if _CLOSES_QUOTE.match(lines[last]):
                     lines.spans[last, 0] = lines.spans[first, 0]
                     lines.spans[first:last, 1] = lines.spans[first:last, 0]

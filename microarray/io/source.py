@@ -1,4 +1,4 @@
-"""An input: a file or standard input, compressed or not."""
+"""An input: a file, an open file or standard input, compressed or not."""
 
 import hashlib
 import io
@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 
@@ -23,11 +23,13 @@ _COPIES = 2  # every reader holds the content, and what it makes of it
 class Source:
     """A named input that is read once. `sha256` is that of the bytes as stored, once they are read."""
 
-    def __init__(self, path: str | os.PathLike[str], *, checksum: bool = True) -> None:
-        self.path = os.fspath(path)
+    def __init__(self, path: str | os.PathLike[str] | IO[Any], *, checksum: bool = True) -> None:
+        self._file = None if isinstance(path, str | os.PathLike) else path
+        self.path = os.fspath(path) if isinstance(path, str | os.PathLike) else str(getattr(path, "name", "the open file"))
         self.name = "standard input" if self.path == "-" else self.path
         self.sha256, self._checksum = "", checksum
         self._stored_size = 0
+        self.notes: tuple[str, ...] = ()
 
     def read_text(self) -> str:
         """The content as text, with `\\n` for every kind of line end, and after the last line."""
@@ -61,6 +63,9 @@ class Source:
         match = from_bytes(block, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
         if match is None:
             raise InputError("this is not a text file in UTF-8, UTF-16 or Windows-1252; save it as UTF-8", self.name)
+        if match.encoding != "utf_8":
+            name = "UTF-16" if match.encoding == "utf_16" else "Windows-1252"
+            self.notes = (f"{self.name} was read as {name}; if any names look garbled, save it as UTF-8",)
         text = str(match)
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
@@ -96,6 +101,9 @@ class Source:
             self.sha256 = stored.sha256()
 
     def _opened(self) -> AbstractContextManager[BinaryIO]:
+        if self._file is not None:
+            content = self._file.read()
+            return io.BytesIO(content.encode() if isinstance(content, str) else content)
         if self.path == "-":
             return nullcontext(sys.stdin.buffer)
         try:
@@ -165,11 +173,11 @@ class RememberedSource(Source):
         return iter(self._blocks)
 
 
-SourceLike = Source | str | os.PathLike[str]
+SourceLike = Source | str | os.PathLike[str] | IO[Any]
 
 
 def as_source(source: SourceLike) -> Source:
-    """A `Source` from a path, where `-` is standard input."""
-    if not isinstance(source, Source | str | os.PathLike):
+    """A `Source` from an open file or a path, where `-` is standard input."""
+    if not isinstance(source, Source | str | os.PathLike) and not hasattr(source, "read"):
         raise InputError(f"expected the path of a file, not an object of type {type(source).__name__}")
     return source if isinstance(source, Source) else Source(source, checksum=False)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from microarray import read_table
 from microarray.io.lines import lines_from
-from microarray.io.table.cells import TEXT, Grid
+from microarray.io.table.grid import TEXT, Grid
 from microarray.io.table.spelling import respell, split
 
 
@@ -41,8 +41,8 @@ def test_split_reads_what_csv_writes(cells, separator):
 
 @pytest.mark.parametrize("threads", [1, 2, 3])
 def test_a_table_of_many_rounds(tmp_path, monkeypatch, threads):
-    monkeypatch.setattr("microarray.io.table.cells._BYTES_IN_A_ROUND", 5000)
-    monkeypatch.setattr("microarray.io.table.cells._BYTES_FOR_A_THREAD", 100)
+    monkeypatch.setattr("microarray.io.table.grid._BYTES_IN_A_ROUND", 5000)
+    monkeypatch.setattr("microarray.io.table.grid._BYTES_FOR_A_THREAD", 100)
     meanings = {"NA": np.nan, "#N/A": np.nan, "": np.nan, "-Inf": -np.inf, "1,234.5": 1234.5, '"2.5"': 2.5, " 7 ": 7}
     meanings |= {f"{number},000.25": 1000 * number + 0.25 for number in range(1, 100)} | {"0.25": 0.25, "1e-40": 1e-40}
     cells = np.random.default_rng(0).choice(list(meanings), (3000, 6)).tolist()

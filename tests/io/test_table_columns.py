@@ -68,7 +68,7 @@ def test_files_without_a_column_for_each_sample(read, headings, kept):
         ("Phase", np.arange(60) % 5 + 1, False),
         ("t0", np.arange(60) % 5 + 1, True),
         ("baseline", np.zeros(60, int), True),
-        ("mutated", np.arange(60) % 2, True),
+        ("mutated", np.arange(60) % 2, False),
     ],
 )
 def test_whole_numbers_beside_fractions(read, heading, cells, is_sample):

@@ -7,7 +7,7 @@ import numpy as np
 from microarray.core.errors import InputError
 from microarray.core.phrases import counted
 from microarray.io.lines import Lines
-from microarray.io.table.cells import Grid, guess_grid
+from microarray.io.table.grid import Grid, guess_grid
 from microarray.io.table.layout import Layout, check_lengths
 
 
@@ -33,7 +33,7 @@ def gct_layout(lines: Lines, threads: int) -> Layout:
     check_lengths(grid, rows, width, width)
     layout = Layout(grid, grid.row(0)[:width], rows, 0, list(range(width - column_count, width)))
     for cells in map(grid.row, range(1, 1 + annotation_rows)):
-        layout.annotate_columns_from(cells[0], cells)
+        layout.annotate_columns(cells[0], cells)
     return layout
 
 

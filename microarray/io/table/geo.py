@@ -8,7 +8,7 @@ import numpy as np
 from microarray.core.errors import InputError
 from microarray.core.phrases import listed
 from microarray.io.lines import Lines
-from microarray.io.table.cells import guess_grid
+from microarray.io.table.grid import guess_grid
 from microarray.io.table.layout import Layout, check_lengths
 from microarray.io.table.spelling import split
 
@@ -25,7 +25,7 @@ def geo_layout(lines: Lines, threads: int) -> Layout:
     start = next((row for row, line in enumerate(lines) if line.lstrip('"').startswith("ID_REF")), None)
     metadata = list(lines.take(slice(start)))
     if start is None or any(line.upper().startswith(("^PLATFORM", "^SAMPLE")) for line in metadata):
-        cause = "this GEO file has no table of all its samples; use a whole series matrix file, or a GDS"
+        cause = "this GEO file describes a platform or single samples, with no table of them all; use a whole series matrix file, or a GDS"
         raise InputError(cause, lines.file)
     ends = np.flatnonzero(lines.start_with("!") | lines.start_with('"!')).tolist()
     end = next((row for row in ends if row > start), None)
@@ -60,7 +60,7 @@ def _add_series_annotations(layout: Layout, metadata: list[str]) -> None:
     for line in metadata:
         label, *texts = split(line, layout.grid.separator)
         if label.startswith("!Sample_") and len(texts) >= len(layout.value_columns):
-            layout.annotate_columns(label.removeprefix("!Sample_"), texts[: len(layout.value_columns)])
+            layout.annotate_columns(label.removeprefix("!Sample_"), [""] * layout.value_columns[0] + texts + [""] * len(layout.headings))
 
 
 def _add_data_set_annotations(layout: Layout, metadata: list[str]) -> None:
@@ -78,4 +78,4 @@ def _add_data_set_annotations(layout: Layout, metadata: list[str]) -> None:
             by_label[subset.get("type", "subset")] |= dict.fromkeys(members, subset.get("description", ""))
             subset = {}
     for label, texts in by_label.items():
-        layout.annotate_columns(label, [texts.get(layout.headings[column], "") for column in layout.value_columns])
+        layout.annotate_columns(label, [texts.get(heading, "") for heading in layout.headings])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 _NAMED_THING = (
     "gene|probe|probeset|orf|yorf|locus|transcript|feature|protein|clone|spot|row|target|sample|entrez|ensembl"
@@ -12,12 +13,12 @@ _ID = re.compile(
 _ANNOTATION = re.compile(
     r"gweight|gorder|description|annotation|notes?|comments?|genbank|strand|gc(content|percent)|rank"
     r"|cluster|class|group|batch|time(point)?|(gene|transcript|eff|effective)?length"
-    r"|mean|average|aveexpr|ttest|.*(stdev|stddev|stderr|nbeads|conflo|confhi)"
+    r"|mean|average|aveexpr|ttest|.*(stdev|stddev|stderr|nbeads|conflo|confhi|statistics?|teststat|waldstats?|evalue)"
 )
 # These may have the name of a comparison or a sample on either side, as in padj_2h.
-_TEST_RESULT = re.compile(r"(?<![a-z])(fdr|[pq][\W_]?(val(ue)?s?|adj))(?![a-z])|pvalue|pval$|padj$|basemean|lfcse")
-_FOLD_CHANGE = re.compile(r"l(og2?|2)fc|foldchange|^lfc$")
-_CHROMOSOME = r"chr|chrom|chromosome\w*|seqnames?"
+_TEST_RESULT = re.compile(r"(?<![a-z])(fdr|[pq][\W_]?(val(ue)?s?|adj))(?![a-z])|pvalue|pval$|padj$|base.?mean|lfcse")
+_FOLD_CHANGE = re.compile(r"l(og(2|10)?|2)fc|foldchange|^lfc$")
+_CHROMOSOME = r"(gene)?(chr|chrom|chromosome\w*)|seqnames?"
 # Headings that could name samples (B cells, SD medium), and the company in which they do not.
 _COMPANIONS = {
     _CHROMOSOME: rf"{_CHROMOSOME}|(gene|chrom|tx)?(start|end|stop)(bp|position)?|pos|position|width",
@@ -32,6 +33,67 @@ _SAMPLE_LABEL = re.compile(
 )
 _ALSO_SAMPLES = ("sample", "protein", "target")
 
+# The words that say which quantity a column holds. Of several units for the same samples, the earliest is used.
+_COUNTS = ("count", "readcount", "rawcount", "read", "numread")
+UNITS = ("lfq", "maxlfq", "intensity", "signal", "abundance", *_COUNTS, "tpm", "fpkm", "rpkm", "cpm", "rpm", "ibaq")
+SUMMARIES = frozenset({"mean", "average", "avg", "median", "fold change"})
+_RAW = frozenset({"raw", "expected", "est", "num"})
+_PROCESSED = "norm normalized normalised corrected scaled estimate log log2 vst rlog tmm ratio value"
+# These may also be in a sample's name (SD medium, total RNA), so they only support other evidence.
+_SUSPECT = frozenset(
+    """sd se sem std var variance dispersion cv error stat score zscore detection call flag probability confidence
+    total sum min max fc vs membership correlation length len size width start end stop position pos chr bp kb gc mw
+    kda weight mass pi coverage percent peptide psm spectral unique exon narray entrez taxon""".split()  # noqa: SIM905
+)
+_QUANTITIES = {*UNITS, *SUMMARIES, *_RAW, *_PROCESSED.split(), *_SUSPECT}
+_WORD, _HUMP, _DIGITS = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z]{2})(?=[A-Z])"), re.compile(r"\d+")
+
+
+class Heading(NamedTuple):
+    """A heading, taken apart."""
+
+    text: str
+    quantity: tuple[str, ...]  # the words that name one
+    sample: str  # the other words
+    series: str  # what it has in common with its replicates or time points
+
+    @property
+    def words(self) -> set[str]:
+        """Those that name the sample."""
+        return set(self.sample.split())
+
+    @property
+    def suggests_annotation(self) -> bool:
+        """Whether it has a word such as Score or SD."""
+        return not _SUSPECT.isdisjoint(self.quantity)
+
+    @property
+    def has_unit(self) -> bool:
+        """Whether it has a word such as FPKM or intensity."""
+        return any(word in UNITS for word in self.quantity)
+
+    @property
+    def says_counts(self) -> bool:
+        """Whether it names raw or estimated counts of reads, and no normalized ones."""
+        return bool(words := set(self.quantity) - _RAW) and words.issubset(_COUNTS)
+
+
+def parsed(heading: str) -> Heading:
+    """The sample and the quantity that a heading names.
+
+    >>> parsed("LFQ intensity wt_2")[1:]
+    (('lfq', 'intensity'), 'wt 2', 'lfq intensity wt')
+    """
+    words = _WORD.findall(_HUMP.sub(" ", heading).lower())
+    if "min" in words[1:] or "percent" in words[1:]:  # after a number, these belong to the sample's name
+        words = re.sub(r"(\d) (min|percent)\b", r"\1\2", " ".join(words)).split()
+    singular = [word if word in _QUANTITIES else word.removesuffix("s") for word in words]
+    quantity = tuple(word for word in singular if word in _QUANTITIES)
+    sample = " ".join(word for word, plain in zip(words, singular, strict=True) if plain not in _QUANTITIES)
+    if _FOLD_CHANGE.search("".join(words)):
+        quantity, sample = ("fold change",), heading
+    return Heading(heading, quantity, sample, " ".join(stem(" ".join(words)).split()))
+
 
 def simplified(heading: str) -> str:
     """A heading without its case, spaces and punctuation.
@@ -44,7 +106,7 @@ def simplified(heading: str) -> str:
 
 def stem(name: str) -> str:
     """What the names of a series, such as t1 and t2, have in common."""
-    return re.sub(r"\d", "", name)
+    return _DIGITS.sub("", name)
 
 
 def describes_samples(label: str) -> bool:
@@ -73,8 +135,3 @@ def mark_annotation(headings: Sequence[str]) -> list[bool]:
         or (is_id_heading(heading) and word not in _ALSO_SAMPLES)
         for heading, word in zip(headings, words, strict=True)
     ]
-
-
-def is_fold_change(heading: str) -> bool:
-    """Whether a column compares samples, as logFC and log2FoldChange_2h do."""
-    return bool(_FOLD_CHANGE.search(simplified(heading)))

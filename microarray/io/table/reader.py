@@ -1,35 +1,34 @@
 """Reading an expression table, whose format is told by its content."""
 
 import dataclasses
+import io
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Annotated
 
 import numpy as np
 
 from microarray.core.arrays import Floats
-from microarray.core.errors import InputError
+from microarray.core.errors import InputError, optional_module
 from microarray.core.method import method
 from microarray.core.parameters import Choice, Flag, Text, Threads
 from microarray.core.phrases import counted, listed
-from microarray.core.table import Numbered, Table
+from microarray.core.table import Numbered, Table, as_table
 from microarray.io.names import repeated_names
 from microarray.io.source import SourceLike, as_source
-from microarray.io.table.cells import guess_grid
+from microarray.io.table.grid import guess_grid
 from microarray.io.table.gct import gct_layout, is_gct
 from microarray.io.table.geo import geo_layout, is_geo
-from microarray.io.table.layout import Layout, unused_name
-from microarray.io.table.plain_tables import plain_layout
-from microarray.io.table.values import take_values
-from microarray.io.table.workbook import read_lines
+from microarray.io.table.headings import parsed
+from microarray.io.table.layout import Layout, check_lengths, unused_name
+from microarray.io.table.other_files import refuse_long_table, refuse_one_sample
+from microarray.io.table.selection import Columns, option_selecting, selected
+from microarray.io.table.plain import plain_layout
+from microarray.io.table.decimal_marks import take_values
+from microarray.io.table.workbook import lines_in
 from microarray.native.threads import thread_count
 
-_OTHER_FORMATS = {
-    "FASTA": r">\w[^\t]*$",
-    "GFF": "##gff",
-    "a Matrix Market list": "%%Matrix",
-    "a web page": "<(!DOC|html)",
-}
 # What HTSeq and STAR say of the reads that they gave to no gene.
 _READ_SUMMARY = re.compile(
     r"(__|N_)?(no_?feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique|unmapped|multimapping)", re.I
@@ -48,6 +47,7 @@ def read_table(
     *,
     header: Annotated[str, Choice("Whether a line of the table names the samples.", ("auto", "yes", "no"))] = "auto",
     id_column: Annotated[str | None, Text("Heading of the column that names the genes; by default, the first.")] = None,
+    columns: Columns = None,
     decimal: Annotated[
         str, Choice("The decimal mark; the other groups thousands.", ("auto", "point", "comma"))
     ] = "auto",
@@ -61,65 +61,103 @@ def read_table(
     """Read a table of genes by samples, compressed or not. `-` is standard input.
 
     It may be separated by tabs, commas, semicolons or spaces, or be a workbook, GCT, PCL, CDT, TDMS,
-    a GEO series matrix or data set, or the output of featureCounts or HTSeq.
+    a GEO series matrix or data set, an AnnData file, or the output of featureCounts or HTSeq.
 
     In Python, `mixed_columns` says that the columns are variables of different kinds, as FlexiCo's are. A column
     of numbers is then never taken for annotation because it is unlike the others.
     """
-    lines, threads = read_lines(as_source(source), sheet), thread_count(threads)
-    for name, opening in _OTHER_FORMATS.items():
-        if re.match(opening, lines[0]):
-            raise InputError(f"this looks like {name}, where a table of genes by samples was expected", lines.file)
-    if is_gct(lines):
-        layout = gct_layout(lines, threads)
-    elif is_geo(lines):
-        layout = geo_layout(lines, threads)
+    source = as_source(source)
+    first, order = next(blocks := source.blocks(), b""), None
+    if first.startswith(b"\x89HDF\r\n\x1a\n"):
+        table, file = _read_h5ad(first, source.name), source.name
     else:
-        layout = plain_layout(guess_grid(lines, threads=threads), header, id_column, mixed_columns)
-    if id_column is not None:
-        layout = _with_ids_from(layout, id_column)
-    table = _assemble(layout, decimal)
-    del lines, layout  # the kinds are an eighth as large as the values
-    table = _without_summaries(table.transposed() if transpose else table)
-    return dataclasses.replace(table, notes=(*table.notes, *_remarks(table)))
+        lines, threads = lines_in(first, blocks, source, sheet), thread_count(threads)
+        if is_gct(lines) or is_geo(lines):
+            layout = gct_layout(lines, threads) if is_gct(lines) else geo_layout(lines, threads)
+        else:
+            settings = {"mixed_columns": mixed_columns, "transpose": transpose}
+            layout = plain_layout(guess_grid(lines, threads=threads), header, id_column, decimal, **settings)
+        if id_column is not None:
+            _take_ids_from(layout, id_column)
+        order = _settle_columns(layout, None if transpose else columns)
+        table, file = _assemble(layout, decimal), lines.file
+        del first, lines, layout  # the kinds of the cells are an eighth as large as the values
+    table = table.transposed() if transpose else table
+    if columns and (transpose or order is None):
+        order = selected(columns, table.column_names)
+    table = _without_summaries(table.with_columns(order) if order else table)
+    if (repeated_ids := repeated_names(table.row_names)) and not (columns or mixed_columns):
+        refuse_long_table(table, file)
+    return dataclasses.replace(table, notes=(*source.notes, *table.notes, *_remarks(table, repeated_ids)))
 
 
-def _with_ids_from(layout: Layout, heading: str) -> Layout:
+def _read_h5ad(content: bytes, file: str) -> Table:
+    anndata = optional_module("anndata", "reading an .h5ad file", extra="anndata")
+    try:
+        return as_table(anndata.read_h5ad(io.BytesIO(content)))
+    except (OSError, KeyError, TypeError) as error:
+        raise InputError(f"this HDF5 file is not an AnnData file ({error}); export its matrix as text", file) from None
+
+
+def _take_ids_from(layout: Layout, heading: str) -> None:
     if heading not in layout.headings:
         cause = f"there is no column {heading!r}; the columns are {listed(filter(None, layout.headings), 8)}"
         raise InputError(cause, layout.grid.lines.file)
-    column = layout.headings.index(heading)
-    kept = [index for index, other in enumerate(layout.value_columns) if other != column]
-    if not kept:
-        raise InputError(f"{heading} is the only column of values", layout.grid.lines.file)
-    return dataclasses.replace(
-        layout,
-        id_column=column,
-        value_columns=[layout.value_columns[index] for index in kept],
-        column_annotations={label: [texts[i] for i in kept] for label, texts in layout.column_annotations.items()},
-    )
+    layout.id_column = layout.headings.index(heading)
+    layout.value_columns = [column for column in layout.value_columns if column != layout.id_column]
+
+
+def _settle_columns(layout: Layout, choices: Sequence[str] | None) -> list[int]:
+    """Fix the columns of values. Returns their order, if the choices give another than the file's."""
+    headings, file = layout.headings, layout.grid.lines.file
+    pools = [{column: headings[column] for column in sorted({*layout.value_columns, *chain(*layout.rivals)})}]
+    if titles := layout.column_annotations.get("title"):
+        pools.append({column: titles[column] for column in layout.value_columns})
+    pools.append(layout.full_headings)
+    if not choices:
+        refuse_one_sample(layout)
+    if choices:
+        wanted = selected(choices, *pools)
+        layout.unwanted = set(layout.value_columns) - set(wanted) if not layout.rivals else set()
+        layout.holds_counts &= set(wanted) <= set(layout.value_columns)
+        layout.value_columns, layout.sample_notes = sorted(wanted), []
+    elif layout.rivals:
+        groups = [*layout.rivals, sorted(chain(*layout.rivals, set(layout.value_columns) - set(chain(*layout.rivals))))]
+        names = [listed((layout.full_headings[column] for column in group), 3) for group in layout.rivals]
+        offers = zip([*names, "all of them"], (option_selecting(group, *pools) for group in groups), strict=True)
+        cause = "the columns of numbers fall into groups that are unlike each other; say which are the samples:"
+        raise InputError(cause + "".join(f"\n  {name}: {option}" for name, option in offers), file)
+    if not layout.value_columns:
+        others = listed(filter(None, layout.full_headings.values()))
+        cause = f"the table has no column of values, only annotation or statistics ({others})"
+        raise InputError(f"{cause}; if these are samples, name them with --columns", file)
+    check_lengths(layout.grid, layout.rows, layout.value_columns[-1] + 1, len(headings))
+    if not choices or wanted == layout.value_columns:
+        return []
+    return np.searchsorted(layout.value_columns, wanted).tolist()  # type: ignore[no-any-return]
 
 
 def _assemble(layout: Layout, decimal: str) -> Table:
-    text_columns = sorted(set(range(len(layout.headings))) - set(layout.value_columns))
+    text_columns = sorted(set(range(len(layout.headings))) - {*layout.value_columns, *layout.unwanted})
     names: Sequence[str] = Numbered(len(layout.rows))
     annotations: dict[str, list[str]] = {}
     for column, texts in zip(text_columns, layout.grid.columns(layout.rows, text_columns), strict=True):
         if column == layout.id_column:
             names = texts
-        elif layout.headings[column] or any(texts):
-            annotations[unused_name(layout.headings[column] or f"column {column + 1}", annotations)] = texts
-    return Table(
-        take_values(layout, decimal),
-        names,
-        [layout.headings[column] for column in layout.value_columns],
-        annotations,
-        layout.column_annotations,
-        _take_weights(annotations, "GWEIGHT", layout.grid.lines.file),
-        _take_weights(layout.column_annotations, "EWEIGHT", layout.grid.lines.file),
-        layout.holds_counts,
-        notes=tuple(layout.notes),
-    )
+        elif (heading := layout.full_headings.get(column, layout.headings[column])) or any(texts):
+            annotations[unused_name(heading or f"column {column + 1}", annotations)] = texts
+    file, notes = layout.grid.lines.file, layout.notes + layout.sample_notes
+    if layout.full_headings and "GWEIGHT" not in annotations and annotations:
+        notes.append(f"{counted(len(annotations), 'column')} kept as annotation, not as values: {listed(annotations)}")
+    columns = layout.value_columns
+    above = {label: [texts[column] for column in columns] for label, texts in layout.column_annotations.items()}
+    column_names = [layout.headings[column] for column in columns]
+    if len(set(column_names)) == 1 < len(columns) and layout.full_headings and not parsed(column_names[0]).sample:
+        # The header names a quantity, and the other line names the samples
+        column_names = [layout.full_headings[column].removeprefix(f"{column_names[0]} ") for column in columns]
+    weights = _take_weights(annotations, "GWEIGHT", file), _take_weights(above, "EWEIGHT", file)
+    values = take_values(layout, decimal)
+    return Table(values, names, column_names, annotations, above, *weights, layout.holds_counts, notes=tuple(notes))
 
 
 def _take_weights(annotations: dict[str, list[str]], label: str, file: str) -> Floats | None:
@@ -148,9 +186,9 @@ def _without_summaries(table: Table) -> Table:
     return dataclasses.replace(table, holds_counts=table.holds_counts or bool(reads), notes=(*table.notes, note))
 
 
-def _remarks(table: Table) -> Iterator[str]:
-    for noun, names in (("id", table.row_names), ("sample name", table.column_names)):
-        if repeated := repeated_names(names):
+def _remarks(table: Table, repeated_ids: list[str]) -> Iterator[str]:
+    for noun, repeated in (("id", repeated_ids), ("sample name", repeated_names(table.column_names))):
+        if repeated:
             yield f"{counted(len(repeated), noun)} repeated, and every copy kept: {listed(repeated)}"
     if table.shape[1] == 1 and table.row_annotations:
         yield f"only {table.column_names[0]} holds values; to cluster genes, each sample needs a column of its own"

@@ -1,4 +1,4 @@
-"""How one cell is spelled: its quotes, and the many ways of writing a gap or a number."""
+"""How one cell is spelled: its quotes, and the many ways of writing a missing value or a number."""
 
 import re
 import unicodedata
@@ -28,6 +28,15 @@ def split(line: str, separator: str = "\t") -> list[str]:
 def quoted(text: str) -> str:
     """A text as one cell of a line with tabs."""
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def advice_on(cell: str) -> str | None:
+    """What to do about a text where a number was expected, if it is of a known kind."""
+    if cell.startswith("="):
+        return "it is a formula with no stored value, so open the file in a spreadsheet program and save it again"
+    if re.fullmatch(r"-?[\d.]+(e-?\d+)?([,;|] ?-?[\d.]+(e-?\d+)?){2,}", cell):
+        return "the cells hold lists of numbers, such as quartiles, so keep one of each list, such as the median"
+    return None
 
 
 def respell(text: str) -> bytes | None:

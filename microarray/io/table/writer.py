@@ -11,21 +11,21 @@ import numpy as np
 from microarray.core.arrays import Floats
 from microarray.core.errors import ParameterError
 from microarray.core.table import Table, TableLike, as_table
-from microarray.io.output import _writing
 from microarray.io.output.target import open_for_text
-from microarray.io.output.tsv import blocks_of, write_line, write_rows
+from microarray.io.output.tsv import blocks_of, number_rows, write_line, write_rows
 from microarray.io.table.headings import mark_annotation
 from microarray.io.table.layout import are_whole
+from microarray.io.table.samples import find_samples, rows_to_judge
 from microarray.io.table.spelling import respell
 
 FORMATS = ("tsv", "gct")
-_EXACT = partial(_writing.rows, digits=0, gap=b"NA", infinity=b"Inf")
+_EXACT = partial(number_rows, digits=0, missing="NA", infinity="Inf")
 
 
 def write_table(table: TableLike, target: str | os.PathLike[str] | TextIO, format: str | None = None) -> None:
     """Write to an open file or a path, whose ending (.gct, .gz and so on) sets the format and compression.
 
-    Values keep every digit, and a gap is NA.
+    Values keep every digit, and a missing value is NA.
     """
     table = as_table(table)
     if format not in (None, *FORMATS):
@@ -44,7 +44,8 @@ def _write_tsv(table: Table, out: TextIO) -> None:
     row_weights, column_weights = table.row_weights, table.column_weights
     marks = mark_annotation([*table.row_annotations, *table.column_names])
     columns = zip(marks, table.row_annotations.values(), strict=False)
-    if row_weights is None and not all(is_known or _is_plainly_text(texts) for is_known, texts in columns):
+    is_clear = all(is_known or _is_plainly_text(texts) for is_known, texts in columns)
+    if row_weights is None and not (is_clear and _look_like_samples(table)):
         row_weights = np.ones(table.shape[0])
     if column_weights is None and table.column_annotations:
         column_weights = np.ones(table.shape[1])
@@ -63,6 +64,13 @@ def _write_gct(table: Table, out: TextIO) -> None:
     else:
         out.write(f"#1.2\n{rows}\t{columns}\n")
         _write_cells(table, "Name", beside or {"Description": ["na"] * rows}, {}, out)
+
+
+def _look_like_samples(table: Table) -> bool:
+    """Whether the reader would take every column of values for a sample."""
+    rows, columns = table.shape
+    verdict = find_samples(table.column_names, table.values[rows_to_judge(rows, columns)], wide=columns > rows)
+    return len(verdict.samples) == columns and not verdict.rivals
 
 
 def _is_plainly_text(texts: Sequence[str]) -> bool:

@@ -24,8 +24,8 @@ VALUES, ANYTHING = (MISSING, COMMA_OR_GROUP), (TEXT, COMMA_OR_GROUP)
 Places = Sequence[int] | Indices
 
 _BYTES_IN_A_ROUND = 2**23  # between rounds Ctrl-C is heard, and text is released
-_BYTES_FOR_A_THREAD = 2**19
-_SAMPLED_LINES = 40
+_BYTES_FOR_A_THREAD = 2**19  # a millisecond or two of work, which outweighs waking a thread
+_SAMPLED_LINES = 40  # enough that titles and footers are a minority
 
 
 class Tally(NamedTuple):
@@ -130,9 +130,9 @@ def guess_grid(lines: Lines, separator: str | None = None, threads: int = 1) -> 
     return Grid(lines, separator, max(1, widest, min(usual, widest + 256)), threads)
 
 
-def ranked(counts: NDArray[np.integer], share: float) -> int:
-    """The count that a share of them lie below."""
-    place = int(share * len(counts))
+def ranked(counts: NDArray[np.integer], fraction: float) -> int:
+    """The count that a fraction of them lie below."""
+    place = int(fraction * len(counts))
     return int(np.partition(counts, place)[place])
 
 

@@ -1,11 +1,14 @@
-"""Taking the values out of a grid: every cell a number or a gap, under one decimal mark."""
+"""Taking the values out of a grid: every cell a number or a missing value, under one decimal mark."""
 
 import numpy as np
 
-from microarray.core.arrays import Flags, Floats
+from microarray.core.arrays import Flags, Floats, Indices
 from microarray.core.errors import InputError
-from microarray.io.table.cells import COMMA, COMMA_OR_GROUP, POINT, POINT_OR_GROUP, TEXT, UNMARKED
+from microarray.io.table.grid import COMMA, COMMA_OR_GROUP, POINT, POINT_OR_GROUP, TEXT, UNMARKED, Grid
 from microarray.io.table.layout import Layout
+from microarray.io.table.spelling import advice_on
+
+_GROUPED = {"point": COMMA_OR_GROUP, "comma": POINT_OR_GROUP}
 
 
 def take_values(layout: Layout, decimal: str) -> Floats:
@@ -13,15 +16,22 @@ def take_values(layout: Layout, decimal: str) -> Floats:
     counts = layout.grid.tally(layout.rows).counts[layout.value_columns].sum(axis=0).tolist()  # by kind
     if bad := counts[TEXT]:
         others = f" (and nor are {bad - 1:,} more cells)" if bad > 1 else ""
-        raise _fault(layout, TEXT, f"is not a number{others}; correct it, or write NA for a missing value")
+        raise _fault(layout, TEXT, f"is not a number{others}")
     if decimal == "auto":
         decimal = _guess_decimal(layout, counts)
-    foreign, grouped = (COMMA, COMMA_OR_GROUP) if decimal == "point" else (POINT, POINT_OR_GROUP)
+    foreign = COMMA if decimal == "point" else POINT
     if counts[foreign]:
         raise _fault(layout, foreign, f"is not a number in a table with decimal {decimal}s")
-    values = layout.grid.numbers(layout.rows, layout.value_columns, last_use=True)
-    if counts[grouped]:
-        thousands = _cells_of(layout, grouped)
+    if counts[_GROUPED[decimal]]:
+        return numbers_of(layout.grid, layout.rows, layout.value_columns, decimal, last_use=True)
+    return layout.grid.numbers(layout.rows, layout.value_columns, last_use=True)
+
+
+def numbers_of(grid: Grid, rows: Indices, columns: list[int], decimal: str, *, last_use: bool = False) -> Floats:
+    """Some cells as numbers, where the mark that is not the decimal one groups thousands."""
+    values = grid.numbers(rows, columns, last_use=last_use)
+    if decimal != "auto":
+        thousands = grid.kinds[rows].take(columns, axis=1) == _GROUPED[decimal]
         values[thousands] = np.round(values[thousands] * 1000)
     return values
 
@@ -30,7 +40,7 @@ def _guess_decimal(layout: Layout, counts: list[int]) -> str:
     """The mark that the cells prove. Whether another one groups thousands is never guessed."""
     points, commas = counts[POINT], counts[COMMA]
     doubtful = [POINT_OR_GROUP if commas > points else COMMA_OR_GROUP]
-    is_unproven = not points and not commas and counts[POINT_OR_GROUP]
+    is_unproven = not points and not commas and counts[POINT_OR_GROUP] and not layout.grid.lines.has_typed_numbers
     if is_unproven and _has_bare_hundreds(layout):  # as in 980, 1.120, 2.450
         doubtful.append(POINT_OR_GROUP)
     for kind in doubtful:
@@ -55,4 +65,6 @@ def _fault(layout: Layout, kind: int, cause: str) -> InputError:
     """An error that names the first cell of a kind."""
     row, column = divmod(int(_cells_of(layout, kind).argmax()), len(layout.value_columns))
     row, column = int(layout.rows[row]), layout.value_columns[column]
-    return layout.grid.error(f"{layout.grid.row(row)[column][:40]!r} {cause}", row, layout.headings[column])
+    cell = layout.grid.row(row)[column]
+    cause += f"; {advice_on(cell) or 'correct it, or write NA for a missing value'}" if kind == TEXT else ""
+    return layout.grid.error(f"{cell[:40]!r} {cause}", row, layout.headings[column])

@@ -1,0 +1,128 @@
+"""Whether columns of numbers could be measurements of the same kind.
+
+benchmarks/calibrate_columns.py counts the errors that these limits give on real tables with added annotation.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from microarray.core.arrays import Flags, Floats, Indices
+
+_KS_CRITICAL = 1.63  # of the two-sample Kolmogorov-Smirnov (KS) statistic, at p = 0.01
+_MAX_KS_CLOSE, _MAX_KS_OVERLAPPING = 0.15, 0.5  # for normal distributions, means 0.4 and 1.3 SD apart
+_MIN_CORRELATION = 0.5  # Spearman's; tissues of one organism lie above it, and gene length with expression below
+MAX_DEPTH_RATIO = 100  # between libraries that have not failed
+_MAX_SPREAD_RATIO = 10  # between columns of log ratios
+_MAX_LANDMARKS = _CDF_POINTS = 64  # these bound the work, however wide the table is
+
+
+class Distributions:
+    """The columns of some rows of a table. Comparisons have a row for each column, and a column for each landmark."""
+
+    def __init__(self, values: Floats) -> None:
+        self.values = np.where(np.isfinite(values), values, np.nan)
+        self._sorted = np.sort(self.values.T, axis=1)
+        self._counts = np.count_nonzero(self._sorted == self._sorted, axis=1)
+        self.is_whole: Flags = ~(np.floor(self._sorted) < self._sorted).any(axis=1)
+        self.lowest, self.low, self.high, self.highest = map(self._quantile, (0, 0.1, 0.9, 1))
+        self.landmarks = np.arange(0, values.shape[1], values.shape[1] // _MAX_LANDMARKS + 1)
+
+    def _quantile(self, fraction: float) -> Floats:
+        return self._sorted[np.arange(len(self._sorted)), (fraction * (self._counts - 1)).astype(int)]
+
+    def all_overlap(self) -> bool:
+        """A quick test, which spares most tables the comparison of pairs."""
+        return bool(self.low.max() < self.high.min() and self.is_whole.all() == self.is_whole.any())
+
+    @cached_property
+    def scale(self) -> Floats:
+        """The mean magnitude without the extremes, which grows with a library's depth."""
+        clipped = np.clip(self._sorted, self._quantile(0.05)[:, None], self._quantile(0.95)[:, None])
+        scale: Floats = np.nansum(abs(clipped), axis=1) / np.maximum(self._counts, 1)
+        return np.maximum(scale, 1e-100)
+
+    @cached_property
+    def scale_ratio(self) -> Floats:
+        """The larger scale of each pair over the smaller."""
+        ratio = self.scale[:, None] / self.scale[self.landmarks]
+        return np.maximum(ratio, 1 / ratio)
+
+    @cached_property
+    def close(self) -> Flags:
+        """Pairs with nearly the same distribution."""
+        return self._within(self._distance, _MAX_KS_CLOSE)
+
+    @cached_property
+    def correlated(self) -> Flags:
+        """Pairs that rank the genes alike, by three standard errors at least."""
+        pairs = zip(self._sorted, self.values.T, strict=True)
+        ranks = np.array([order.searchsorted(cells) + order.searchsorted(cells, "right") for order, cells in pairs])
+        centered = np.where(np.isnan(self.values.T), 0.0, ranks - self._counts[:, None])
+        centered /= np.maximum(np.linalg.norm(centered, axis=1, keepdims=True), 1)
+        correlated: Flags = centered @ centered[self.landmarks].T > max(_MIN_CORRELATION, 3 / len(self.values) ** 0.5)
+        return correlated
+
+    @cached_property
+    def alike(self) -> Flags:
+        """Pairs that could be two samples: of one shape at overlapping levels, or correlated at any usual depth."""
+        shape = self._ks_statistics(self._sorted / self.scale[:, None])
+        is_signed = (self.low < 0) & (self.high > 0)
+        are_log_ratios = is_signed[:, None] & is_signed[self.landmarks] & (self.scale_ratio < _MAX_SPREAD_RATIO)
+        by_shape = self._within(self._distance, _MAX_KS_OVERLAPPING) & (
+            self._within(shape, _MAX_KS_CLOSE) | are_log_ratios
+        )
+        by_rank = self.correlated & (self.scale_ratio < MAX_DEPTH_RATIO) & self._within(shape, _MAX_KS_OVERLAPPING)
+        alike: Flags = (self.close | by_shape | by_rank) & (self.is_whole[:, None] == self.is_whole[self.landmarks])
+        return alike & (self._counts[:, None] > 0) & (self._counts[self.landmarks] > 0)
+
+    def groups(self, usable: Flags) -> list[Indices]:
+        """The connected components of some columns, where those that are alike are joined."""
+        labels, joined = np.arange(len(usable)), self.alike & usable[:, None] & usable[self.landmarks]
+        for landmark, members in zip(self.landmarks, joined.T, strict=True):
+            merged = np.zeros(len(usable), bool)
+            merged[labels[members]] = True
+            labels[merged[labels]] = labels[landmark]
+        return [np.flatnonzero(labels == label) for label in dict.fromkeys(labels[usable].tolist())]
+
+    def lacks_signal(self, column: int, samples: Indices) -> bool:
+        """Whether a column could be a failed library, or the baseline to which the samples are relative."""
+        cells = self._sorted[column, : self._counts[column]]
+        if not len(cells) or cells[0] == cells[-1]:
+            return not len(cells) or cells[0] in (0, 1, 100)
+        if self.scale[column] > np.median(self.scale[samples]):
+            return False
+        if (self.low[samples] < 0).any():
+            return bool(self.low[column] < 0 < self.high[column])
+        if self.high[column] == 0:
+            return True
+        is_flag = cells[-1] == 1  # a library with so many single reads would have some genes with two
+        return bool(self._quantile(0.25)[column] == 0 and self.is_whole[column] in self.is_whole[samples] and not is_flag)
+
+    def summarizes(self, column: int, samples: Indices) -> bool:
+        """Whether a column is the sum or the mean of the samples, but for rounding."""
+        rows = ~np.isnan(self.values[:, [column, *samples]]).any(axis=1)
+        cells, others = self.values[rows, column], self.values[rows][:, samples]
+        if len(samples) < 2 or 2 * len(cells) < len(rows):
+            return False
+        error = min(abs(cells - summary).mean() for summary in (others.sum(axis=1), others.mean(axis=1)))
+        return bool(error < others.std(axis=1).mean() / 20)  # a further sample would be off by about one SD
+
+    @cached_property
+    def _distance(self) -> Floats:
+        return self._ks_statistics(self._sorted)
+
+    def _ks_statistics(self, ordered: Floats) -> Floats:
+        pooled = np.sort(ordered, axis=None)[: self._counts.sum()]
+        points = pooled[:: len(pooled) // _CDF_POINTS + 1]
+        cdfs = np.array([cells.searchsorted(points, "right") for cells in ordered]).T / np.maximum(self._counts, 1)
+        distances = np.zeros((len(ordered), len(self.landmarks)))
+        for cdf in cdfs:
+            np.maximum(distances, abs(cdf[:, None] - cdf[self.landmarks]), out=distances)
+        return distances
+
+    def _within(self, distances: Floats, limit: float) -> Flags:
+        """A distance that sampling alone could give is within any limit."""
+        inverse = 1 / np.maximum(self._counts, 1)
+        within: Flags = distances <= np.maximum(limit, _KS_CRITICAL * np.sqrt(inverse[:, None] + inverse[self.landmarks]))
+        return within

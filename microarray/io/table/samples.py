@@ -1,0 +1,209 @@
+"""Which columns of numbers are the samples: those with like headings and like distributions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+
+import numpy as np
+
+from microarray.core.arrays import Flags, Floats, Indices
+from microarray.core.phrases import listed
+from microarray.io.table.distributions import MAX_DEPTH_RATIO, Distributions
+from microarray.io.table.headings import SUMMARIES, UNITS, Heading, parsed
+
+_MIN_ROWS = 20  # with fewer, a Kolmogorov-Smirnov test cannot tell distributions apart that overlap by half
+_MAX_ROWS, _MAX_CELLS = 256, 100_000  # more rows would not change a test, and would slow down reading
+
+
+@dataclass
+class Verdict:
+    """Columns are counted among those that were judged. If there are `rivals`, the evidence is split among them."""
+
+    samples: list[int]
+    rivals: list[list[int]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    holds_counts: bool = False
+
+
+def rows_to_judge(rows: int, columns: int) -> Indices:
+    """Evenly spread, since tables are often sorted."""
+    return np.linspace(0, rows - 1, min(rows, _MAX_ROWS, max(_MIN_ROWS, _MAX_CELLS // max(columns, 1)))).astype(np.intp)
+
+
+def find_samples(names: Sequence[str], values: Floats, with_text: Collection[int] = (), *, wide: bool) -> Verdict:
+    """Judge columns by their headings and by some rows of values. The columns of a `wide` table may be genes."""
+    headings = list(map(parsed, names))
+    verdict = _choose_quantity(headings)
+    columns = verdict.samples
+    if len(columns) > 1 and not verdict.rivals:
+        judge = _Judge([headings[column] for column in columns], values[:, columns])
+        kept, rivals, unusual = judge.sort(np.isin(columns, list(with_text)), wide=wide)
+        verdict.samples = [columns[place] for place in kept]
+        verdict.rivals = [[columns[place] for place in group] for group in rivals]
+        if doubtful := listed(names[columns[place]] for place in unusual):
+            advice = "if that is wrong, name the samples with --columns"
+            verdict.notes.append(f"taken as samples, although their values are unlike the others': {doubtful}; {advice}")
+    verdict.holds_counts = all(headings[column].says_counts for column in verdict.samples) and not (
+        (values[:, verdict.samples] < 0).any()
+    )
+    return verdict
+
+
+def _choose_quantity(headings: list[Heading]) -> Verdict:
+    """Where the headings form a grid of samples by quantities, such as counts and FPKM, keep one quantity."""
+    columns: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for column, heading in enumerate(headings):
+        columns[heading.quantity].append(column)
+    samples = {quantity: {headings[column].sample for column in some} - {""} for quantity, some in columns.items()}
+
+    first = {quantity: headings[some[0]] for quantity, some in columns.items()}
+
+    def merit(quantity: tuple[str, ...]) -> tuple[int, ...]:
+        preference = min((UNITS.index(word) for word in quantity if word in UNITS), default=len(UNITS))
+        return len(samples[quantity]) or not quantity, SUMMARIES.isdisjoint(quantity), -preference, -len(quantity)
+
+    measures = {quantity for quantity in columns if not first[quantity].suggests_annotation}
+    units = {quantity for quantity in columns if first[quantity].has_unit and len(samples[quantity]) > 1}
+    summaries = {quantity for quantity in columns if SUMMARIES.intersection(quantity)}
+    contenders = units | summaries | _in_grid([heading for heading in headings if heading.quantity in measures])
+    best = max(contenders & measures, key=merit, default=())
+    replicates = Counter(headings[column].series for column in columns.get((), ()))
+    if best in summaries and (best not in units or sum(n for n in replicates.values() if n > 1) > len(samples[best])):
+        best = max(measures, key=merit)
+    if not (contenders := contenders - {best}) and not best:
+        return Verdict(list(range(len(headings))))
+
+    def is_kept(heading: Heading) -> bool:
+        if best in units and heading.quantity and not heading.sample:  # a unit without a sample heads a total
+            return False
+        return heading.quantity == best if best in summaries - units else heading.quantity not in contenders
+
+    verdict = Verdict([column for column, heading in enumerate(headings) if is_kept(heading)] or [*range(len(headings))])
+    rivals = sorted((contenders & measures) - summaries, key=columns.__getitem__)
+    if split := [quantity for quantity in rivals if not samples[quantity] <= samples[best]]:
+        verdict.rivals = [columns[quantity] for quantity in (best, *split)]
+    elif rivals:
+        used, *others = (" ".join(quantity) or "no stated unit" for quantity in (best, *rivals))
+        cause = f"each sample is given in several units: the values are those in {used}, not {listed(others)}"
+        verdict.notes.append(f"{cause}; --columns chooses others")
+    return verdict
+
+
+def _in_grid(headings: list[Heading]) -> set[tuple[str, ...]]:
+    """The quantities that are given for the same samples as another. Bare numbers, as in SD_1 and Norm_1, name none."""
+    quantities = defaultdict(set)
+    for heading in headings:
+        quantities[heading.sample].add(heading.quantity)
+    shared = (some for sample, some in quantities.items() if len(some) > 1 and sample and not sample.isdecimal())
+    return {quantity for quantity, count in Counter(chain(*shared)).items() if count > 1}
+
+
+class _Judge:
+    """Weighs the headings of columns against their distributions."""
+
+    def __init__(self, headings: list[Heading], values: Floats) -> None:
+        self.headings, self.columns = headings, Distributions(values)
+        series = Counter(heading.series for heading in headings)
+        self.in_series = np.array([series[heading.series] > 1 for heading in headings])
+        # A word that most headings have, as in "total RNA", says nothing against any of them.
+        quantities = Counter(heading.quantity for heading in headings)
+        self.is_suspect = np.array(
+            [each.suggests_annotation and 2 * quantities[each.quantity] <= len(headings) for each in headings]
+        )
+        self.is_suspect &= ~self.is_suspect.all()
+        grid = _in_grid(headings) if self.is_suspect.any() else set()
+        self.in_grid = np.array([heading.quantity in grid for heading in headings])
+
+    def sort(self, has_text: Flags, *, wide: bool) -> tuple[list[int], list[list[int]], list[int]]:
+        """The samples; the groups among which the evidence is split, if it is; and the samples that are unusual."""
+        columns, everything = self.columns, np.arange(len(self.headings))
+        if len(columns.values) < _MIN_ROWS:
+            is_alone = ~self.in_series & self._are_related(everything[~self.is_suspect])
+            is_annotation = self.is_suspect & (is_alone | self.in_grid)
+            return everything[~is_annotation].tolist(), [], []
+        if self.in_series.all() and not self.is_suspect.any() and columns.all_overlap():
+            return everything.tolist(), [], []
+        main, *others = sorted(columns.groups(~self._confirmed_suspects()), key=self._merit, reverse=True)
+        kept, rivals, unusual = main.tolist(), [], []
+        is_majority = len(main) > max(1, sum(map(len, others)))
+        for group in others:
+            if wide and (columns.is_whole[main].any() or not columns.is_whole[group].all()):
+                kept += group.tolist()  # genes differ in level, so among them only codes stand out
+                continue
+            for column in group.tolist():
+                role = self._role(column, group, main)
+                if role == "alone" and (has_text[column] or self._are_related(main) or wide):
+                    continue
+                if role == "split" or (role == "alone" and is_majority):
+                    rivals += [group.tolist()] * (group.tolist() not in rivals)
+                if role != "annotation":
+                    kept.append(column)
+                    unusual.append(column)
+        for column in main[~self.in_series[main]].tolist() if not wide else ():
+            if columns.summarizes(column, main[main != column]):
+                kept.remove(column)
+            elif len(main) > 2 and not self._neighbours(columns.close | columns.correlated, column, main):
+                unusual.append(column)
+        return sorted(kept), [main.tolist(), *rivals] if rivals else [], sorted(unusual)
+
+    def _confirmed_suspects(self) -> Flags:
+        """A column with a word such as Score or SD must resemble a sample closely, unless it is one of replicates."""
+        columns, trusted = self.columns, np.flatnonzero(~self.is_suspect)
+        resembles = columns.alike & (columns.close | (columns.scale_ratio < 2))
+        among_trusted = columns.correlated[trusted][:, ~self.is_suspect[columns.landmarks]]
+        if 3 * among_trusted.sum() > 2 * among_trusted.size:  # as intensities are, and log ratios are not
+            resembles &= columns.correlated
+        confirmed = self.is_suspect.copy()
+        for column in np.flatnonzero(self.is_suspect).tolist():
+            is_replicate = self._has_replicates(column) and not self.in_grid[column]
+            confirmed[column] = not self._neighbours(columns.alike if is_replicate else resembles, column, trusted)
+        for quantity in {self.headings[column].quantity for column in np.flatnonzero(self.is_suspect)}:
+            family = np.array([heading.quantity == quantity for heading in self.headings])
+            confirmed[family] = confirmed[family].mean() > 0.5  # those with the same word are judged together
+        return confirmed
+
+    def _merit(self, group: Indices) -> tuple[int, ...]:
+        with_units = sum(self.headings[column].has_unit for column in group)
+        weight = len(group) + self.in_series[group].sum() if self.columns.scale[group].max() > 1e-100 else 0
+        return with_units * (with_units > 1), int(weight), not self._are_probabilities(group)
+
+    def _role(self, column: int, group: Indices, main: Indices) -> str:
+        """That of a column whose values are unlike the main group's: sample, annotation, split or alone."""
+        columns, heading = self.columns, self.headings[column]
+        if any(heading.series == self.headings[other].series for other in main):
+            return "sample"
+        is_family = self._are_related(group)
+        if is_family and self._are_probabilities(group) and not self._are_probabilities(main):
+            if columns.high[group].min() > 0 and not columns.is_whole[group].any():
+                return "annotation"
+        if not heading.has_unit and not self.in_series[column] and all(self.headings[each].has_unit for each in main):
+            return "annotation" if len(main) > 1 else "alone"
+        if columns.lacks_signal(column, main) and not (np.isnan(columns.low[column]) and self._are_related(main)):
+            return "sample"
+        ratio = columns.scale[column] / np.median(columns.scale[main])
+        is_comparable = columns.is_whole[column] == columns.is_whole[main[0]] and max(ratio, 1 / ratio) < MAX_DEPTH_RATIO
+        if is_family:
+            return "sample" if is_comparable and self._has_replicates(column) else "split"
+        if any(heading.words & self.headings[other].words for other in main):
+            return "sample" if is_comparable else "split"
+        return "alone"
+
+    def _neighbours(self, pairs: Flags, column: int, among: Indices) -> bool:
+        """Whether a column is paired with any other of some."""
+        is_wanted = np.zeros(len(self.headings), bool)
+        is_wanted[among], is_wanted[column] = True, False
+        return bool((pairs[column] & is_wanted[self.columns.landmarks]).any())
+
+    def _has_replicates(self, column: int) -> bool:
+        heading = self.headings[column]
+        return bool(self.in_series[column]) and heading.text.rstrip(")")[-1:].isdigit()
+
+    def _are_related(self, group: Indices) -> bool:
+        """Whether most of the headings share a word, or all but their numbers, with another of them."""
+        parts = [{self.headings[column].series, *self.headings[column].words} for column in group]
+        uses = Counter(part for some in parts for part in some)
+        return 2 * sum(any(uses[part] > 1 for part in some) for some in parts) > len(group)
+
+    def _are_probabilities(self, group: Indices) -> bool:
+        return bool(self.columns.lowest[group].min() >= 0 and self.columns.highest[group].max() <= 1)
