@@ -29,7 +29,7 @@ def further_columns(samples: Floats, other: Floats, random: np.random.Generator)
         "total": samples.sum(axis=1),
         "SAMPLE": other,
     }
-    if (other == other.round()).all():
+    if (other == abs(other).round()).all():
         columns["FAILED SAMPLE"] = random.binomial(other.astype(int), 10 ** random.uniform(-4, -1)).astype(float)
     return columns
 

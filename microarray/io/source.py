@@ -25,7 +25,9 @@ class Source:
 
     def __init__(self, path: str | os.PathLike[str] | IO[Any], *, checksum: bool = True) -> None:
         self._file = None if isinstance(path, str | os.PathLike) else path
-        self.path = os.fspath(path) if isinstance(path, str | os.PathLike) else str(getattr(path, "name", "the open file"))
+        self.path = (
+            os.fspath(path) if isinstance(path, str | os.PathLike) else str(getattr(path, "name", "the open file"))
+        )
         self.name = "standard input" if self.path == "-" else self.path
         self.sha256, self._checksum = "", checksum
         self._stored_size = 0

@@ -57,7 +57,7 @@ def test_a_table_of_many_rounds(tmp_path, monkeypatch, threads):
 @given(
     st.text("nNaAiIfmu/.#!1e -\N{MINUS SIGN}", min_size=1, max_size=5) | st.sampled_from(["Undetermined", "#DIV/0!"])
 )
-def test_no_gap_or_infinity_is_passed_over_as_plain_text(cell):
+def test_no_missing_value_or_infinity_is_passed_over_as_plain_text(cell):
     if cell.strip() and respell(cell.strip()) in (b"", b"1e999", b"-1e999"):
         assert scanned(["id", cell]).kinds[0, 1] != TEXT
 

@@ -116,7 +116,7 @@ def test_no_header(read):
     assert "no header" in table.notes[0]
 
 
-def test_no_header_and_a_first_row_of_gaps(read):
+def test_no_header_and_a_first_row_of_missing_values(read):
     assert read("HO1|||1\n" + BODY).row_names == ["HO1", *IDS]
 
 

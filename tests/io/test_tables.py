@@ -96,7 +96,7 @@ def test_names_damaged_by_a_spreadsheet(cases):
     assert table.notes[-1].startswith("4 ids look damaged by a spreadsheet")
 
 
-def test_spellings_of_a_gap(cases):
+def test_spellings_of_a_missing_value(cases):
     table = read_table(cases / "missing_spellings.tsv")
     assert (table.shape, np.isnan(table.values).sum()) == ((13, 4), 7)
 

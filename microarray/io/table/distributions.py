@@ -12,7 +12,7 @@ from microarray.core.arrays import Flags, Floats, Indices
 _KS_CRITICAL = 1.63  # of the two-sample Kolmogorov-Smirnov (KS) statistic, at p = 0.01
 _MAX_KS_CLOSE, _MAX_KS_OVERLAPPING = 0.15, 0.5  # for normal distributions, means 0.4 and 1.3 SD apart
 _MIN_CORRELATION = 0.5  # Spearman's; tissues of one organism lie above it, and gene length with expression below
-MAX_DEPTH_RATIO = 100  # between libraries that have not failed
+_MAX_DEPTH_RATIO = 100  # between libraries that have not failed
 _MAX_SPREAD_RATIO = 10  # between columns of log ratios
 _MAX_LANDMARKS = _CDF_POINTS = 64  # these bound the work, however wide the table is
 
@@ -26,6 +26,8 @@ class Distributions:
         self._counts = np.count_nonzero(self._sorted == self._sorted, axis=1)
         self.is_whole: Flags = ~(np.floor(self._sorted) < self._sorted).any(axis=1)
         self.lowest, self.low, self.high, self.highest = map(self._quantile, (0, 0.1, 0.9, 1))
+        self.is_probability: Flags = (self.lowest >= 0) & (self.highest <= 1)
+        self.is_signed: Flags = (self.low < 0) & (self.high > 0)
         self.landmarks = np.arange(0, values.shape[1], values.shape[1] // _MAX_LANDMARKS + 1)
 
     def _quantile(self, fraction: float) -> Floats:
@@ -33,7 +35,14 @@ class Distributions:
 
     def all_overlap(self) -> bool:
         """A quick test, which spares most tables the comparison of pairs."""
-        return bool(self.low.max() < self.high.min() and self.is_whole.all() == self.is_whole.any())
+        is_one_kind = all(flags.all() == flags.any() for flags in (self.is_whole, self.is_probability))
+        return is_one_kind and bool(self._quantile(0.25).max() <= self._quantile(0.75).min())
+
+    def is_comparable(self, column: int, samples: Indices) -> bool:
+        """Whether a column holds the same kind of numbers as some of the samples, on no far other scale."""
+        ratio = self.scale[column] / np.median(self.scale[samples])
+        kinds = (self.is_whole, self.is_probability, self.is_signed)
+        return max(ratio, 1 / ratio) < _MAX_DEPTH_RATIO and all(kind[column] in kind[samples] for kind in kinds)
 
     @cached_property
     def scale(self) -> Floats:
@@ -67,12 +76,13 @@ class Distributions:
     def alike(self) -> Flags:
         """Pairs that could be two samples: of one shape at overlapping levels, or correlated at any usual depth."""
         shape = self._ks_statistics(self._sorted / self.scale[:, None])
-        is_signed = (self.low < 0) & (self.high > 0)
-        are_log_ratios = is_signed[:, None] & is_signed[self.landmarks] & (self.scale_ratio < _MAX_SPREAD_RATIO)
+        are_log_ratios = (
+            self.is_signed[:, None] & self.is_signed[self.landmarks] & (self.scale_ratio < _MAX_SPREAD_RATIO)
+        )
         by_shape = self._within(self._distance, _MAX_KS_OVERLAPPING) & (
             self._within(shape, _MAX_KS_CLOSE) | are_log_ratios
         )
-        by_rank = self.correlated & (self.scale_ratio < MAX_DEPTH_RATIO) & self._within(shape, _MAX_KS_OVERLAPPING)
+        by_rank = self.correlated & (self.scale_ratio < _MAX_DEPTH_RATIO) & self._within(shape, _MAX_KS_OVERLAPPING)
         alike: Flags = (self.close | by_shape | by_rank) & (self.is_whole[:, None] == self.is_whole[self.landmarks])
         return alike & (self._counts[:, None] > 0) & (self._counts[self.landmarks] > 0)
 
@@ -93,20 +103,28 @@ class Distributions:
         if self.scale[column] > np.median(self.scale[samples]):
             return False
         if (self.low[samples] < 0).any():
-            return bool(self.low[column] < 0 < self.high[column])
-        if self.high[column] == 0:
+            return bool(self.is_signed[column])
+        is_like_them = self.is_whole[column] in self.is_whole[samples]
+        if self.high[column] == 0 or (is_like_them and self.correlated[column, np.isin(self.landmarks, samples)].any()):
             return True
         is_flag = cells[-1] == 1  # a library with so many single reads would have some genes with two
-        return bool(self._quantile(0.25)[column] == 0 and self.is_whole[column] in self.is_whole[samples] and not is_flag)
+        return bool(self._quantile(0.25)[column] == 0 and is_like_them and not is_flag)
 
-    def summarizes(self, column: int, samples: Indices) -> bool:
-        """Whether a column is the sum or the mean of the samples, but for rounding."""
-        rows = ~np.isnan(self.values[:, [column, *samples]]).any(axis=1)
-        cells, others = self.values[rows, column], self.values[rows][:, samples]
-        if len(samples) < 2 or 2 * len(cells) < len(rows):
+    def summarizes(self, column: int, samples: Indices, *, replicates: bool) -> bool:
+        """Whether a column is the samples' sum or mean. That of `replicates` may have been taken after scaling them.
+
+        A further replicate would be about one SD from the mean. A time point in mid-course can be much nearer.
+        """
+        values = self.values[:, [column, *samples]]
+        values = values[~np.isnan(values).any(axis=1)]
+        if len(samples) < 2 or 2 * len(values) < len(self.values):
             return False
-        error = min(abs(cells - summary).mean() for summary in (others.sum(axis=1), others.mean(axis=1)))
-        return bool(error < others.std(axis=1).mean() / 20)  # a further sample would be off by about one SD
+        tests = [(values, 1 / 20), (values / [len(samples), *[1] * len(samples)], 1 / 20)]
+        tests += [(values / self.scale[[column, *samples]], 1 / 4)] * replicates
+        return any(
+            abs(cells[:, 0] - cells[:, 1:].mean(axis=1)).mean() < limit * cells[:, 1:].std(axis=1).mean()
+            for cells, limit in tests
+        )
 
     @cached_property
     def _distance(self) -> Floats:
@@ -124,5 +142,7 @@ class Distributions:
     def _within(self, distances: Floats, limit: float) -> Flags:
         """A distance that sampling alone could give is within any limit."""
         inverse = 1 / np.maximum(self._counts, 1)
-        within: Flags = distances <= np.maximum(limit, _KS_CRITICAL * np.sqrt(inverse[:, None] + inverse[self.landmarks]))
+        within: Flags = distances <= np.maximum(
+            limit, _KS_CRITICAL * np.sqrt(inverse[:, None] + inverse[self.landmarks])
+        )
         return within

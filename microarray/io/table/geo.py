@@ -25,8 +25,8 @@ def geo_layout(lines: Lines, threads: int) -> Layout:
     start = next((row for row, line in enumerate(lines) if line.lstrip('"').startswith("ID_REF")), None)
     metadata = list(lines.take(slice(start)))
     if start is None or any(line.upper().startswith(("^PLATFORM", "^SAMPLE")) for line in metadata):
-        cause = "this GEO file describes a platform or single samples, with no table of them all; use a whole series matrix file, or a GDS"
-        raise InputError(cause, lines.file)
+        cause = "this GEO file describes a platform or single samples, with no table of them all"
+        raise InputError(f"{cause}; use a whole series matrix file, or a GDS", lines.file)
     ends = np.flatnonzero(lines.start_with("!") | lines.start_with('"!')).tolist()
     end = next((row for row in ends if row > start), None)
     if end is None and start and "_table_begin" in metadata[-1]:
@@ -60,7 +60,9 @@ def _add_series_annotations(layout: Layout, metadata: list[str]) -> None:
     for line in metadata:
         label, *texts = split(line, layout.grid.separator)
         if label.startswith("!Sample_") and len(texts) >= len(layout.value_columns):
-            layout.annotate_columns(label.removeprefix("!Sample_"), [""] * layout.value_columns[0] + texts + [""] * len(layout.headings))
+            layout.annotate_columns(
+                label.removeprefix("!Sample_"), [""] * layout.value_columns[0] + texts + [""] * len(layout.headings)
+            )
 
 
 def _add_data_set_annotations(layout: Layout, metadata: list[str]) -> None:

@@ -8,21 +8,23 @@ _NAMED_THING = (
     "gene|probe|probeset|orf|yorf|locus|transcript|feature|protein|clone|spot|row|target|sample|entrez|ensembl"
 )
 _ID = re.compile(
-    rf"({_NAMED_THING})+s?|({_NAMED_THING})*(ids?|names?|symbol|tag|number|accession)|idref|identifier|[ug]id|uniqid|index|unnamed0"
+    rf"({_NAMED_THING})+s?|({_NAMED_THING})*(ids?|names?|symbol|tag|number|accession)+|idref|identifier|[ug]id|uniqid|index|unnamed0"
 )
 _ANNOTATION = re.compile(
     r"gweight|gorder|description|annotation|notes?|comments?|genbank|strand|gc(content|percent)|rank"
     r"|cluster|class|group|batch|time(point)?|(gene|transcript|eff|effective)?length"
-    r"|mean|average|aveexpr|ttest|.*(stdev|stddev|stderr|nbeads|conflo|confhi|statistics?|teststat|waldstats?|evalue)"
+    r"|mean|average|aveexpr|amean|ttest|.*(stdev|stddev|stderr|nbeads|conflo|confhi|statistics?|teststat|waldstats?|evalue)"
 )
 # These may have the name of a comparison or a sample on either side, as in padj_2h.
 _TEST_RESULT = re.compile(r"(?<![a-z])(fdr|[pq][\W_]?(val(ue)?s?|adj))(?![a-z])|pvalue|pval$|padj$|base.?mean|lfcse")
-_FOLD_CHANGE = re.compile(r"l(og(2|10)?|2)fc|foldchange|^lfc$")
+_FOLD_CHANGE = re.compile(r"l(og(2|10)?|2)fc|foldchange|^lfc$|^coef")
+_T_STATISTIC = re.compile(r"^t[._]\D|[._]t$")  # as limma writes it for several contrasts
 _CHROMOSOME = r"(gene)?(chr|chrom|chromosome\w*)|seqnames?"
 # Headings that could name samples (B cells, SD medium), and the company in which they do not.
 _COMPANIONS = {
     _CHROMOSOME: rf"{_CHROMOSOME}|(gene|chrom|tx)?(start|end|stop)(bp|position)?|pos|position|width",
-    r"aveexpr|adjpval|basemean|fdr": r"stat|lr|logcpm",
+    r"aveexpr|adjpval|basemean|fdr": r"stat|lr",
+    r"fdr|pvalue": r"logcpm",
     r"aveexpr|adjpval|logcpm": r"t|b|f",
     r"mean|average": r"sd|se|sem|std|cv|var|variance|median|min|max|sum|total",
     r"tpm": r"numreads|estcounts|expectedcount|fpkm|coverage|isopct",  # one sample, in several units
@@ -35,17 +37,18 @@ _ALSO_SAMPLES = ("sample", "protein", "target")
 
 # The words that say which quantity a column holds. Of several units for the same samples, the earliest is used.
 _COUNTS = ("count", "readcount", "rawcount", "read", "numread")
-UNITS = ("lfq", "maxlfq", "intensity", "signal", "abundance", *_COUNTS, "tpm", "fpkm", "rpkm", "cpm", "rpm", "ibaq")
+UNITS = ("lfq", "corrected", "intensity", "signal", "abundance", *_COUNTS, "tpm", "fpkm", "rpkm", "cpm", "rpm", "ibaq")
 SUMMARIES = frozenset({"mean", "average", "avg", "median", "fold change"})
 _RAW = frozenset({"raw", "expected", "est", "num"})
-_PROCESSED = "norm normalized normalised corrected scaled estimate log log2 vst rlog tmm ratio value"
+_PROCESSED = "norm normalized normalised scaled estimate log log2 vst rlog tmm ratio value"
 # These may also be in a sample's name (SD medium, total RNA), so they only support other evidence.
 _SUSPECT = frozenset(
     """sd se sem std var variance dispersion cv error stat score zscore detection call flag probability confidence
     total sum min max fc vs membership correlation length len size width start end stop position pos chr bp kb gc mw
-    kda weight mass pi coverage percent peptide psm spectral unique exon narray entrez taxon""".split()  # noqa: SIM905
+    kda weight mass pi coverage percent peptide psm msms n spectral unique exon narray entrez taxon""".split()  # noqa: SIM905
 )
 _QUANTITIES = {*UNITS, *SUMMARIES, *_RAW, *_PROCESSED.split(), *_SUSPECT}
+_ONE_WORD = re.compile(r"\d (min(?! signal)|percent)\b|ms ms|max lfq")  # 10 min is part of a sample's name
 _WORD, _HUMP, _DIGITS = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z]{2})(?=[A-Z])"), re.compile(r"\d+")
 
 
@@ -74,7 +77,7 @@ class Heading(NamedTuple):
 
     @property
     def says_counts(self) -> bool:
-        """Whether it names raw or estimated counts of reads, and no normalized ones."""
+        """Whether it names counts of reads, and no normalized ones."""
         return bool(words := set(self.quantity) - _RAW) and words.issubset(_COUNTS)
 
 
@@ -84,15 +87,14 @@ def parsed(heading: str) -> Heading:
     >>> parsed("LFQ intensity wt_2")[1:]
     (('lfq', 'intensity'), 'wt 2', 'lfq intensity wt')
     """
-    words = _WORD.findall(_HUMP.sub(" ", heading).lower())
-    if "min" in words[1:] or "percent" in words[1:]:  # after a number, these belong to the sample's name
-        words = re.sub(r"(\d) (min|percent)\b", r"\1\2", " ".join(words)).split()
+    text = " ".join(_WORD.findall(_HUMP.sub(" ", heading).lower()))
+    words = _ONE_WORD.sub(lambda match: match[0].replace(" ", "").removeprefix("max"), text).split()
     singular = [word if word in _QUANTITIES else word.removesuffix("s") for word in words]
     quantity = tuple(word for word in singular if word in _QUANTITIES)
     sample = " ".join(word for word, plain in zip(words, singular, strict=True) if plain not in _QUANTITIES)
     if _FOLD_CHANGE.search("".join(words)):
         quantity, sample = ("fold change",), heading
-    return Heading(heading, quantity, sample, " ".join(stem(" ".join(words)).split()))
+    return Heading(heading, quantity, sample, " ".join(stem(text).split()))
 
 
 def simplified(heading: str) -> str:
@@ -128,10 +130,11 @@ def mark_annotation(headings: Sequence[str]) -> list[bool]:
     words = list(map(simplified, headings))
     is_lettered = {"a", "b"} <= set(words)
     companions = (them for company, them in _COMPANIONS.items() if any(map(re.compile(company).fullmatch, words)))
+    has_tests = bool(_TEST_RESULT.search(" ".join(headings).lower()))
     known = re.compile("|".join([_ANNOTATION.pattern, *companions]))
     return [
         (bool(known.fullmatch(word)) and not (is_lettered and len(word) == 1 and heading.isupper()))
-        or bool(_TEST_RESULT.search(heading.lower()))
+        or (has_tests and bool(_TEST_RESULT.search(heading.lower()) or _T_STATISTIC.search(heading)))
         or (is_id_heading(heading) and word not in _ALSO_SAMPLES)
         for heading, word in zip(headings, words, strict=True)
     ]

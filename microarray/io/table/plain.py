@@ -9,7 +9,7 @@ from microarray.core.arrays import Indices
 from microarray.core.phrases import counted, listed
 from microarray.io.table.decimal_marks import numbers_of
 from microarray.io.table.grid import ANYTHING, NUMBERS, TEXT, TEXTS, Grid
-from microarray.io.table.headings import is_id_heading, mark_annotation, simplified, stem
+from microarray.io.table.headings import is_id_heading, mark_annotation, parsed, simplified, stem
 from microarray.io.table.layout import Layout, are_whole, check_lengths
 from microarray.io.table.row_roles import Rows, find_rows
 from microarray.io.table.samples import find_samples, rows_to_judge
@@ -34,13 +34,15 @@ def plain_layout(
     if headings[:6] == _FEATURE_COUNTS:
         layout.holds_counts = True
         headings[6:] = _file_names(headings[6:])
-    second_line = _second_line(headings, below, numeric)
-    names = _joined(headings, second_line) if second_line else headings
-    # In Cluster 3.0's files, GWEIGHT ends the annotation.
+    # In Cluster 3.0's files, GWEIGHT and EWEIGHT end the annotation.
     first = next((column + 1 for column, heading in enumerate(headings[:-1]) if heading.lower() == "gweight"), 0)
-    is_annotation = mark_annotation(headings)
-    if second_line:
-        is_annotation = list(map(any, zip(is_annotation, mark_annotation(second_line), strict=False)))
+    names, is_annotation = headings, mark_annotation(headings)
+    if not first and (line := _second_line(headings, below, numeric)):
+        is_annotation = list(map(any, zip(is_annotation, mark_annotation(line), strict=False)))
+        samples, quantities = sorted((headings, line), key=lambda cells: sum(bool(parsed(c).quantity) for c in cells))
+        names = _joined(samples, quantities)
+        for column in numeric:
+            headings[column] = samples[column]
     layout.value_columns = [column for column in numeric if column >= first and not is_annotation[column]]
     for number, column in enumerate(layout.value_columns, 1):
         headings[column] = headings[column] or names[column] or str(number)
@@ -64,7 +66,9 @@ def _keep_samples(layout: Layout, texts: Indices, decimal: str, *, wide: bool) -
 
 def _second_line(headings: list[str], lines: list[list[str]], numeric: list[int]) -> list[str] | None:
     """Where headings repeat, a line that tells their columns apart: one names the samples, the other the quantities."""
-    if not lines or len({headings[column] for column in numeric} - {""}) == len(numeric):
+    if not lines or any(line[0] == "EWEIGHT" for line in lines):
+        return None
+    if len({headings[column] for column in numeric} - {""}) == len(numeric):
         return None
     return next((line for line in lines if len(set(np.take(_joined(headings, line), numeric))) == len(numeric)), None)
 

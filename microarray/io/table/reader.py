@@ -17,15 +17,14 @@ from microarray.core.phrases import counted, listed
 from microarray.core.table import Numbered, Table, as_table
 from microarray.io.names import repeated_names
 from microarray.io.source import SourceLike, as_source
-from microarray.io.table.grid import guess_grid
+from microarray.io.table.decimal_marks import take_values
 from microarray.io.table.gct import gct_layout, is_gct
 from microarray.io.table.geo import geo_layout, is_geo
-from microarray.io.table.headings import parsed
+from microarray.io.table.grid import guess_grid
 from microarray.io.table.layout import Layout, check_lengths, unused_name
 from microarray.io.table.other_files import refuse_long_table, refuse_one_sample
-from microarray.io.table.selection import Columns, option_selecting, selected
 from microarray.io.table.plain import plain_layout
-from microarray.io.table.decimal_marks import take_values
+from microarray.io.table.selection import Columns, Names, option_selecting, selected
 from microarray.io.table.workbook import lines_in
 from microarray.native.threads import thread_count
 
@@ -109,42 +108,47 @@ def _take_ids_from(layout: Layout, heading: str) -> None:
 
 def _settle_columns(layout: Layout, choices: Sequence[str] | None) -> list[int]:
     """Fix the columns of values. Returns their order, if the choices give another than the file's."""
-    headings, file = layout.headings, layout.grid.lines.file
-    pools = [{column: headings[column] for column in sorted({*layout.value_columns, *chain(*layout.rivals)})}]
-    if titles := layout.column_annotations.get("title"):
-        pools.append({column: titles[column] for column in layout.value_columns})
-    pools.append(layout.full_headings)
-    if not choices:
-        refuse_one_sample(layout)
+    candidates = sorted({*layout.value_columns, *chain(*layout.rivals)})
+    # A choice is looked for among the samples first, so that T* does not take Total along with T0 and T2.
+    lines = filter(None, (layout.headings, layout.column_annotations.get("title")))
+    pools = [*({column: line[column] for column in candidates} for line in lines), layout.full_headings]
     if choices:
         wanted = selected(choices, *pools)
-        layout.unwanted = set(layout.value_columns) - set(wanted) if not layout.rivals else set()
+        layout.unwanted = set(candidates) - set(wanted)
         layout.holds_counts &= set(wanted) <= set(layout.value_columns)
-        layout.value_columns, layout.sample_notes = sorted(wanted), []
-    elif layout.rivals:
-        groups = [*layout.rivals, sorted(chain(*layout.rivals, set(layout.value_columns) - set(chain(*layout.rivals))))]
-        names = [listed((layout.full_headings[column] for column in group), 3) for group in layout.rivals]
-        offers = zip([*names, "all of them"], (option_selecting(group, *pools) for group in groups), strict=True)
-        cause = "the columns of numbers fall into groups that are unlike each other; say which are the samples:"
-        raise InputError(cause + "".join(f"\n  {name}: {option}" for name, option in offers), file)
-    if not layout.value_columns:
+        layout.sample_notes = []
+    else:
+        refuse_one_sample(layout)
+        if layout.rivals or not candidates:
+            raise InputError(_request_for_columns(layout, candidates, pools), layout.grid.lines.file)
+        wanted = candidates
+    layout.value_columns = sorted(wanted)
+    check_lengths(layout.grid, layout.rows, max(wanted) + 1, len(layout.headings))
+    return [] if wanted == layout.value_columns else list(np.searchsorted(layout.value_columns, wanted))
+
+
+def _request_for_columns(layout: Layout, candidates: list[int], pools: list[Names]) -> str:
+    """Why the samples are not known, and the option that settles it."""
+    if not candidates:
         others = listed(filter(None, layout.full_headings.values()))
-        cause = f"the table has no column of values, only annotation or statistics ({others})"
-        raise InputError(f"{cause}; if these are samples, name them with --columns", file)
-    check_lengths(layout.grid, layout.rows, layout.value_columns[-1] + 1, len(headings))
-    if not choices or wanted == layout.value_columns:
-        return []
-    return np.searchsorted(layout.value_columns, wanted).tolist()  # type: ignore[no-any-return]
+        advice = f", only annotation or statistics ({others}); if these are samples, name them with --columns"
+        return f"the table has no column of values{advice if others else ''}"
+    offers = [(listed((layout.full_headings[column] for column in group), 3), group) for group in layout.rivals]
+    lines = (f"\n  {name}: {option_selecting(group, *pools)}" for name, group in [*offers, ("all these", candidates)])
+    cause = "the columns of numbers fall into groups that are unlike each other"
+    return f"{cause}; say which are the samples:{''.join(lines)}"
 
 
 def _assemble(layout: Layout, decimal: str) -> Table:
     text_columns = sorted(set(range(len(layout.headings))) - {*layout.value_columns, *layout.unwanted})
     names: Sequence[str] = Numbered(len(layout.rows))
     annotations: dict[str, list[str]] = {}
+    repeated = set(repeated_names(layout.headings))
     for column, texts in zip(text_columns, layout.grid.columns(layout.rows, text_columns), strict=True):
         if column == layout.id_column:
             names = texts
-        elif (heading := layout.full_headings.get(column, layout.headings[column])) or any(texts):
+        elif (heading := layout.headings[column]) or any(texts):
+            heading = layout.full_headings.get(column, heading) if heading in repeated else heading
             annotations[unused_name(heading or f"column {column + 1}", annotations)] = texts
     file, notes = layout.grid.lines.file, layout.notes + layout.sample_notes
     if layout.full_headings and "GWEIGHT" not in annotations and annotations:
@@ -152,9 +156,6 @@ def _assemble(layout: Layout, decimal: str) -> Table:
     columns = layout.value_columns
     above = {label: [texts[column] for column in columns] for label, texts in layout.column_annotations.items()}
     column_names = [layout.headings[column] for column in columns]
-    if len(set(column_names)) == 1 < len(columns) and layout.full_headings and not parsed(column_names[0]).sample:
-        # The header names a quantity, and the other line names the samples
-        column_names = [layout.full_headings[column].removeprefix(f"{column_names[0]} ") for column in columns]
     weights = _take_weights(annotations, "GWEIGHT", file), _take_weights(above, "EWEIGHT", file)
     values = take_values(layout, decimal)
     return Table(values, names, column_names, annotations, above, *weights, layout.holds_counts, notes=tuple(notes))

@@ -9,8 +9,9 @@ import numpy as np
 
 from microarray.core.arrays import Flags, Floats, Indices
 from microarray.core.phrases import listed
-from microarray.io.table.distributions import MAX_DEPTH_RATIO, Distributions
+from microarray.io.table.distributions import Distributions
 from microarray.io.table.headings import SUMMARIES, UNITS, Heading, parsed
+from microarray.io.table.layout import are_whole
 
 _MIN_ROWS = 20  # with fewer, a Kolmogorov-Smirnov test cannot tell distributions apart that overlap by half
 _MAX_ROWS, _MAX_CELLS = 256, 100_000  # more rows would not change a test, and would slow down reading
@@ -43,10 +44,12 @@ def find_samples(names: Sequence[str], values: Floats, with_text: Collection[int
         verdict.rivals = [[columns[place] for place in group] for group in rivals]
         if doubtful := listed(names[columns[place]] for place in unusual):
             advice = "if that is wrong, name the samples with --columns"
-            verdict.notes.append(f"taken as samples, although their values are unlike the others': {doubtful}; {advice}")
-    verdict.holds_counts = all(headings[column].says_counts for column in verdict.samples) and not (
-        (values[:, verdict.samples] < 0).any()
-    )
+            verdict.notes.append(
+                f"taken as samples, although their values are unlike the others': {doubtful}; {advice}"
+            )
+    if all(headings[column].says_counts for column in verdict.samples):
+        counts, words = values[:, verdict.samples], headings[verdict.samples[0]].quantity
+        verdict.holds_counts = not (counts < 0).any() and (are_whole(counts) or words[0] in ("est", "expected"))
     return verdict
 
 
@@ -71,18 +74,24 @@ def _choose_quantity(headings: list[Heading]) -> Verdict:
     replicates = Counter(headings[column].series for column in columns.get((), ()))
     if best in summaries and (best not in units or sum(n for n in replicates.values() if n > 1) > len(samples[best])):
         best = max(measures, key=merit)
-    if not (contenders := contenders - {best}) and not best:
-        return Verdict(list(range(len(headings))))
+    # In SD_1_count beside LD_1_count, the word that differs belongs to the sample's name.
+    contenders -= {
+        quantity
+        for quantity in units - summaries
+        if set(UNITS) & set(quantity) == set(UNITS) & set(best) and samples[quantity].isdisjoint(samples[best])
+    } | {best}
 
     def is_kept(heading: Heading) -> bool:
         if best in units and heading.quantity and not heading.sample:  # a unit without a sample heads a total
             return False
         return heading.quantity == best if best in summaries - units else heading.quantity not in contenders
 
-    verdict = Verdict([column for column, heading in enumerate(headings) if is_kept(heading)] or [*range(len(headings))])
+    verdict = Verdict(
+        [column for column, heading in enumerate(headings) if is_kept(heading)] or [*range(len(headings))]
+    )
     rivals = sorted((contenders & measures) - summaries, key=columns.__getitem__)
     if split := [quantity for quantity in rivals if not samples[quantity] <= samples[best]]:
-        verdict.rivals = [columns[quantity] for quantity in (best, *split)]
+        verdict.rivals = [[each for each in columns[quantity] if headings[each].sample] for quantity in (best, *split)]
     elif rivals:
         used, *others = (" ".join(quantity) or "no stated unit" for quantity in (best, *rivals))
         cause = f"each sample is given in several units: the values are those in {used}, not {listed(others)}"
@@ -140,17 +149,32 @@ class _Judge:
                 if role != "annotation":
                     kept.append(column)
                     unusual.append(column)
-        for column in main[~self.in_series[main]].tolist() if not wide else ():
-            if columns.summarizes(column, main[main != column]):
-                kept.remove(column)
-            elif len(main) > 2 and not self._neighbours(columns.close | columns.correlated, column, main):
-                unusual.append(column)
-        return sorted(kept), [main.tolist(), *rivals] if rivals else [], sorted(unusual)
+        alone = [] if wide else main[~self.in_series[main]].tolist()
+        kept = sorted(set(kept) - (set() if wide else self._summaries(main)))
+        resembles = columns.close | columns.correlated
+        odd = [column for column in alone if column in kept and not self._neighbours(resembles, column, main)]
+        unusual += odd if len(odd) == 1 or self._are_related(main) else []  # several unlike each other are no oddity
+        return kept, [main.tolist(), *rivals] if rivals else [], sorted(unusual)
+
+    def _summaries(self, main: Indices) -> set[int]:
+        """The columns that add up all the others, or the replicates that share their name, as WT does WT_1 and WT_2."""
+        found = set()
+        for column in main.tolist():
+            heading, others = self.headings[column], main[main != column]
+            if not any(map(str.isdigit, heading.text)) or not self.in_series[column]:
+                is_replicate = [self.headings[other].series.startswith(heading.series or "?") for other in others]
+                if self.columns.summarizes(column, others[is_replicate], replicates=True) or (
+                    not self.in_series[column] and self.columns.summarizes(column, others, replicates=False)
+                ):
+                    found.add(column)
+        return found
 
     def _confirmed_suspects(self) -> Flags:
-        """A column with a word such as Score or SD must resemble a sample closely, unless it is one of replicates."""
+        """A column with a word such as Score or SD must resemble a sample; closely, if its heading is out of line."""
         columns, trusted = self.columns, np.flatnonzero(~self.is_suspect)
-        resembles = columns.alike & (columns.close | (columns.scale_ratio < 2))
+        resembles = columns.alike.copy()
+        is_out_of_line = self.in_grid | (2 * self.in_series[trusted].sum() > len(trusted))
+        resembles[is_out_of_line] &= (columns.close | (columns.scale_ratio < 2))[is_out_of_line]
         among_trusted = columns.correlated[trusted][:, ~self.is_suspect[columns.landmarks]]
         if 3 * among_trusted.sum() > 2 * among_trusted.size:  # as intensities are, and log ratios are not
             resembles &= columns.correlated
@@ -166,7 +190,7 @@ class _Judge:
     def _merit(self, group: Indices) -> tuple[int, ...]:
         with_units = sum(self.headings[column].has_unit for column in group)
         weight = len(group) + self.in_series[group].sum() if self.columns.scale[group].max() > 1e-100 else 0
-        return with_units * (with_units > 1), int(weight), not self._are_probabilities(group)
+        return with_units * (with_units > 1), int(weight), not self.columns.is_probability[group].all()
 
     def _role(self, column: int, group: Indices, main: Indices) -> str:
         """That of a column whose values are unlike the main group's: sample, annotation, split or alone."""
@@ -174,15 +198,14 @@ class _Judge:
         if any(heading.series == self.headings[other].series for other in main):
             return "sample"
         is_family = self._are_related(group)
-        if is_family and self._are_probabilities(group) and not self._are_probabilities(main):
-            if columns.high[group].min() > 0 and not columns.is_whole[group].any():
-                return "annotation"
+        are_p_values = columns.is_probability[group].all() and not columns.is_whole[group].any()
+        if is_family and are_p_values and not columns.is_probability[main].any():
+            return "annotation"
         if not heading.has_unit and not self.in_series[column] and all(self.headings[each].has_unit for each in main):
             return "annotation" if len(main) > 1 else "alone"
         if columns.lacks_signal(column, main) and not (np.isnan(columns.low[column]) and self._are_related(main)):
             return "sample"
-        ratio = columns.scale[column] / np.median(columns.scale[main])
-        is_comparable = columns.is_whole[column] == columns.is_whole[main[0]] and max(ratio, 1 / ratio) < MAX_DEPTH_RATIO
+        is_comparable = columns.is_comparable(column, main)
         if is_family:
             return "sample" if is_comparable and self._has_replicates(column) else "split"
         if any(heading.words & self.headings[other].words for other in main):
@@ -204,6 +227,3 @@ class _Judge:
         parts = [{self.headings[column].series, *self.headings[column].words} for column in group]
         uses = Counter(part for some in parts for part in some)
         return 2 * sum(any(uses[part] > 1 for part in some) for some in parts) > len(group)
-
-    def _are_probabilities(self, group: Indices) -> bool:
-        return bool(self.columns.lowest[group].min() >= 0 and self.columns.highest[group].max() <= 1)
