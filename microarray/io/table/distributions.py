@@ -100,12 +100,13 @@ class Distributions:
         cells = self._sorted[column, : self._counts[column]]
         if not len(cells) or cells[0] == cells[-1]:
             return not len(cells) or cells[0] in (0, 1, 100)
-        if self.scale[column] > np.median(self.scale[samples]):
+        if (depth := self.scale[column] / np.median(self.scale[samples])) > 1:
             return False
         if (self.low[samples] < 0).any():
             return bool(self.is_signed[column])
         is_like_them = self.is_whole[column] in self.is_whole[samples]
-        if self.high[column] == 0 or (is_like_them and self.correlated[column, np.isin(self.landmarks, samples)].any()):
+        follows_them = depth > _MAX_DEPTH_RATIO**-2 and self.correlated[column, np.isin(self.landmarks, samples)].any()
+        if self.high[column] == 0 or (is_like_them and follows_them):
             return True
         is_flag = cells[-1] == 1  # a library with so many single reads would have some genes with two
         return bool(self._quantile(0.25)[column] == 0 and is_like_them and not is_flag)
@@ -115,9 +116,11 @@ class Distributions:
 
         A further replicate would be about one SD from the mean. A time point in mid-course can be much nearer.
         """
+        if len(samples) < 2:
+            return False
         values = self.values[:, [column, *samples]]
         values = values[~np.isnan(values).any(axis=1)]
-        if len(samples) < 2 or 2 * len(values) < len(self.values):
+        if 2 * len(values) < len(self.values):
             return False
         tests = [(values, 1 / 20), (values / [len(samples), *[1] * len(samples)], 1 / 20)]
         tests += [(values / self.scale[[column, *samples]], 1 / 4)] * replicates

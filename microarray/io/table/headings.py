@@ -13,7 +13,7 @@ _ID = re.compile(
 _ANNOTATION = re.compile(
     r"gweight|gorder|description|annotation|notes?|comments?|genbank|strand|gc(content|percent)|rank"
     r"|cluster|class|group|batch|time(point)?|(gene|transcript|eff|effective)?length"
-    r"|mean|average|aveexpr|amean|ttest|.*(stdev|stddev|stderr|nbeads|conflo|confhi|statistics?|teststat|waldstats?|evalue)"
+    r"|mean|average|aveexpr|ttest|.*(stdev|stddev|stderr|nbeads|conflo|confhi|statistics?|teststat|waldstats?|evalue)"
 )
 # These may have the name of a comparison or a sample on either side, as in padj_2h.
 _TEST_RESULT = re.compile(r"(?<![a-z])(fdr|[pq][\W_]?(val(ue)?s?|adj))(?![a-z])|pvalue|pval$|padj$|base.?mean|lfcse")
@@ -42,10 +42,12 @@ SUMMARIES = frozenset({"mean", "average", "avg", "median", "fold change"})
 _RAW = frozenset({"raw", "expected", "est", "num"})
 _PROCESSED = "norm normalized normalised scaled estimate log log2 vst rlog tmm ratio value"
 # These may also be in a sample's name (SD medium, total RNA), so they only support other evidence.
-_SUSPECT = frozenset(
-    """sd se sem std var variance dispersion cv error stat score zscore detection call flag probability confidence
-    total sum min max fc vs membership correlation length len size width start end stop position pos chr bp kb gc mw
-    kda weight mass pi coverage percent peptide psm msms n spectral unique exon narray entrez taxon""".split()  # noqa: SIM905
+# The first kind rise and fall with the expression, as another sample would.
+STATISTICS = frozenset({"sd", "se", "sem", "std", "var", "variance", "dispersion", "cv", "error", "sum", "min", "max"})
+_SUSPECT = STATISTICS.union(
+    """n stat score zscore detection call flag probability confidence total fc vs membership correlation length len size
+    width start end stop position pos chr bp kb gc mw kda weight mass pi coverage percent peptide psm msms spectral
+    unique exon narray entrez taxon""".split()  # noqa: SIM905
 )
 _QUANTITIES = {*UNITS, *SUMMARIES, *_RAW, *_PROCESSED.split(), *_SUSPECT}
 _ONE_WORD = re.compile(r"\d (min(?! signal)|percent)\b|ms ms|max lfq")  # 10 min is part of a sample's name
@@ -69,6 +71,11 @@ class Heading(NamedTuple):
     def suggests_annotation(self) -> bool:
         """Whether it has a word such as Score or SD."""
         return not _SUSPECT.isdisjoint(self.quantity)
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether it has a digit, as replicates and time points do."""
+        return bool(_DIGITS.search(self.text))
 
     @property
     def has_unit(self) -> bool:

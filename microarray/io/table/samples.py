@@ -10,11 +10,12 @@ import numpy as np
 from microarray.core.arrays import Flags, Floats, Indices
 from microarray.core.phrases import listed
 from microarray.io.table.distributions import Distributions
-from microarray.io.table.headings import SUMMARIES, UNITS, Heading, parsed
+from microarray.io.table.headings import STATISTICS, SUMMARIES, UNITS, Heading, parsed
 from microarray.io.table.layout import are_whole
 
 _MIN_ROWS = 20  # with fewer, a Kolmogorov-Smirnov test cannot tell distributions apart that overlap by half
 _MAX_ROWS, _MAX_CELLS = 256, 100_000  # more rows would not change a test, and would slow down reading
+_MAX_SUMMED = 32  # among more columns, a total is sought only at either end, which keeps the work linear
 
 
 @dataclass
@@ -131,7 +132,8 @@ class _Judge:
             is_alone = ~self.in_series & self._are_related(everything[~self.is_suspect])
             is_annotation = self.is_suspect & (is_alone | self.in_grid)
             return everything[~is_annotation].tolist(), [], []
-        if self.in_series.all() and not self.is_suspect.any() and columns.all_overlap():
+        is_plain = self.in_series.all() and all(heading.is_numbered for heading in self.headings)
+        if is_plain and not self.is_suspect.any() and columns.all_overlap():
             return everything.tolist(), [], []
         main, *others = sorted(columns.groups(~self._confirmed_suspects()), key=self._merit, reverse=True)
         kept, rivals, unusual = main.tolist(), [], []
@@ -158,22 +160,27 @@ class _Judge:
 
     def _summaries(self, main: Indices) -> set[int]:
         """The columns that add up all the others, or the replicates that share their name, as WT does WT_1 and WT_2."""
-        found = set()
-        for column in main.tolist():
-            heading, others = self.headings[column], main[main != column]
-            if not any(map(str.isdigit, heading.text)) or not self.in_series[column]:
-                is_replicate = [self.headings[other].series.startswith(heading.series or "?") for other in others]
-                if self.columns.summarizes(column, others[is_replicate], replicates=True) or (
-                    not self.in_series[column] and self.columns.summarizes(column, others, replicates=False)
-                ):
-                    found.add(column)
+        ends = main if len(main) <= _MAX_SUMMED else main[[0, -1]]
+        found = {
+            column
+            for column in ends[~self.in_series[ends]].tolist()
+            if self.columns.summarizes(column, main[main != column], replicates=False)
+        }
+        numbered = [column for column in main.tolist() if self.headings[column].is_numbered]
+        for column in set(main.tolist()).difference(numbered):
+            replicates = [
+                each for each in numbered if self.headings[each].series.startswith(self.headings[column].series)
+            ]
+            if self.columns.summarizes(column, np.array(replicates, np.intp), replicates=True):
+                found.add(column)
         return found
 
     def _confirmed_suspects(self) -> Flags:
-        """A column with a word such as Score or SD must resemble a sample; closely, if its heading is out of line."""
+        """A column with a word such as Score or SD must resemble a sample; closely, if it could be their statistic."""
         columns, trusted = self.columns, np.flatnonzero(~self.is_suspect)
         resembles = columns.alike.copy()
         is_out_of_line = self.in_grid | (2 * self.in_series[trusted].sum() > len(trusted))
+        is_out_of_line &= [not STATISTICS.isdisjoint(heading.quantity) for heading in self.headings]
         resembles[is_out_of_line] &= (columns.close | (columns.scale_ratio < 2))[is_out_of_line]
         among_trusted = columns.correlated[trusted][:, ~self.is_suspect[columns.landmarks]]
         if 3 * among_trusted.sum() > 2 * among_trusted.size:  # as intensities are, and log ratios are not
@@ -201,7 +208,7 @@ class _Judge:
         are_p_values = columns.is_probability[group].all() and not columns.is_whole[group].any()
         if is_family and are_p_values and not columns.is_probability[main].any():
             return "annotation"
-        if not heading.has_unit and not self.in_series[column] and all(self.headings[each].has_unit for each in main):
+        if not heading.has_unit and all(self.headings[each].has_unit for each in main):
             return "annotation" if len(main) > 1 else "alone"
         if columns.lacks_signal(column, main) and not (np.isnan(columns.low[column]) and self._are_related(main)):
             return "sample"
