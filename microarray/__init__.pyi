@@ -1,5 +1,7 @@
 # The public names. `__init__.py` reads this list, and imports each name when it is first used.
 
+from .analysis.enrich import Enriched as Enriched
+from .analysis.enrich import enrich as enrich
 from .analysis.enrichment import enrichment as enrichment
 from .analysis.prepare import prepare as prepare
 from .analysis.promoters import promoters as promoters

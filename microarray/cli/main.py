@@ -59,6 +59,7 @@ program = LazyGroup(
         "motif": entry("main:motif", "Find motifs in DNA, RNA or protein sequences."),
         "prepare": entry("prepare:prepare", "Transform, filter and clean a table."),
         "promoters": entry("promoters:promoters", "Cut upstream regions out of a genome."),
+        "enrich": entry("enrich:enrich", "Test a list of genes for gene sets and known motifs."),
         "scan": entry("scan:scan", "List the sites of known motifs in sequences."),
         "compare": entry("compare:compare", "Match motifs against a library such as JASPAR."),
         "report": entry("report:report", "Draw the page and the figures of a result folder again."),

@@ -30,7 +30,7 @@ def test_every_pair_is_tested_against_the_measured_genes():
     sets = {f"set{size}": [f"g{number}" for number in random.choice(600, size, replace=False)] for size in (9, 50, 300)}
     sets |= {"planted": [names[row] for row in np.flatnonzero(labels == 2)[:30]], "unmeasured": ["x"]}
     clustering = clustering_of(names, labels)
-    found = ma.enrichment(clustering, sets)
+    found = ma.enrichment(clustering, sets, background=names)
     assert len(found["p_value"]) == 16
     for cluster, name, genes, p_value in zip(*map(found.get, ["cluster", "gene_set", "genes", "p_value"]), strict=True):
         members, measured = set(clustering.members(cluster - 1)), set(sets[name]) & set(names)
@@ -41,13 +41,13 @@ def test_every_pair_is_tested_against_the_measured_genes():
 
 
 def test_a_gene_with_several_rows_counts_once():
-    found = ma.enrichment(clustering_of(["a", "a", "b", "c"], [0, 0, 0, 1]), {"set": ["a", "a"]})
+    found = ma.enrichment(clustering_of(["a", "a", "b", "c"], [0, 0, 0, 1]), {"set": ["a", "a"]}, min_set_size=1)
     assert [found[heading][0] for heading in ("overlap", "cluster_size", "set_size", "measured")] == [1, 2, 1, 3]
 
 
 def test_an_accession_is_labelled_by_its_description(tmp_path):
     (tmp_path / "sets").write_text("GO:0006412\ttranslation\ta\nHALLMARK_P53\thttp://example.org\ta\nM123\tna\ta\n")
-    found = ma.enrichment(clustering_of(["a", "b"], [0, 0]), ma.read_gene_sets(tmp_path / "sets"))
+    found = ma.enrichment(clustering_of(["a", "b"], [0, 0]), ma.read_gene_sets(tmp_path / "sets"), min_set_size=1)
     assert list(map(found.label, range(3))) == ["translation", "HALLMARK_P53", "M123"]
 
 

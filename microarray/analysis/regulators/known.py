@@ -12,8 +12,8 @@ import numpy as np
 from microarray.analysis.enrichment import benjamini_hochberg
 from microarray.analysis.regulators.association import Association
 from microarray.analysis.regulators.regions import Promoters, Region
-from microarray.core.arrays import Codes, Flags, Floats, Indices
-from microarray.core.motif import Motif
+from microarray.core.arrays import Codes, Flags, Floats, Indices, Sheet
+from microarray.core.motif import SIGNIFICANT, Motif
 from microarray.core.progress import Progress, silent
 from microarray.core.sheets import Columns
 from microarray.motif.best_sites import NO_SITE, BestSites, score_at
@@ -36,6 +36,8 @@ class KnownTest(NamedTuple):
     region: Region
     max_loss: int
     log_p: float  # corrected for all that was tried with this PWM
+    with_site: int  # the number of promoters that have a site
+    overlap: int  # how many of those are in the response's group, where the responses are groups
 
 
 class KnownMotifs:
@@ -43,24 +45,22 @@ class KnownMotifs:
 
     def __init__(self, library: Sequence[Motif], promoters: Promoters) -> None:
         self.library, self.promoters = library, promoters
+        frequencies = promoters.sequences.background.frequencies
+        self.log_odds: list[Floats] = [  # in bits, against the promoters' composition
+            np.log2((1 - SMOOTHING) * motif.matrix / frequencies + SMOOTHING) for motif in library
+        ]
         self._best_sites = BestSites(promoters.sequences, promoters.bounds)
         firsts = range(0, promoters.bins - RANGE_BINS + 1, 2) if promoters.bins > RANGE_BINS else ()
         whole = promoters.whole
         self._regions = [whole, *(Region(first, first + RANGE_BINS - 1, whole.strands) for first in firsts)]
 
-    def log_odds(self, motif: int) -> Floats:
-        """The scores of a PWM, in bits against the promoters' composition."""
-        ratios = self.library[motif].matrix / self.promoters.sequences.background.frequencies
-        scores: Floats = np.log2((1 - SMOOTHING) * ratios + SMOOTHING)
-        return scores
-
     def min_score(self, test: KnownTest) -> float:
         """The threshold of a test, in the units of `log_odds`."""
-        return score_at(self.log_odds(test.motif), test.max_loss + 0.5)
+        return score_at(self.log_odds[test.motif], test.max_loss + 0.5)
 
     def counts(self, test: KnownTest) -> Codes:
         """For each promoter, the number of its bins in the test's region that hold a site."""
-        losses = self._best_sites.losses([self.log_odds(test.motif)])[0, test.region.first : test.region.last + 1]
+        losses = self._best_sites.losses([self.log_odds[test.motif]])[0, test.region.first : test.region.last + 1]
         counts: Codes = (losses <= test.max_loss).sum(axis=0, dtype=np.uint8)
         return counts
 
@@ -69,28 +69,42 @@ class KnownMotifs:
         association: Association,
         two_sided: Flags | None = None,
         *,
-        each_response: bool = False,
+        groups: Flags | None = None,
         threads: int = 1,
         progress: Progress = silent,
     ) -> list[KnownTest]:
-        """Each PWM against its best response, or else against each. The most significant come first.
+        """Each PWM against its best response. The most significant come first.
 
         `two_sided` marks the responses, such as weights in a component, whose low values matter too.
+        With `groups`, which has a row for each response that marks its promoters, each PWM is tested against each.
         """
         responses = np.arange(len(association.responses))
-        choices = list(responses[:, None]) if each_response else [responses]
+        choices = [responses] if groups is None else list(responses[:, None])
         is_two_sided = np.zeros(len(responses), bool) if two_sided is None else two_sided
         size = max(COUNTS_PER_TASK // (len(self.promoters) * len(self._regions) * len(FRACTIONS)), 1)
 
         def test_some(first: int) -> list[KnownTest]:
             motifs = range(first, min(first + size, len(self.library)))
             limits, counts = self._thresholds(motifs)
-            z = association.z_scores(counts)
-            return [
-                test
-                for choice in choices
-                for test in self._best_tests(motifs, limits, counts, z[:, choice], choice, is_two_sided, association)
-            ]
+            z, found = association.z_scores(counts), list[KnownTest]()
+            thresholds = len(self._regions) + np.count_nonzero(np.diff(limits), axis=(1, 2))
+            for choice in choices:
+                picked, signs, log_p = _best_responses(association, counts, z, choice, is_two_sided)
+                best = log_p.reshape(len(motifs), -1).argmin(axis=1) + np.arange(0, len(counts), limits[0].size)
+                tried = thresholds * (len(choice) + is_two_sided[choice].sum())
+                has_site = counts[best] > 0
+                found += map(
+                    KnownTest,
+                    motifs,
+                    picked[best].tolist(),
+                    signs[best].tolist(),
+                    [self._regions[index] for index in np.unravel_index(best, limits.shape)[1]],
+                    limits.ravel()[best].tolist(),
+                    np.minimum(log_p[best] + np.log(tried), 0).tolist(),  # Bonferroni
+                    has_site.sum(axis=1).tolist(),
+                    has_site[:, [] if groups is None else groups[choice[0]]].sum(axis=1).tolist(),
+                )
+            return found
 
         with one_blas_thread():
             tasks = range(0, len(self.library), size)
@@ -99,7 +113,7 @@ class KnownMotifs:
 
     def _thresholds(self, motifs: range) -> tuple[Codes, Codes]:
         """The greatest loss of a site, by PWM, region and fraction; and for each of those a row of counts."""
-        losses = self._best_sites.losses([self.log_odds(motif) for motif in motifs])
+        losses = self._best_sites.losses(self.log_odds[motifs.start : motifs.stop])
         limits = np.empty((len(motifs), len(self._regions), len(FRACTIONS)), np.uint8)
         counts = np.zeros((*limits.shape, len(self.promoters)), np.uint8)
         for index, region in enumerate(self._regions):
@@ -111,36 +125,8 @@ class KnownMotifs:
                 counts[:, index] += (part[:, None] <= limits[:, index, :, None]).view(np.uint8)
         return limits, counts.reshape(limits.size, -1)
 
-    def _best_tests(
-        self,
-        motifs: range,
-        limits: Codes,
-        counts: Codes,
-        z: Floats,
-        choice: Indices,
-        is_two_sided: Flags,
-        association: Association,
-    ) -> list[KnownTest]:
-        """Z-scores pick a response for each row of counts, and the likelihood ratio then picks a row for each PWM."""
-        from scipy.special import log_ndtr
-
-        rows = np.arange(len(z))
-        picked = np.where(is_two_sided[choice], np.abs(z), z).argmax(axis=1)
-        responses, z = choice[picked], z[rows, picked]
-        signs = np.where(is_two_sided[responses] & (z < 0), -1, 1)
-        log_p = log_ndtr(-z * signs)
-        if (promising := np.flatnonzero(z * signs > 1.5)).size:  # the others give p > 0.06 either way
-            log_p[promising] = association.log_p(counts[promising], responses[promising], signs[promising])
-
-        best = log_p.reshape(len(motifs), -1).argmin(axis=1) + rows[:: limits[0].size]
-        thresholds = len(self._regions) + np.count_nonzero(np.diff(limits), axis=(1, 2))
-        corrected = log_p[best] + np.log(thresholds * (len(choice) + is_two_sided[choice].sum()))  # Bonferroni
-        regions = [self._regions[row // len(FRACTIONS) % len(self._regions)] for row in best.tolist()]
-        fields = responses[best].tolist(), signs[best].tolist(), regions, limits.ravel()[best].tolist()
-        return list(map(KnownTest, motifs, *fields, corrected.clip(max=0).tolist()))
-
-    def sheet(self, tests: Sequence[KnownTest], response_names: Sequence[str | int], heading: str) -> Columns:
-        """The columns of `known_motifs.tsv`, with each test's response under `heading`.
+    def sheet(self, tests: Sequence[KnownTest], leading: Sheet) -> Columns:
+        """The columns of `known_motifs.tsv`. `leading` has those that come first, which name each test's response.
 
         A family of like PWMs is named after its most significant member, for each response if each was tested.
         """
@@ -148,18 +134,34 @@ class KnownMotifs:
         motifs, each_response = [self.library[test.motif] for test in tests], len(tests) > len(self.library)
         keys = [(founders[test.motif], test.response * each_response) for test in tests]
         leaders = dict(zip(keys[::-1], motifs[::-1], strict=True))
-        p_values = np.exp([test.log_p for test in tests])
+        p_values, consensus = np.exp([test.log_p for test in tests]), [motif.consensus for motif in self.library]
         return Columns(
             {
-                heading: [response_names[test.response] for test in tests],
+                **leading,
                 "motif": [motif.name for motif in motifs],
                 "name": [motif.description or motif.name for motif in motifs],
                 "family": [leaders[key].description or leaders[key].name for key in keys],
-                "consensus": [motif.consensus for motif in motifs],
+                "consensus": [consensus[test.motif] for test in tests],
                 "p_value": p_values,
                 "q_value": benjamini_hochberg(p_values),
+                "promoters_with_site": [test.with_site for test in tests],
                 "min_score": [self.min_score(test) for test in tests],
                 "nearest": [bounds[test.region.first] for test in tests],
                 "farthest": [bounds[test.region.last + 1] for test in tests],
             }
         )
+
+
+def _best_responses(
+    association: Association, counts: Codes, z: Floats, choice: Indices, is_two_sided: Flags
+) -> tuple[Indices, Indices, Floats]:
+    """For each row of counts: the response of highest z-score among a `choice`, the sign, and the log p-value."""
+    from scipy.special import log_ndtr
+
+    responses = choice[np.where(is_two_sided[choice], np.abs(z[:, choice]), z[:, choice]).argmax(axis=1)]
+    best = z[np.arange(len(z)), responses]
+    signs = np.where(is_two_sided[responses] & (best < 0), -1, 1)
+    log_p = log_ndtr(-best * signs)
+    if (far := np.flatnonzero(log_p < np.log(SIGNIFICANT))).size:  # only in its tail does the z-score mislead
+        log_p[far] = association.log_p(counts[far], responses[far], signs[far])
+    return responses, signs, log_p

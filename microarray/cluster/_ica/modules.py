@@ -95,18 +95,20 @@ def member_limits(scores: Singles) -> Floats:
     """The |z| that the gene of each rank must pass, by Benjamini and Hochberg's rule under an empirical null.
 
     In real tables most genes follow each component a little, so non-members have longer tails than a normal curve.
-    The null is the Student's t that best fits the centre of all the z-scores (after Efron 2004, JASA 99:96).
+    The null is a Student's t, fitted to the centre of all the z-scores (after Efron 2004, JASA 99:96): the one with
+    the shortest tails that a likelihood-ratio test does not reject.
     """
     from scipy.special import stdtr, stdtrit
 
-    counts, edges = np.histogram(np.abs(scores), bins=12, range=(0, CENTRE))
-    freedoms, scales = (
-        grid.reshape(-1, 1) for grid in np.meshgrid(np.geomspace(2, 500, 50), np.linspace(0.7, 1.1, 41))
+    counts, edges = np.histogram(np.abs(scores), bins=4 * CENTRE, range=(0, CENTRE))
+    freedoms, scales = np.geomspace(500, 2, 50), np.linspace(0.7, 1.1, 41)
+    masses = np.diff(stdtr(freedoms[:, None, None], edges / scales[:, None]))
+    log_likelihoods = np.log(masses / masses.sum(axis=2, keepdims=True)) @ counts
+    shortest = np.argmax(
+        log_likelihoods.max(axis=1) > log_likelihoods.max() - NormalDist().inv_cdf(SIGNIFICANT) ** 2 / 2
     )
-    masses = np.diff(stdtr(freedoms, edges / scales))
-    best = np.argmax(np.log(masses / masses.sum(axis=1, keepdims=True)) @ counts)
-    genes = scores.shape[1]
-    limits: Floats = -scales[best] * stdtrit(freedoms[best], MEMBER_FDR / 2 * np.arange(1, genes + 1) / genes)
+    tails = MEMBER_FDR / 2 * np.arange(1, scores.shape[1] + 1) / scores.shape[1]
+    limits: Floats = -scales[log_likelihoods[shortest].argmax()] * stdtrit(freedoms[shortest], tails)
     return limits
 
 
