@@ -1,13 +1,13 @@
 """What the `cluster` commands share."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import click
 
 from microarray.analysis.enrichment import Enrichment, enrichment
 from microarray.analysis.prepare import prepare
+from microarray.analysis.two_groups import up_and_down
 from microarray.cli.job import Job
 from microarray.cli.method_files import method_files
 from microarray.cli.options import input_file, method_command, option_for, options_for, output_options
@@ -17,15 +17,16 @@ from microarray.cli.summaries import describe_clustering
 from microarray.cluster.common.stability import STABILITY, with_stability
 from microarray.core.clustering import Clustering
 from microarray.core.method import Setting, settings_of
-from microarray.core.parameters import Data, Integer
+from microarray.core.parameters import Data, RandomSeed
 from microarray.core.phrases import listed
 from microarray.core.table import Table
 from microarray.io.output.results import Files
 from microarray.io.table.reader import read_table
+from microarray.methods import find_method
 from microarray.native.threads import thread_count
 
 _GENE_SETS = Setting("gene_sets", Data("Gene sets (GMT) to test each cluster for.", "gene sets"), None)
-_SEED = Setting("seed", Integer("Seed of the samples of --stability.", 0, 2**63 - 1), 0)
+_SEED = Setting("seed", RandomSeed("Seed of the resampling that --stability does."), 0)
 
 
 def prepared_table(job: Job) -> Table:
@@ -51,17 +52,28 @@ def cluster_command(function: Callable[..., Clustering], *examples: str) -> clic
     def cluster(**options: Any) -> None:
         job = Job(options)
         table = job.read_table()
-        gene_sets, seed = job.value_of("gene_sets", _GENE_SETS), job.value_of("seed", _SEED)
-        clustering = job.call(function, job.call(prepare, table, progress=job.progress), progress=job.progress)
-        if "stability" not in settings_of(function) and (resamples := job.value_of("stability", STABILITY)):
-            threads = thread_count(options["threads"])
-            clustering = with_stability(clustering, function, resamples, seed, threads, job.progress, job.executor)
+        gene_sets = job.value_of("gene_sets", _GENE_SETS)  # a fault in this file should show before the long work
+        clustering = _clustered(job, function, job.call(prepare, table, progress=job.progress))
         if gene_sets is not None:
-            tests = {"enrichment.tsv": enrichment(clustering, gene_sets)}
-            clustering = replace(clustering, own_sheets={**clustering.own_sheets, **tests})
+            clustering = clustering.with_sheet("enrichment.tsv", job.call(enrichment, clustering, gene_sets))
         finish_clustering(job, clustering, method_files(clustering))
 
     stability = [option_for(setting) for setting in (STABILITY, _SEED) if setting.name not in settings_of(function)]
     further = [*report_options(), option_for(_GENE_SETS), *stability, scheduler_option()]
-    parameters = [input_file("table"), *options_for(function, read_table, prepare), *output_options(), *further]
-    return method_command(function, cluster, parameters, *examples)
+    parameters = [input_file("table"), *options_for(function, read_table, prepare, enrichment), *output_options()]
+    return method_command(function, cluster, parameters + further, *examples)
+
+
+def _clustered(job: Job, function: Callable[..., Clustering], table: Table) -> Clustering:
+    """The method's clusters, with their stability if that was asked for; but two conditions give up and down."""
+    method, options = find_method(function.__name__), job.options
+    if method and method.takes_all_genes:
+        table = table.expressed
+    elif options.get("axis", "genes") == "genes" and options.get("standardize") and (sides := up_and_down(table)):
+        return sides
+    seed = job.value_of("seed", _SEED)
+    clustering = job.call(function, table, progress=job.progress)
+    if "stability" not in settings_of(function) and (resamples := job.value_of("stability", STABILITY)):
+        threads = thread_count(options["threads"])
+        return with_stability(clustering, function, resamples, seed, threads, job.progress, job.executor)
+    return clustering

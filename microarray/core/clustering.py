@@ -1,8 +1,8 @@
 """A partition of a table's rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -96,6 +96,10 @@ class Clustering(Result):
     def members(self, cluster: int) -> list[str]:
         """The names of the rows that have a label (from 0). `cluster(n).genes` counts from 1, as the files do."""
         return [self.table.row_names[row] for row in np.flatnonzero(self.labels == cluster).tolist()]
+
+    def with_sheet(self, name: str, sheet: Sheet) -> Self:
+        """The clustering with one more table."""
+        return replace(self, own_sheets={**self.own_sheets, name: sheet})
 
     def profile_sheet(self, profiles: Floats) -> Sheet:
         """A profile for each cluster, laid out as `centers.tsv` is."""

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TextIO
 
 from microarray import __version__
+from microarray.core.arrays import Sheet
 from microarray.core.clustering import Clustering
-from microarray.core.errors import InputError
+from microarray.core.errors import InputError, ParameterError
 from microarray.core.method import Provenance, method
 from microarray.core.motif import Motif, Motifs
-from microarray.core.parameters import Choice, Flag
+from microarray.core.parameters import Choice, Data, Flag
 from microarray.core.sequences import SequencesLike, as_sequences
 from microarray.core.tree import Dendrogram
 from microarray.io.motif.meme_writer import write_meme
@@ -105,6 +106,9 @@ def save(
     result: Any,
     path: str | os.PathLike[str],
     *,
+    enrichment: Annotated[
+        Sheet | None, Data("A clustering's `enrichment`, to be written with it.", "enrichment")
+    ] = None,
     force: Annotated[bool, Flag("Replace the same method's earlier results there.")] = False,
     report: Annotated[bool, Flag("Write report.html.")] = True,
     figures: Annotated[str | None, Choice("Also save each figure as a file.", ("png", "svg", "pdf"))] = None,
@@ -119,6 +123,10 @@ def save(
     """
     if isinstance(result, Motif):
         result = Motifs([result])
+    if enrichment is not None:
+        if not isinstance(result, Clustering):
+            raise ParameterError("enrichment", "it goes with a clustering; an analysis has its own")
+        result = result.with_sheet("enrichment.tsv", enrichment)
     files = result_files(result)
     ending = Path(os.fspath(path).removesuffix(".gz")).suffix
     alone = [writer for name, writer in files.items() if Path(name).suffix == ending and callable(writer)]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import microarray as ma
-from microarray.methods import method_named
+from microarray.methods import METHODS, method_named
 from tests.planted import planted
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the C interface is for Linux")
@@ -111,3 +111,10 @@ def test_ten_thousand_calls_do_not_grow(folder):
 def test_a_wrong_interpreter_is_a_status(folder):
     assert host(folder, "start", "/no/such/python")[0][:3] == ["4", "cannot", "start:"]
     assert host(folder, "start", sys.executable) == [["0"]]
+
+
+@pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
+def test_every_method_is_declared_and_exported(method):
+    include = Path(ma.get_include())
+    assert f"ma_status ma_{method.module}(" in (include / "microarray.h").read_text()
+    assert f"\0ma_{method.module}\0".encode() in (include.parent / "libmicroarray.so").read_bytes()

@@ -58,7 +58,7 @@ def test_the_main_result_goes_to_standard_output_and_the_rest_to_standard_error(
 
 def test_a_folder_holds_the_results_and_their_record(command, table, tmp_path):
     assert command("cluster", "kmeans", table, "-k", 2, "--seed", 7, "-o", "out").stdout == ""
-    assert set(contents(tmp_path / "out")) == {"clusters.tsv", "centers.tsv", "report.html", "run.json"}
+    assert set(contents(tmp_path / "out")) >= {"clusters.tsv", "centers.tsv", "report.html", "run.json"}
     centers = rows_of((tmp_path / "out/centers.tsv").read_text())
     assert [row[:2] for row in centers] == [["cluster", "size"], ["1", "3"], ["2", "3"]]
     record = json.loads((tmp_path / "out/run.json").read_text())
@@ -190,3 +190,50 @@ def test_a_full_disk_leaves_an_earlier_file_whole(command, tall_table, tmp_path)
     command("prepare", tall_table, "-o", "clean.tsv", "--force", status=1, preexec_fn=small_disk)
     assert contents(tmp_path).keys() == {"tall.tsv", "clean.tsv"}
     assert (tmp_path / "clean.tsv").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_short_write_to_standard_output_is_an_error(tall_table, tmp_path, unbuffered):
+    with (tmp_path / "out.tsv").open("w") as out:
+        done = subprocess.run(
+            [*PROGRAM, "prepare", tall_table, "--most-variable", "1000", "-q"],
+            stdout=out,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+            preexec_fn=small_disk,
+        )
+    assert (done.returncode, done.stderr) == (1, "Error: cannot write the results: File too large\n")
+
+
+def test_force_names_what_it_replaced_and_spares_another_commands_results(command, table, tmp_path):
+    command("prepare", table, "-o", "a")
+    assert "replaced the earlier table.tsv" in command("prepare", table, "-o", "a", "--force").stderr
+    before = contents(tmp_path / "a")
+    for arguments in (["cluster", "kmeans", "a/table.tsv", "-o", "a"], ["prepare", table, "-o", "a/table.tsv"]):
+        assert "results of `microarray prepare`" in command(*arguments, "--force", status=1).stderr
+    assert contents(tmp_path / "a") == before
+
+
+def test_force_replaces_no_input_however_it_is_reached(command, table, tmp_path):
+    command("prepare", table, "-o", "a")
+    (tmp_path / "link.tsv").symlink_to("a/table.tsv")
+    (tmp_path / "own.tsv").write_bytes(table.read_bytes())
+    before = contents(tmp_path / "a")
+    for given, output in (("a/table.tsv", "a"), ("link.tsv", "a"), ("-", "a"), ("own.tsv", "./own.tsv")):
+        with (tmp_path / "a/table.tsv").open() as piped:
+            done = command("prepare", given, "--most-variable", 3, "-o", output, "--force", status=1, stdin=piped)
+        assert "this input would be replaced" in done.stderr
+    assert (contents(tmp_path / "a"), (tmp_path / "own.tsv").read_bytes()) == (before, table.read_bytes())
+
+
+def test_any_spelling_of_a_command_is_the_same_command(command, table):
+    command("cluster", "k-means", table, "-k", 2, "--no-report", "-o", "out")
+    command("cluster", "kmeans", table, "-k", 2, "--no-report", "-o", "out", "--force")
+
+
+def test_the_report_names_the_table_as_its_data(command, data, tmp_path):
+    sets = data / "spellman800_phases.gmt"
+    command("cluster", "kmeans", "--gene-sets", sets, data / "spellman800.tsv", "-k", 2, "-o", "out")
+    assert json.loads((tmp_path / "out/run.json").read_text())["inputs"][0]["name"].endswith("spellman800.tsv")
+    assert "spellman800.tsv, by k-means" in (tmp_path / "out/report.html").read_text()

@@ -1,10 +1,15 @@
+import inspect
 import pickle
+import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 import microarray as ma
 from microarray.core.parameters import Choice, Flag, Integer, Number, Several, Span
+from tests.planted import planted
 
 
 @pytest.mark.parametrize(
@@ -45,3 +50,52 @@ def test_errors_name_their_place_and_survive_a_journey_to_a_worker():
 
 def test_every_public_name_exists():
     assert all(getattr(ma, name) for name in ma.__all__)
+
+
+def test_a_pair_is_a_range_and_a_list_is_a_list():
+    values = planted(3, 60, 6)[0]
+    for k, tried in (((2, 5), [2, 3, 4, 5]), ([2, 5], [2, 5]), ((2, 3, 5), [2, 3, 5])):
+        found = ma.model_based(values, k, models="EII")
+        assert list(found.provenance.settings["k"]) == list(found.sheets["bic.tsv"]["k"]) == tried
+    assert Span("").convert(Span("").convert([2, 5])) == (2, 5)
+    with pytest.raises(ma.ParameterError, match="runs backwards"):
+        ma.kmeans(values, (5, 2))
+
+
+def test_a_generator_is_a_seed_that_is_recorded():
+    values, generator = np.random.default_rng(0).normal(size=(60, 5)), np.random.default_rng(1)
+    first, second = (ma.kmeans(values, 6, restarts=1, seed=generator) for _ in range(2))
+    assert first.provenance.settings["seed"] != second.provenance.settings["seed"]
+    for seed in (np.random.default_rng(1), first.provenance.settings["seed"]):
+        assert (ma.kmeans(values, 6, restarts=1, seed=seed).labels == first.labels).all()
+
+
+@pytest.mark.parametrize("name", [name for name in ma.__all__ if hasattr(getattr(ma, name), "citation")])
+def test_help_is_short_and_describes_every_parameter(name):
+    function = getattr(ma, name)
+    signature = inspect.signature(function)
+    assert len(str(signature)) < 500
+    assert not re.search(r"Annotated|0x|\s--[a-z]", f"{signature}{function.__doc__}")
+    assert [name for name in signature.parameters if f"\n{name} : " not in function.__doc__] == []
+    assert "\nExamples\n--------\n>>>" in function.__doc__
+
+
+def test_every_class_that_a_function_returns_is_exported():
+    functions = filter(inspect.isfunction, (getattr(ma, name) for name in ma.__all__))
+    returned = {inspect.get_annotations(function).get("return") for function in functions}
+    ours = {kind for kind in returned if getattr(kind, "__module__", "").startswith("microarray")}
+    assert len(ours) > 12
+    assert [kind for kind in ours if getattr(ma, kind.__name__, None) is not kind] == []
+
+
+def test_messages_name_keywords_in_python_and_options_in_a_command(command, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/mine").touch()
+    with pytest.raises(ma.InputError, match=r"replace earlier results with force=True$"):
+        ma.save(ma.kmeans(np.eye(4), 2), tmp_path / "out")
+    assert "with --force" in command("prepare", "t.tsv", "-o", "out", status=1).stderr
+
+
+def test_importing_the_package_imports_nothing_heavy():
+    script = "import sys, microarray; assert not {'numpy', 'pandas', 'anndata'} & sys.modules.keys()"
+    subprocess.run([sys.executable, "-c", script], check=True)

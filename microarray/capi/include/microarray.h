@@ -96,6 +96,8 @@ ma_status ma_hierarchical(const ma_table *table, const char *options, ma_cluster
 ma_status ma_quality(const ma_table *table, const char *options, ma_clustering *result);
 ma_status ma_sota(const ma_table *table, const char *options, ma_clustering *result);
 ma_status ma_adaptive(const ma_table *table, const char *options, ma_clustering *result);
+/* A row's label is its strongest module. */
+ma_status ma_ica(const ma_table *table, const char *options, ma_clustering *result);
 /* Either table may be NULL. */
 ma_status ma_flexico(const ma_table *binary, const ma_table *continuous, const char *options, ma_clustering *result);
 
