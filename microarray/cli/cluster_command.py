@@ -42,7 +42,7 @@ def finish_clustering(job: Job, clustering: Clustering, more_files: Files | None
 
 
 def _describe_functions(enriched: Enrichment, k: int) -> list[str]:
-    best = [f"{label + 1} in {enriched.label(rows[0])}" for label in range(k) if (rows := enriched.significant(label))]
+    best = [f"{number} in {enriched.label(rows[0])}" for number in range(1, k + 1) if (rows := enriched.leading(number))]
     return [f"Enriched clusters: {listed(best)}" if best else "No cluster is enriched in a gene set"]
 
 

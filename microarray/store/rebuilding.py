@@ -83,7 +83,7 @@ def _table(path: Path, record: Mapping[str, Any], files: Mapping[str, bytes]) ->
     if "dropped.tsv" in files:
         names, reasons = map(list, read_texts(files["dropped.tsv"]).values())
         table = dataclasses.replace(table, dropped=DroppedRows(table.shape[0] + np.arange(len(names)), names, reasons))
-    return dataclasses.replace(table, steps=tuple(record["steps"]), notes=tuple(record["notes"]), is_prepared=True)
+    return dataclasses.replace(table, steps=tuple(record["steps"]), notes=tuple(record["notes"]), transform="none")
 
 
 def _clustering(folder: _Folder) -> Clustering:
@@ -94,7 +94,7 @@ def _clustering(folder: _Folder) -> Clustering:
     annotation = {heading: cells for heading, cells in further.items() if heading not in _ROW_DETAILS}
     folder.sheets["clusters.tsv"].update(annotation)
     values = np.full((len(rows["id"]), len(centers) - 2), np.nan)
-    table = Table(values, rows["id"], headings_of(centers)[2:], annotation, steps=folder.steps, is_prepared=True)
+    table = Table(values, rows["id"], headings_of(centers)[2:], annotation, steps=folder.steps, transform="none")
     fields = {
         "table": table,
         "labels": np.array(list(map(int, rows["cluster"])), np.intp) - 1,
@@ -224,6 +224,9 @@ def _motifs(folder: _Folder, notes: tuple[str, ...] = ()) -> Motifs:
     motifs = []
     for row, name in enumerate(summary["motif"]):
         scores = {"p_value": float(summary["p_value"][row])} | folder.record["scores"].get(name, {})
+        exact = np.rint(pwms[name].matrix * len(sites[name])) / max(len(sites[name]), 1)
+        if np.allclose(exact, pwms[name].matrix, atol=1e-5):  # the file's six decimals could tip a tie in the consensus
+            pwms[name] = dataclasses.replace(pwms[name], matrix=exact)
         p_value = scores.pop("p_value")
         motifs.append(
             dataclasses.replace(pwms[name], sites=sites[name], p_value=p_value, description="", scores=scores)

@@ -34,6 +34,7 @@ _COMMAND_OF_FILE = {
     "sites.tsv": "scan",
     "matches.tsv": "compare",
     "enrichment.tsv": "enrich",
+    "known_motifs.tsv": "enrich",
 }
 
 Target = str | os.PathLike[str] | TextIO

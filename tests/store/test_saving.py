@@ -53,7 +53,7 @@ def assert_round_trip(result, tmp_path):
 
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
 def test_a_saved_result_is_the_commands_and_opens_again(method, command, data, tmp_path):
-    wanted = {"k": 3, "width": 8, "significance": 0.6, "components": 3, "diameter": 0.5, "max_temperatures": 30}
+    wanted = {"k": 3, "width": 8, "components": 8, "diameter": 0.5, "max_temperatures": 30}
     settings = {name: value for name, value in wanted.items() if name in settings_of(method.function)}
     options = [
         f"-k{value}" if name == "k" else f"--{name.replace('_', '-')}={value}" for name, value in settings.items()
@@ -61,8 +61,9 @@ def test_a_saved_result_is_the_commands_and_opens_again(method, command, data, t
     if method.family == "motif":
         path, given = data / "crp0.fa", [ma.read_fasta(data / "crp0.fa")]
     else:
-        table = ma.read_table(TABLE)
-        path, given = TABLE, [None, table] if method.name == "flexico" else [ma.prepare(table)]
+        path = data / "spellman800.tsv" if method.name in ("adaptive", "ica") else TABLE
+        table = ma.read_table(path)
+        given = [None, table] if method.name == "flexico" else [ma.prepare(table)]
     command(method.family, method.name, path, *options, "-o", "command")
     assert "result.bin" in assert_round_trip(method.function(*given, **settings), tmp_path).stored.files
 
