@@ -79,19 +79,17 @@ class Motif:
         """IUPAC letters, by Cavener's (1987) rules; for protein, the commonest residue."""
         if not self.alphabet.is_nucleic:
             return self.alphabet.decode(self.matrix.argmax(axis=1).astype(np.uint8))
-        return "".join(map(_iupac_letter, self.matrix)).replace("T", self.alphabet.letters[3])
+        letters = [_iupac_letter(*row) for row in np.asarray(self.matrix).tolist()]
+        return "".join(letters).replace("T", self.alphabet.letters[3])
 
 
-def _iupac_letter(frequencies: Floats) -> str:
-    order = np.argsort(-frequencies, kind="stable")
-    first, second, _, last = frequencies[order]
+def _iupac_letter(*frequencies: float) -> str:
+    order = sorted(range(4), key=frequencies.__getitem__, reverse=True)
+    first, second = frequencies[order[0]], frequencies[order[1]]
     if first > 0.5 and first > 2 * second:
-        bases = 1
-    elif first + second > 0.75:
-        bases = 2
-    else:
-        bases = 3 if last == 0 else 4
-    return _IUPAC[sum(1 << int(base) for base in order[:bases])]
+        return "ACGT"[order[0]]
+    bases = 2 if first + second > 0.75 else 4 - (frequencies[order[3]] == 0)
+    return _IUPAC[sum(1 << base for base in order[:bases])]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
