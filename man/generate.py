@@ -16,16 +16,21 @@ from microarray.methods import METHODS
 HERE = Path(__file__).parent
 DATE = "January 2, 2027"
 
-CLUSTER_FILES = ["clusters.tsv", "centers.tsv", "report.html", "run.json"]
-MOTIF_FILES = ["motifs.meme", "motifs.tsv", "sites.tsv", "report.html", "run.json"]
+STUDY = ["sample_qc.tsv", "changing.tsv"]
+CLUSTERS = ["clusters.tsv", "centers.tsv", "enrichment.tsv", *STUDY]
+MOTIFS = ["motifs.meme", "motifs.tsv", "sites.tsv"]
+REGULATORS = ["targets.tsv", "motif_activity.tsv", "motif_enrichment.tsv", "known_motifs.tsv", "modules.gmt"]
+REPORT = ["report.html", "results.xlsx", "result.bin", "run.json"]
 FILES = {
-    "run": ["clusters.tsv", "centers.tsv", "choose_k.tsv", "enrichment.tsv", "matches.tsv", *MOTIF_FILES],
-    "cluster": CLUSTER_FILES,
-    "prepare": ["table.tsv", "dropped.tsv", "run.json"],
+    "run": [*CLUSTERS, "choose_k.tsv", *MOTIFS, "matches.tsv", *REGULATORS, *REPORT],
+    "cluster": CLUSTERS + REPORT,
+    "motif": MOTIFS + REPORT,
+    "prepare": ["table.tsv", "dropped.tsv", *STUDY, "run.json"],
     "promoters": ["promoters.fa", "run.json"],
     "scan": ["sites.tsv", "sites.bed", "run.json"],
     "compare": ["matches.tsv", "run.json"],
-    "motif": MOTIF_FILES,
+    "enrich": ["enrichment.tsv", "known_motifs.tsv", "run.json"],
+    "report": REPORT,
 }
 FILES |= {f"{method.family} {method.name}": [*FILES[method.family], *method.files] for method in METHODS}
 EXIT_STATUS = {"0": "Success.", "1": "Bad input.", "2": "Bad usage.", "130": "Interrupted by Ctrl-C."}

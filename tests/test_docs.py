@@ -6,14 +6,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
+import microarray as ma
 from microarray.cli.lazy_group import LazyGroup
 from microarray.cli.main import program
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python|c)\n(.*?)^```", re.M | re.S)  # `shell` marks commands that set a machine up
+INLINE_PLOT = "import microarray as ma; ma.plot_profiles(ma.kmeans([[1, 2, 3], [3, 2, 1]], 2))"  # without pyplot
 
 
 @pytest.fixture
@@ -57,3 +61,16 @@ def test_every_help_has_examples_and_those_on_the_example_data_run(leaf, run):
     examples = leaf.epilog.split("Examples:\n")[1].splitlines()
     assert examples
     run("bash", "-ec", "\n".join(example for example in examples if " data/" in example))
+
+
+def test_the_notebook_runs_in_a_fresh_kernel(tmp_path, data):
+    (tmp_path / "data").symlink_to(data)
+    notebook = nbformat.read(ROOT / "docs/notebook.ipynb", as_version=4)
+    assert set(re.findall(r"\bma\.(\w+)", str(notebook))) <= set(ma.__all__)
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(INLINE_PLOT))
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert ["image/png" in each for each in (shown[0], shown[-2])] == [True, True]
+    assert sum("<svg" in each.get("text/html", "") for each in shown) == 2  # the analysis and the motif
+    assert shown[-1]["text/plain"] == "True"
+    assert "ACGCG" in str(shown) and "MBP1" in str(shown)

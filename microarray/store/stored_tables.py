@@ -6,6 +6,7 @@ from collections import namedtuple
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -91,7 +92,9 @@ class StoredMatches(StoredRows):
 
     def of(self, motif: Motif) -> list[Any]:
         """The matches of one motif, best first."""
-        return [row for row in self if row.motif == motif.name]
+        return [
+            SimpleNamespace(**row._asdict(), label=row.name or row.match) for row in self if row.motif == motif.name
+        ]
 
     def name_of(self, motif: Motif) -> str:
         """The known motifs that it resembles, as `motifs.tsv` names them."""
