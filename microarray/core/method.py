@@ -14,7 +14,6 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar, get_args
 
 from microarray.core.errors import ParameterError
 from microarray.core.parameters import Data, Kind
-from microarray.core.progress import silent
 from microarray.core.wording import KINDS, numpydoc
 
 P = ParamSpec("P")
@@ -75,6 +74,10 @@ def method(citation: str = "") -> Callable[[Callable[P, R]], Callable[P, R]]:
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         signature, settings = inspect.signature(function), settings_of(function)
+        # A callback's default does nothing. `help()` shows it as None, so None must work too.
+        callbacks = {
+            name: each.default for name, each in signature.parameters.items() if inspect.isfunction(each.default)
+        }
 
         @functools.wraps(function)
         def checked(*args: P.args, **kwargs: P.kwargs) -> R:
@@ -85,8 +88,7 @@ def method(citation: str = "") -> Callable[[Callable[P, R]], Callable[P, R]]:
             call.apply_defaults()
             values = {name: setting.check(call.arguments[name]) for name, setting in settings.items()}
             call.arguments.update(values)
-            if call.arguments.get("progress", silent) is None:
-                call.arguments["progress"] = silent
+            call.arguments.update({name: idle for name, idle in callbacks.items() if call.arguments[name] is None})
             result: Any = function(*call.args, **call.kwargs)
             if hasattr(result, "provenance"):
                 stated = {name: value for name, value in values.items() if settings[name].is_recorded}
@@ -106,7 +108,7 @@ def _without_types(signature: inspect.Signature) -> inspect.Signature:
     """A signature that is short enough to read. The docstring has the types."""
     parameters = [
         parameter.replace(
-            annotation=parameter.empty, default=None if parameter.default is silent else parameter.default
+            annotation=parameter.empty, default=None if inspect.isfunction(parameter.default) else parameter.default
         )
         for parameter in signature.parameters.values()
     ]

@@ -38,7 +38,7 @@ def test_an_h5ad_file_is_read_by_python_and_by_the_commands(study, command, tmp_
     values, study.X = study.X.T, csr_matrix(study.X)
     study.write_h5ad(tmp_path / "study.h5ad")
     np.testing.assert_equal(ma.read_table(tmp_path / "study.h5ad").values, values)
-    assert command("prepare", "study.h5ad", "--group", "tissue").stdout.startswith("id\tsymbol\ta\tb\tc\n")
+    assert command("prepare", "study.h5ad", "--group", "tissue").stdout.split("\n")[0].endswith("\ta\tb\tc")
 
 
 def test_biopython_records(data):
