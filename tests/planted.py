@@ -14,6 +14,14 @@ def planted(k, rows, columns, *, noise=0.3, strays=0, gaps=0.0, seed=0):
     return values, labels
 
 
+def one_factor(rows, columns, *, noise=1.0, gaps=0.0, seed=0):
+    """A continuum: one pattern, with a normally distributed amplitude."""
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(rows, 1)) * random.normal(size=columns) + noise * random.normal(size=(rows, columns))
+    values[random.random(values.shape) < gaps] = np.nan
+    return values
+
+
 def standardized(values):
     return (values - np.nanmean(values, axis=1, keepdims=True)) / np.nanstd(values, axis=1, ddof=1, keepdims=True)
 

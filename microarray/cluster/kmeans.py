@@ -1,38 +1,75 @@
-"""K-means (Tavazoie et al. 1999). Its steps are in `lloyd`, and the choice of k in `choose_k`."""
+"""K-means: Lloyd's iteration, as Tavazoie et al. (1999) applied it to expression profiles.
+
+1. Choose k centres to start from.
+2. Assign each row to its nearest centre.
+3. Move each centre to the mean of its rows.
+4. Repeat from step 2 until no row changes cluster. Of several starts, keep the one with the lowest inertia.
+
+`lloyd_iteration` is steps 2 to 4. The polish is `exchange_rows`, then `relocate_centers`.
+"""
 
 from concurrent.futures import Executor
-from typing import Annotated, Any
+from functools import partial
+from threading import Lock
+from typing import Annotated
 
+from microarray.cluster._kmeans._lloyd import Lloyd
 from microarray.cluster._kmeans.choose_k import choose_k
-from microarray.cluster.common.lloyd import FINALISTS, best_partition, count_distinct, fewest_columns
+from microarray.cluster._kmeans.relocation import centers_after, promising_moves
+from microarray.cluster._kmeans.seeding import plus_plus_starts, random_starts
+from microarray.cluster.common.partition import Partition, distinct_profiles
+from microarray.cluster.common.principal_axes import in_fewer_columns
 from microarray.cluster.common.profiles import by_falling_size, usable_profiles
 from microarray.cluster.common.stability import Resamples, with_stability
+from microarray.core.arrays import Floats
 from microarray.core.clustering import Clustering
-from microarray.core.errors import InputError
 from microarray.core.limits import require_memory
 from microarray.core.method import Provenance, method
-from microarray.core.parameters import Axis, Choice, Integer, Seed, Span, SpanLike, Standardize, Threads, span_values
+from microarray.core.parameters import (
+    Axis,
+    Choice,
+    Integer,
+    Polish,
+    Seed,
+    Span,
+    SpanLike,
+    Standardize,
+    Threads,
+    span_values,
+)
 from microarray.core.phrases import counted
 from microarray.core.progress import Progress, silent
 from microarray.core.table import TableLike
-from microarray.native.nearest import NearestSearch
-from microarray.native.threads import thread_count
+from microarray.native.nearest import NearestSearch, distances_to_own
+from microarray.native.rows import useful_threads
+from microarray.native.threads import map_tasks, thread_count
 
-SMALL_CLUSTER = 250  # rows; in smaller ones, exchanges decide which start is best
+MAX_ITERATIONS = 300  # as in scikit-learn
+QUICK_ROUNDS = 20  # where only the inertia matters: later rounds lower it by a few parts in a thousand
+# The next four trade time against inertia; benchmarks/kmeans_constants.py shows what each is worth.
+PILOT_ROUNDS, FINALISTS = 8, 2  # after so many rounds, only so many starts go on
+FULL_ROUND_EVERY = 12  # so that rows which the rounds between overlook do not pile up
+MIN_GAIN = 0.25  # of what relocation promised; with less, the loose clusters are only broad, and hold no groups
+MIN_PRODUCTS_FOR_THREADS = 1_000_000  # a millisecond of work; with less, threads only queue for Python's lock
+
+POLISH_NOTE = "the clusters were polished by Hartigan's exchanges and by relocating centres; --no-polish omits this"
+POLISH_PROCEDURE = (
+    "After Lloyd's iteration, single profiles were exchanged between clusters (Hartigan and Wong 1979), "
+    "and centres were relocated, wherever that lowered the within-cluster sum of squares."
+)
 
 
 @method("Tavazoie et al. 1999, Nature Genetics 22:281")
 def kmeans(
     table: TableLike,
-    k: Annotated[
-        SpanLike, Span("Number of clusters, or a range in which to find the finest stable one.", auto=True)
-    ] = "auto",
+    k: Annotated[SpanLike, Span("Number of clusters, or a range to choose it from.", auto=True)] = "auto",
     *,
-    restarts: Annotated[int, Integer("Starts to try; the tightest result is kept.", 1, 1_000_000)] = 10,
+    restarts: Annotated[int, Integer("Starts to try; the one with the lowest inertia is kept.", 1, 1_000_000)] = 10,
     start: Annotated[
-        str, Choice("Start from rows far apart, or from a random partition.", ("plus-plus", "random"))
+        str, Choice("Start from rows far apart (k-means++), or from a random partition.", ("plus-plus", "random"))
     ] = "plus-plus",
-    max_iterations: Annotated[int, Integer("Most rounds from each start.")] = 300,
+    max_iterations: Annotated[int, Integer("Maximum number of rounds from each start.")] = MAX_ITERATIONS,
+    polish: Polish = True,
     stability: Resamples = 0,
     axis: Axis = "genes",
     standardize: Standardize = True,
@@ -43,7 +80,7 @@ def kmeans(
 ) -> Clustering:
     """Split the rows into k clusters, each row in that of its nearest centre.
 
-    Distances use the cells that a row has, so gaps need no filling.
+    Distances use the values that a row has, so missing values need no imputation.
 
     >>> kmeans([[1, 2, 3], [2, 4, 7], [3, 2, 1], [0, 1, 2]], k=2).labels
     array([0, 0, 1, 0])
@@ -51,35 +88,147 @@ def kmeans(
     threads = thread_count(threads)
     profiles = usable_profiles(table, axis, standardize, threads)
     candidates = None if k == "auto" else span_values(k)
-    if candidates and (distinct := count_distinct(profiles.values, candidates[0])) < candidates[0]:
-        raise InputError(
-            f"cannot make {candidates[0]:,} clusters: the table has only {counted(distinct, 'distinct profile')}"
-        )
-    values = profiles.values if profiles.has_gaps else fewest_columns(profiles.values)
-    each_start = 48 * (len(values) + (candidates[-1] if candidates else 1) * values.shape[1])
+    min_k, max_k = (candidates[0], candidates[-1]) if candidates else (1, 1)
+    values = distinct_profiles(profiles.values, min_k, required=True)[0]
+    each_start = 48 * (len(values) + max_k * values.shape[1])  # bytes, in `Lloyd`
     require_memory(
         12 * values.size + (threads + FINALISTS) * each_start, "k-means", "try fewer rows, clusters or threads"
     )
-    choice = choose_k(profiles, candidates, seed, progress, executor)
+    choice = choose_k(profiles, candidates, partial(quick_partition, seed=seed), seed, progress, executor)
 
-    effort: dict[str, Any] = {"restarts": restarts, "start": start, "max_iterations": max_iterations}
     best = best_partition(
-        NearestSearch(values, threads),
+        NearestSearch(values if profiles.has_gaps else in_fewer_columns(values), threads),
         choice.k,
-        exchange=len(values) < SMALL_CLUSTER * choice.k,
+        restarts=restarts,
         seed=seed,
         threads=threads,
+        start=start,
+        max_iterations=max_iterations,
+        polish=polish,
         progress=progress,
-        **effort,
     )
-    notes = choice.notes
+    notes, procedure = choice.notes, choice.procedure
+    if polish and choice.k > 1:
+        notes, procedure = (*notes, POLISH_NOTE), (*procedure, POLISH_PROCEDURE)
     if not best.converged:
         notes += (f"rows were still moving after {counted(max_iterations, 'round')}; --max-iterations allows more",)
+    settings = {"restarts": restarts, "start": start, "max_iterations": max_iterations, "polish": polish}
     found: Clustering = profiles.clustering(
         by_falling_size(best.labels, choice.k)[0],
         scores={"k": choice.k, "inertia": best.inertia, "iterations": best.iterations},
-        sheets=choice.sheets,
+        own_sheets=choice.sheets,
         notes=notes,
-        provenance=Provenance(settings={"k": choice.k, "standardize": standardize, **effort}),
+        procedure=procedure,
+        provenance=Provenance(settings={"k": choice.k, "standardize": standardize, **settings}),
     )
     return with_stability(found, kmeans, stability, seed, threads, progress, executor)
+
+
+def best_partition(
+    search: NearestSearch,
+    k: int,
+    *,
+    restarts: int,
+    seed: int,
+    threads: int,
+    start: str = "plus-plus",
+    max_iterations: int = MAX_ITERATIONS,
+    polish: bool = True,
+    progress: Progress = silent,
+) -> Partition:
+    """The partition with the lowest inertia, of several starts. There must be at least k distinct rows.
+
+    Without `polish`, this is the published algorithm, with no shortcut. With it, only the starts that lead after
+    a pilot run are run to the end, since late rounds change the inertia little.
+    """
+    passes = 1 + k // 8
+    side_by_side = min(threads, restarts) if search.values.size * k * restarts > MIN_PRODUCTS_FOR_THREADS else 1
+    threads_each = useful_threads(search.values, threads // side_by_side, passes)
+    initial_centers = (plus_plus_starts if start == "plus-plus" else random_starts)(search, k, seed, threads)
+    leaders: list[tuple[float, int, Lloyd]] = []  # only these are kept, so that memory does not grow with restarts
+    lock = Lock()
+
+    def run(state: Lloyd, last_round: int = max_iterations) -> Partition:
+        lloyd_iteration(state, last_round, borders_only=polish)
+        if polish:
+            exchange_rows(state, last_round)
+        return _partition(search, state, threads_each)
+
+    def try_start(restart: int) -> None:
+        state = Lloyd(search.compiled, initial_centers(restart, threads_each), threads_each)
+        inertia = run(state, min(PILOT_ROUNDS, max_iterations) if polish else max_iterations).inertia
+        with lock:
+            leaders[:] = sorted([*leaders, (inertia, restart, state)])[:FINALISTS]
+
+    map_tasks(try_start, range(restarts), side_by_side, progress=progress, stage="k-means")
+    best = min(map_tasks(run, [state for _, _, state in leaders], side_by_side), key=lambda found: found.inertia)
+    return relocate_centers(search, best, threads, max_iterations) if polish else best
+
+
+def lloyd_iteration(state: Lloyd, last_round: int, *, borders_only: bool) -> None:
+    """Assign the rows and move the centres, until no row changes cluster.
+
+    With `borders_only`, most rounds look only at rows near a border. The iteration still ends only when a round
+    over every row changes nothing, so that each row ends with its nearest centre.
+    """
+    while not state.converged and state.rounds < last_round:
+        state.rounds += 1
+        shortcut = borders_only and state.rounds % FULL_ROUND_EVERY != 1 and state.rounds < last_round
+        moved = (shortcut and state.assign_border_rows()) or state.assign_rows()
+        state.refill_empty_clusters()
+        state.move_centers()
+        state.converged = not moved
+
+
+def exchange_rows(state: Lloyd, last_round: int) -> None:
+    """Move single rows for as long as that lowers the inertia (Hartigan and Wong 1979).
+
+    A row pulls its own centre towards itself, so in a small cluster Lloyd's iteration leaves it where it started.
+    """
+    while state.rounds < last_round:
+        # After any exchange, a round over every row finds the runners-up afresh.
+        moved = state.exchange_rows() or (not state.converged and (state.assign_rows() or state.exchange_rows()))
+        state.converged = not moved
+        if not moved:
+            break
+        state.rounds += 1
+        state.refill_empty_clusters()
+        state.move_centers()
+
+
+def relocate_centers(
+    search: NearestSearch, best: Partition, threads: int, max_iterations: int = MAX_ITERATIONS
+) -> Partition:
+    """Mend the usual local optimum, where two centres share one group of rows and another covers two groups."""
+    max_moves = len(best.centers)
+    while moves := promising_moves(best, threads)[:max_moves]:
+        mended = iterate(search, centers_after(search, best, moves), max_iterations, threads)
+        gain = best.inertia - mended.inertia
+        if gain > 0:
+            best = mended
+        if gain <= 0 and len(moves) > 1:
+            max_moves = 1  # the poorer moves may have hidden the best one's gain
+        elif gain <= MIN_GAIN * sum(move.promise for move in moves):
+            break
+    return best
+
+
+def iterate(search: NearestSearch, centers: Floats, max_iterations: int, threads: int) -> Partition:
+    """Lloyd's iteration from these centres."""
+    threads = useful_threads(search.values, threads, 1 + len(centers) // 8)
+    state = Lloyd(search.compiled, centers, threads)
+    lloyd_iteration(state, max_iterations, borders_only=True)
+    return _partition(search, state, threads)
+
+
+def quick_partition(values: Floats, k: int, seed: int = 0, restarts: int = 1) -> Partition:
+    """K-means on one thread and for few rounds, where many partitions are only to be compared."""
+    search = NearestSearch(values, 1)
+    starts = plus_plus_starts(search, k, seed, 1)
+    found = (iterate(search, starts(restart, 1), QUICK_ROUNDS, 1) for restart in range(restarts))
+    return relocate_centers(search, min(found, key=lambda partition: partition.inertia), 1, QUICK_ROUNDS)
+
+
+def _partition(search: NearestSearch, state: Lloyd, threads: int) -> Partition:
+    distances = distances_to_own(search.values, state.centers, state.labels, threads)
+    return Partition(state.labels, state.centers, distances, float(distances.sum()), state.rounds, state.converged)

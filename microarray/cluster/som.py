@@ -1,4 +1,12 @@
-"""Self-organising maps (Tamayo et al. 1999), and Kohonen's batch form of them."""
+"""Self-organising maps (Tamayo et al. 1999), and Kohonen's batch form of them.
+
+1. Nodes have fixed places on a grid, and weights that start at random rows (`initial_weights`).
+2. Draw a row, find its nearest node, and move that node and its neighbours on the grid towards the row.
+3. Repeat, with a falling rate and radius (`train_online`). `train_in_batches` takes all rows in each step.
+4. Label each row by its nearest node (`describe`).
+
+The polish is `polish_by_kmeans`.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,8 +17,9 @@ import numpy as np
 
 from microarray.cluster._som.grid import Grid, GridShape
 from microarray.cluster.common._online import Learner
-from microarray.cluster.common.lloyd import count_distinct, iterate, relocate_centers
+from microarray.cluster.common.partition import distinct_profiles
 from microarray.cluster.common.profiles import Profiles, usable_profiles
+from microarray.cluster.kmeans import MAX_ITERATIONS, iterate, relocate_centers
 from microarray.core.arrays import Floats
 from microarray.core.clustering import Clustering
 from microarray.core.limits import require_memory
@@ -24,15 +33,21 @@ from microarray.native.random import stream
 from microarray.native.rows import cluster_means
 from microarray.native.threads import PRODUCTS_AT_ONCE, thread_count
 
-LAST_RADIUS = 0.38  # of the batch Gaussian: narrower fits the rows better, and wider keeps the map smoother
 TAMAYO_STEPS = 50_000
-FEWEST_STEPS_FOR_A_NODE = 500  # Kohonen's rule of thumb
-SMALL_MAP = 50  # nodes; these are read as clusters, and larger maps as pictures
-WORTH_POLISHING = 0.97  # of the inertia; a fall to this means that the map had run distinct clusters together
-POLISH_ROUNDS = 100
+MIN_STEPS_PER_NODE = 500  # Kohonen's rule of thumb
+# The next three are measured by benchmarks/kmeans_constants.py.
+LAST_RADIUS = 0.38  # of the batch Gaussian: narrower fits the rows better, and wider keeps the map smoother
+MAX_POLISHED_NODES = 50  # a larger map is read as a picture, whose smoothness k-means would spoil
+MIN_POLISH_GAIN = 0.03  # of the inertia; k-means gains less than this unless the map has run clusters together
+
+TRAININGS = {
+    "batch": "The map was trained by Kohonen's batch rule (Kohonen 2013), with a shrinking Gaussian neighbourhood.",
+    "online": "The map was trained one profile at a time, with a rate that fell linearly from 0.05 to 0.003.",
+    "tamayo": f"The map was trained one profile at a time, for {TAMAYO_STEPS:,} steps of GeneCluster's schedule.",
+}
 
 Schedule = Callable[[Floats], tuple[Floats, Floats]]
-"""The rates and radii of the online rule, when these shares of its steps are done."""
+"""The rates and radii of the online rule, when these fractions of its steps are done."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -41,7 +56,7 @@ class MapClustering(Clustering):
 
     grid: Grid
     quantization_error: float  # the mean distance from a row to its node
-    topographic_error: float  # the share of rows whose two nearest nodes are not adjacent
+    topographic_error: float  # the fraction of rows whose two nearest nodes are not adjacent
 
 
 @method("Tamayo et al. 1999, PNAS 96:2907")
@@ -54,10 +69,15 @@ def som(
     *,
     topology: Annotated[str, Choice("The shape of the grid's cells.", ("rectangular", "hexagonal"))] = "rectangular",
     training: Annotated[
-        str, Choice("All rows at once; one at a time; or so, by Tamayo's schedule.", ("batch", "online", "tamayo"))
+        str,
+        Choice(
+            "`batch` updates the map once for each pass, `online` after each gene, and `tamayo` is online training "
+            "with GeneCluster's learning rate and radius.",
+            tuple(TRAININGS),
+        ),
     ] = "batch",
     polish: Annotated[
-        bool | None, Flag("End with k-means; by default, on a small batch map where that fits far better.")
+        bool | None, Flag("End with k-means. By default, only a small batch map does, and only if it then fits better.")
     ] = None,
     axis: Axis = "genes",
     standardize: Standardize = True,
@@ -77,33 +97,44 @@ def som(
     count, columns = profiles.values.shape
     layout = Grid(*(GridShape("").convert(grid) if grid else suitable_shape(count)), topology)
     require_memory(150 * layout.nodes * columns, f"a map of {layout.nodes:,} nodes", "use a smaller --grid")
-    notes = [] if grid else [f"the grid is {layout.rows}x{layout.columns}; --grid sets another"]
+    notes, procedure = [], [TRAININGS[training]]
+    if not grid:
+        notes.append(f"the {layout.rows}x{layout.columns} grid was chosen from the number of rows; --grid sets another")
+        procedure.append(f"Its {layout.rows}x{layout.columns} grid was chosen from the number of profiles.")
 
-    search, random = NearestSearch(profiles.values, threads), stream(seed)
-    weights = search.complete(profiles.values[random.choice(count, layout.nodes, replace=layout.nodes > count)])
+    values, distinct = distinct_profiles(profiles.values, layout.nodes)
+    search, random = NearestSearch(values, threads), stream(seed)
+    weights = initial_weights(search, layout, random)
     if training == "batch":
         weights = train_in_batches(search, weights, layout, epochs, threads, progress)
     elif training == "online":
-        steps = max(epochs * count, FEWEST_STEPS_FOR_A_NODE * layout.nodes)
+        steps = max(epochs * count, MIN_STEPS_PER_NODE * layout.nodes)
         weights = train_online(search, weights, layout, steps, full_schedule(layout), random, progress)
     else:
         weights = train_online(search, weights, layout, TAMAYO_STEPS, tamayo_schedule, random, progress)
 
-    if (distinct := count_distinct(profiles.values, layout.nodes)) < layout.nodes:
+    if distinct < layout.nodes:
         notes.append(f"the table has only {counted(distinct, 'distinct profile')}, for {layout.nodes:,} nodes")
-    elif polish or (polish is None and training == "batch" and layout.nodes <= SMALL_MAP):
+    elif polish or (polish is None and training == "batch" and layout.nodes <= MAX_POLISHED_NODES):
         before = search.nearest(weights, threads).squared_distances.sum()
         polished, inertia = polish_by_kmeans(search, weights, layout, threads)
-        if polish or inertia < WORTH_POLISHING * before:
+        if polish or inertia < (1 - MIN_POLISH_GAIN) * before:
             weights = polished
-            notes.append("the map was polished by k-means")
-    return describe(profiles, search, weights, layout, notes)
+            notes.append("the map was polished by k-means; --no-polish omits this")
+            procedure.append("The nodes were then polished by k-means, and like nodes were kept together on the grid.")
+    return describe(profiles, search, weights, layout, notes, procedure)
 
 
 def suitable_shape(rows: int) -> tuple[int, int]:
-    """3x4 for 800 rows, 5x6 for a yeast genome, and at most 10x10."""
+    """Nodes grow with the root of the rows: 3x4 for 800, Tamayo's 5x6 for a yeast genome, and at most 10x10."""
     side = min(math.sqrt(0.4 * math.sqrt(rows)), 10)
     return max(1, round(side - 0.4)), round(side + 0.4)
+
+
+def initial_weights(search: NearestSearch, grid: Grid, random: np.random.Generator) -> Floats:
+    """A random row for each node."""
+    count = len(search.values)
+    return search.complete(search.values[random.choice(count, grid.nodes, replace=grid.nodes > count)])
 
 
 def train_in_batches(
@@ -125,12 +156,12 @@ def train_in_batches(
 
 
 def tamayo_schedule(done: Floats) -> tuple[Floats, Floats]:
-    """The rate falls too soon for the nodes to reach their clusters."""
+    """GeneCluster's rate and radius. The rate falls too soon for the nodes to reach their clusters."""
     return 0.02 / (1 + 100 * done), 3 * (1 - done)
 
 
 def full_schedule(grid: Grid) -> Schedule:
-    """Both fall steadily, and for the last part the winner moves alone."""
+    """The rate falls linearly from 0.05, as in SOM_PAK. The radius ends below 1, where the winner moves alone."""
     first_radius = max(grid.rows / 2, grid.columns / 2, 1.5)
     return lambda done: (0.05 - 0.047 * done, first_radius * (0.8 / first_radius) ** done)
 
@@ -156,15 +187,20 @@ def train_online(
 
 
 def polish_by_kmeans(search: NearestSearch, weights: Floats, grid: Grid, threads: int) -> tuple[Floats, float]:
-    """The weights and their inertia. On a small map, a spare node may move to where it is needed."""
-    found = iterate(search, weights, POLISH_ROUNDS, threads)
-    if grid.nodes > SMALL_MAP:
+    """K-means from the weights. Returns the new weights, and their inertia.
+
+    On a small map, spare nodes also move to where they are needed, and nodes swap places to bring like ones together.
+    """
+    found = iterate(search, weights, MAX_ITERATIONS, threads)
+    if grid.nodes > MAX_POLISHED_NODES:
         return found.centers, found.inertia
-    found = relocate_centers(search, found, POLISH_ROUNDS, threads)
+    found = relocate_centers(search, found, threads)
     return found.centers[grid.arrangement(found.centers)], found.inertia
 
 
-def describe(profiles: Profiles, search: NearestSearch, weights: Floats, grid: Grid, notes: list[str]) -> MapClustering:
+def describe(
+    profiles: Profiles, search: NearestSearch, weights: Floats, grid: Grid, notes: list[str], procedure: list[str]
+) -> MapClustering:
     """Label each row by its nearest node, and measure the map."""
     labels, runners_up, _ = search.nearest(weights, profiles.threads)
     errors = {
@@ -189,8 +225,9 @@ def describe(profiles: Profiles, search: NearestSearch, weights: Floats, grid: G
         result=MapClustering,
         row_details={name: place[labels] for name, place in places.items()},
         notes=tuple(notes),
+        procedure=tuple(procedure),
         scores=errors,
-        sheets={"grid.tsv": sheet},
+        own_sheets={"grid.tsv": sheet},
         grid=grid,
         quantization_error=errors["quantization_error"],
         topographic_error=errors["topographic_error"],

@@ -17,13 +17,13 @@ cdef class Rows:
     cdef const double[::1] origin
     cdef double scale
     cdef Py_ssize_t count, width
-    cdef float[:, ::1] singles  # (values - origin) * scale, with 0 in the gaps
+    cdef float[:, ::1] singles  # (values - origin) * scale, with 0 for a missing value
     cdef float[::1] squares
-    cdef Py_ssize_t[::1] gap_starts  # row i lacks gap_columns[gap_starts[i] : gap_starts[i + 1]]
-    cdef int[::1] gap_columns
+    cdef Py_ssize_t[::1] missing_starts  # row i lacks missing_columns[missing_starts[i] : missing_starts[i + 1]]
+    cdef int[::1] missing_columns
 
     cdef void convert(self, Py_ssize_t row) noexcept nogil
-    cdef void list_gaps(self, Py_ssize_t row) noexcept nogil
+    cdef void list_missing(self, Py_ssize_t row) noexcept nogil
 
 
 @final
@@ -31,12 +31,12 @@ cdef class Centers:
     cdef Rows rows
     cdef double[:, ::1] points
     cdef Py_ssize_t count, stride
-    cdef float rounding  # a single-precision distance's error, as a share of the squares that went into it
+    cdef float rounding  # a single-precision distance's error, as a fraction of the squares that went into it
     cdef float largest_half_square
     cdef list memory
     cdef double* scaled
     cdef float* panel
-    cdef float* half_cell_squares  # a row for each column, which a gap there takes back
+    cdef float* half_cell_squares  # a row for each column, to subtract where a value is missing
     cdef float* half_squares
     cdef float* numbers
 

@@ -1,4 +1,4 @@
-"""The nearest centre of many rows: single precision shortlists, and double precision decides."""
+"""The nearest centre of many rows: distances are in single precision, and near ties are settled in double."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from microarray.native.vectors cimport FLOAT_LANES, if_lessf, lanef, least_lanef
 
 @final
 cdef class Rows:
-    """Rows with gaps, shifted and scaled so that single precision holds them well."""
+    """Rows, which may have missing values, shifted and scaled so that single precision holds them well."""
 
     def __init__(self, values, origin, double scale, int threads):
         cdef Py_ssize_t row
@@ -22,24 +22,24 @@ cdef class Rows:
         self.count, self.width = values.shape
         self.singles = np.empty(values.shape, np.float32)
         self.squares = np.empty(self.count, np.float32)
-        self.gap_starts = gap_counts = np.zeros(self.count + 1, np.intp)
+        self.missing_starts = missing_counts = np.zeros(self.count + 1, np.intp)
         for row in prange(self.count, nogil=True, num_threads=threads, schedule="static"):
             self.convert(row)
-        np.cumsum(gap_counts, out=gap_counts)
-        self.gap_columns = np.empty(gap_counts[self.count] + 1, np.intc)
+        np.cumsum(missing_counts, out=missing_counts)
+        self.missing_columns = np.empty(missing_counts[self.count] + 1, np.intc)
         for row in prange(self.count, nogil=True, num_threads=threads, schedule="static"):
-            self.list_gaps(row)
+            self.list_missing(row)
 
     cdef void convert(self, Py_ssize_t row) noexcept nogil:
         cdef const double* cells = &self.values[row, 0]
         cdef const double* origin = &self.origin[0]
         cdef float* single = &self.singles[row, 0]
-        cdef Py_ssize_t j, width = self.width, gaps = 0
+        cdef Py_ssize_t j, width = self.width, missing = 0
         cdef double scale = self.scale
         cdef float cell
         for j in range(width):
             cell = <float> ((cells[j] - origin[j]) * scale)
-            gaps += cell != cell
+            missing += cell != cell
             single[j] = cell if cell == cell else 0
         cdef vecf sums = splatf(0)
         for j in range(width // FLOAT_LANES):
@@ -48,14 +48,14 @@ cdef class Rows:
         for j in range(width - width % FLOAT_LANES, width):
             square += single[j] * single[j]
         self.squares[row] = square
-        self.gap_starts[row + 1] = gaps
+        self.missing_starts[row + 1] = missing
 
-    cdef void list_gaps(self, Py_ssize_t row) noexcept nogil:
-        cdef Py_ssize_t gap, column = 0
-        for gap in range(self.gap_starts[row], self.gap_starts[row + 1]):
+    cdef void list_missing(self, Py_ssize_t row) noexcept nogil:
+        cdef Py_ssize_t entry, column = 0
+        for entry in range(self.missing_starts[row], self.missing_starts[row + 1]):
             while not isnan(self.values[row, column]):
                 column += 1
-            self.gap_columns[gap] = column
+            self.missing_columns[entry] = column
             column += 1
 
 
@@ -81,7 +81,7 @@ cdef class Centers:
         """Lay out the first `count` of the points."""
         cdef Py_ssize_t center, j
         cdef double cell, square
-        cdef bint has_gaps = self.rows.gap_starts[self.rows.count] > 0
+        cdef bint has_missing = self.rows.missing_starts[self.rows.count] > 0
         self.count, self.stride, self.largest_half_square = count, padded(count), 0
         for center in range(self.stride):
             self.numbers[center] = center
@@ -91,7 +91,7 @@ cdef class Centers:
             for j in range(self.rows.width):
                 cell = (self.points[center, j] - self.rows.origin[j]) * self.rows.scale
                 self.scaled[center * self.rows.width + j] = cell
-                if has_gaps:
+                if has_missing:
                     self.half_cell_squares[j * self.stride + center] = cell * cell / 2
                 square += cell * cell
             self.half_squares[center] = square / 2
@@ -101,26 +101,26 @@ cdef class Centers:
     cdef void half_distances(self, const Py_ssize_t* rows, Py_ssize_t count, float* out) noexcept nogil:
         """Half of each squared distance, over the row's observed cells: `stride` numbers for each row."""
         cdef const float* cells[BATCH]
-        cdef Py_ssize_t i, v, gap, vectors = self.stride // FLOAT_LANES
+        cdef Py_ssize_t i, v, entry, vectors = self.stride // FLOAT_LANES
         cdef const vecf* half_squares = <const vecf*> self.half_squares
         cdef const vecf* half_cells = <const vecf*> self.half_cell_squares
-        cdef const Py_ssize_t* gap_starts = &self.rows.gap_starts[0]
-        cdef const int* gap_columns = &self.rows.gap_columns[0]
+        cdef const Py_ssize_t* missing_starts = &self.rows.missing_starts[0]
+        cdef const int* missing_columns = &self.rows.missing_columns[0]
         cdef vecf* halves = <vecf*> out
         cdef vecf half
         cdef float own
-        cdef Py_ssize_t first_gap, last_gap
+        cdef Py_ssize_t first, end
         for i in range(count):
             cells[i] = &self.rows.singles[rows[i], 0]
             for v in range(min(self.rows.width // 16 + 1, 4)):  # the rows are scattered; 16 floats fill a cache line
                 prefetch(cells[i] + 16 * v)
         panel_products(<const float**> cells, count, <const float*> self.panel, self.count, self.rows.width, out)
         for i in range(count):
-            own, first_gap, last_gap = self.rows.squares[rows[i]] / 2, gap_starts[rows[i]], gap_starts[rows[i] + 1]
+            own, first, end = self.rows.squares[rows[i]] / 2, missing_starts[rows[i]], missing_starts[rows[i] + 1]
             for v in range(vectors):
                 half = half_squares[v] - halves[i * vectors + v] + own
-                for gap in range(first_gap, last_gap):
-                    half -= half_cells[gap_columns[gap] * vectors + v]
+                for entry in range(first, end):
+                    half -= half_cells[missing_columns[entry] * vectors + v]
                 halves[i * vectors + v] = half
 
     cdef void search(self, const Py_ssize_t* rows, Py_ssize_t count, float* scratch, Match* matches) noexcept nogil:

@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 from microarray.native.shared_sums cimport SharedSums, shared_sums
 from microarray.native.vectors cimport LANES, if_less, if_number, splat, total, vec
 
-# A row is constant when its spread is rounding noise beside its level.
+# A row is constant if its standard deviation is below this fraction of its mean: some 500 rounding errors of a double.
 cdef double CONSTANT = 1e-13
 
 
@@ -75,7 +75,7 @@ def summarize(
 
 
 cdef inline double correlation(const double* row, const double* center, Py_ssize_t width) noexcept nogil:
-    """Over the shared cells. The row is standardised."""
+    """Pearson's correlation over the columns that both have. The row must be z-scored."""
     cdef SharedSums sums = shared_sums(row, center, width)
     cdef double spreads = (sums.count * sums.xx - sums.x * sums.x) * (sums.count * sums.yy - sums.y * sums.y)
     return max(-1, min(1, (sums.count * sums.xy - sums.x * sums.y) / sqrt(spreads))) if spreads > 1e-18 else 0

@@ -12,7 +12,7 @@ from microarray.native.threads import PRODUCTS_AT_ONCE, check_interrupt
 
 
 class Nearest(NamedTuple):
-    """For each row. Labels are exact; the other two are good to single precision."""
+    """Each field has an entry for each row. Labels are exact; the other two are good to single precision."""
 
     labels: Indices
     runners_up: Indices
@@ -38,7 +38,7 @@ class NearestSearch:
         self.compiled = _nearest.Rows(values, self.means, 1 / spread if spread > 0 else 1, threads)
 
     def complete(self, centers: Floats) -> Floats:
-        """Centres with the column's mean in their gaps."""
+        """The centres, with the column's mean in place of each missing value."""
         return np.where(np.isnan(centers), self.means, centers)
 
     def nearest(self, centers: Floats, threads: int) -> Nearest:

@@ -11,7 +11,7 @@ _CELLS_FOR_A_THREAD = 250_000  # below this, waiting for a thread can cost more 
 
 
 class RowSummary(NamedTuple):
-    """For each row. A constant row has a deviation of exactly 0, and is all NaN when standardised."""
+    """Each field has an entry for each row. A constant row has a deviation of exactly 0, and is all NaN when standardised."""
 
     observed: Indices
     means: Floats

@@ -1,14 +1,12 @@
 from itertools import combinations
-from math import perm
 
 import numpy as np
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 import microarray as ma
-from microarray.cluster.common.lloyd import iterate
-from microarray.cluster.common.separation import least_separation
-from microarray.native.nearest import NearestSearch
-from tests.planted import planted
+from microarray.cluster.common.structure import separation
+from tests.planted import one_factor, planted, standardized
 
 
 @pytest.mark.parametrize(
@@ -23,24 +21,74 @@ def test_a_close_pair_does_not_hide_the_other_clusters(k, size, columns, noise):
     assert ma.kmeans(planted(k, k * size, columns, noise=noise, seed=1)[0]).k == pytest.approx(k, rel=0.2)
 
 
-def test_separation_equals_the_slow_version():
-    values = planted(4, 200, 9, noise=0.6, gaps=0.05)[0]
-    search = NearestSearch(values, 1)
-    found = iterate(search, search.complete(values[:5]), 100, 1)
-    offsets = [np.nan_to_num(values[found.labels == label] - center) for label, center in enumerate(found.centers)]
-    separations = []
-    for pair in combinations(range(5), 2):
-        line, both = np.subtract(*found.centers[list(pair)]), np.vstack([offsets[label] for label in pair])
-        noise = sum((offsets[label] ** 2).sum() / perm(len(offsets[label]), 2) for label in pair)
-        deviation = np.sqrt(((both @ line) ** 2).sum() / (len(both) - 2))
-        separations.append((line @ line - noise) / deviation - 3.5 / np.sqrt(len(both)))
-    assert least_separation(values, found) == pytest.approx(min(separations))
+@pytest.mark.parametrize("z_scored", [False, True])
+@pytest.mark.parametrize("gaps", [0, 0.2])
+def test_separation_equals_the_slow_version(gaps, z_scored):
+    values, labels = planted(4, 120, 12, noise=0.6, gaps=gaps)
+    values = standardized(values) if z_scored else values
+    centers = np.array([np.nanmean(values[labels == label], axis=0) for label in range(4)])
+
+    def as_seen(center, seen):
+        if not z_scored or not gaps:
+            return center[seen]
+        return (center[seen] - center[seen].mean()) / np.sqrt(center[seen].var(ddof=1) + 1 - center.var(ddof=1))
+
+    def mean_and_variance(own, other):
+        positions, weights = [], []
+        for row in values[labels == own]:
+            seen = ~np.isnan(row)
+            offset, line = (end - as_seen(centers[own], seen) for end in (row[seen], as_seen(centers[other], seen)))
+            positions.append((offset @ line + offset @ offset / (30 * np.isfinite(values).mean() - 1)) / (line @ line))
+            weights.append(line @ line)
+        mean = np.average(positions, weights=weights)
+        return np.array([mean, np.average((positions - mean) ** 2, weights=weights)])
+
+    sums = [mean_and_variance(a, b) + mean_and_variance(b, a) for a, b in combinations(range(4), 2)]
+    slow = min((1 - means) / np.sqrt(30 * variances / 58) for means, variances in sums) - np.sqrt(12 / 60)
+    assert separation(values, labels, standardized=z_scored) == pytest.approx(slow)
 
 
-def test_noise_has_no_structure(cases):
-    found = ma.kmeans(ma.read_table(cases / "pure_noise.tsv"))
-    assert found.k == 1
-    assert "no structure" in found.notes[0]
+@pytest.mark.parametrize(("rows", "columns", "gaps"), [(300, 20, 0), (1000, 12, 0.3), (500, 6, 0.4), (100, 200, 0.4)])
+def test_noise_has_no_structure(rows, columns, gaps):
+    found = ma.kmeans(planted(1, 0, columns, strays=rows, gaps=gaps)[0])
+    assert found.k == 1 and "no structure" in found.notes[-1] and "shuffled data" in found.procedure[0]
+
+
+@pytest.mark.parametrize(("columns", "noise", "gaps"), [(12, 0.3, 0.3), (12, 0.7, 0.4), (10, 0.1, 0.1), (90, 1, 0.4)])
+def test_missing_values_add_no_clusters(columns, noise, gaps):
+    found = ma.kmeans(planted(4, 600, columns, noise=noise, gaps=gaps)[0])
+    assert found.k == 4 and "k = 4 was chosen as the largest k from 1 to 40" in found.procedure[0]
+
+
+@pytest.mark.parametrize("noise", [0.3, 0.8, 1.5])
+def test_one_factor_is_a_continuum(noise):
+    found = ma.kmeans(one_factor(700, 16, noise=noise))
+    assert found.k == 8 and "continuum" in found.notes[0] and "distinct" not in found.notes[0]
+
+
+def test_a_k_from_the_number_of_rows_says_so(data):
+    found = ma.kmeans(ma.read_table(data / "spellman800.tsv"))
+    assert found.k == 8 and set(found.sheets["choose_k.tsv"]["rule"]) == {"continuum"}
+    for text in (" ".join(found.notes), found.procedure[0]):
+        assert "k = 8 was chosen from the number of profiles" in text and "stable" not in text
+
+
+def test_replicates_of_samples_are_found():
+    values, labels = planted(4, 12, 2000, noise=1)
+    assert adjusted_rand_score(ma.kmeans(values.T, axis="samples"), labels) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "k", "words"),
+    [
+        ("noise_12col_gaps30", 1, "no structure"),
+        ("four_clusters_gaps30", 4, "distinct"),
+        ("one_factor", 17, "continuum"),
+    ],
+)
+def test_tables_that_once_misled(shared, name, k, words):
+    found = ma.kmeans(ma.read_table(shared.parent / "faults" / "defaults" / f"{name}.tsv.gz"))
+    assert found.k == k and words in " ".join(found.notes)
 
 
 def test_a_range_bounds_the_choice_and_leaves_its_evidence():

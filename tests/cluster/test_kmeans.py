@@ -3,14 +3,76 @@ import pytest
 from sklearn.cluster import KMeans
 
 import microarray as ma
-from microarray.cluster.common.lloyd import count_distinct, iterate, promising_moves, relocate_centers
-from microarray.cluster.common.seeding import plus_plus_starts
+from microarray.cluster._kmeans.relocation import promising_moves
+from microarray.cluster._kmeans.seeding import plus_plus_starts
+from microarray.cluster.common.partition import count_distinct
+from microarray.cluster.kmeans import iterate, relocate_centers
 from microarray.native.nearest import NearestSearch
+from microarray.native.random import stream
 from tests.planted import planted, same_partition, standardized
 
 
 def squared_distances(values, centers):
     return np.nansum((values[:, None] - centers) ** 2, axis=2)
+
+
+def listing(values, k, restarts):
+    """K-means as published, from random partitions. Returns the best start's inertia, rounds and labels."""
+    results = []
+    for restart in range(restarts):
+        labels, last_labels, rounds = stream(0, restart).permutation(len(values)) % k, None, 0
+        while not np.array_equal(labels, last_labels):
+            centers = np.array([np.nanmean(values[labels == cluster], axis=0) for cluster in range(k)])
+            distances = squared_distances(values, centers)
+            labels, last_labels, rounds = distances.argmin(axis=1), labels, rounds + 1
+        results.append((distances.min(axis=1).sum(), rounds, labels))
+    return min(results, key=lambda result: result[0])
+
+
+@pytest.mark.parametrize("gaps", [0, 0.2])
+@pytest.mark.parametrize(("rows", "columns", "k", "restarts"), [(200, 8, 4, 1), (1500, 40, 9, 3), (60, 300, 3, 4)])
+def test_without_polish_it_equals_the_listing(rows, columns, k, restarts, gaps):
+    values = planted(5, rows, columns, noise=4, gaps=gaps)[0]
+    inertia, rounds, labels = listing(standardized(values), k, restarts)
+    found = ma.kmeans(values, k, restarts=restarts, start="random", polish=False)
+    assert same_partition(found, labels) and found.scores["inertia"] == pytest.approx(inertia)
+    assert found.scores["iterations"] == max(rounds, 2)  # its first round has no labels to compare with
+    assert found.notes == found.procedure == ()
+
+
+def test_the_polish_is_named_and_lowers_the_inertia():
+    values = planted(5, 200, 30, noise=4)[0]
+    plain, polished = (ma.kmeans(values, 6, polish=polish) for polish in (False, True))
+    assert polished.scores["inertia"] < plain.scores["inertia"]
+    assert "Hartigan" in polished.notes[0] and "Hartigan and Wong 1979" in polished.procedure[0]
+
+
+@pytest.mark.parametrize("level", [0, 1e7])
+@pytest.mark.parametrize(
+    ("method", "settings"),
+    [
+        (ma.kmeans, {}),
+        (ma.kmeans, {"k": 2, "start": "random"}),
+        (ma.som, {}),
+        (ma.som, {"training": "online"}),
+        (ma.sota, {}),
+        (ma.sota, {"threshold": 0}),
+    ],
+)
+def test_two_columns_give_only_up_and_down(method, settings, level):
+    values = level + np.random.default_rng(0).normal(size=(400, 2))
+    assert same_partition(method(values, **settings), values[:, 0] > values[:, 1])
+
+
+@pytest.mark.parametrize("method", [ma.kmeans, ma.sota])
+def test_rounding_error_makes_no_clusters(method):
+    random = np.random.default_rng(0)
+    patterns, labels = random.normal(size=(6, 9)), np.arange(300) % 6
+    values = patterns[labels] * random.uniform(0.5, 5, (300, 1)) + random.uniform(0, 15, (300, 1))
+    with pytest.raises(ma.InputError, match="only 6 distinct profiles"):
+        method(values, 7)
+    assert same_partition(method(values), labels) and same_partition(ma.som(values, (4, 4)), labels)
+    assert same_partition(ma.kmeans(values, 6, start="random", polish=False), labels)
 
 
 @pytest.mark.parametrize("start", ["plus-plus", "random"])
@@ -62,7 +124,7 @@ def test_several_misplaced_centres_are_mended_at_once():
     search = NearestSearch(values, 1)
     firsts = [np.flatnonzero(labels == label) for label in range(60)]
     stuck = iterate(search, values[[rows[0] for rows in firsts[20:]] + [rows[1] for rows in firsts[40:]]], 100, 1)
-    assert same_partition(relocate_centers(search, stuck, 100, 1).labels, labels)
+    assert same_partition(relocate_centers(search, stuck, 1).labels, labels)
 
 
 def test_inertia_matches_scikit_learn():
@@ -104,7 +166,7 @@ def test_two_centres_on_one_group_are_mended():
     search = NearestSearch(values, 1)
     stuck = iterate(search, np.array([[-1.0], [1], [15], [30]]), 100, 1)
     assert [move[:3] for move in promising_moves(stuck, 1)] == [(0, 1, 2)]
-    assert same_partition(relocate_centers(search, stuck, 100, 1).labels, np.repeat(range(4), 50))
+    assert same_partition(relocate_centers(search, stuck, 1).labels, np.repeat(range(4), 50))
 
 
 def test_two_tight_groups_under_one_centre_are_mended():
@@ -116,7 +178,7 @@ def test_two_tight_groups_under_one_centre_are_mended():
     )
     search = NearestSearch(values, 1)
     stuck = iterate(search, np.array([middles[:2].mean(axis=0), middles[2], values[-1], values[-2]]), 100, 1)
-    assert same_partition(relocate_centers(search, stuck, 100, 1).labels, labels)
+    assert same_partition(relocate_centers(search, stuck, 1).labels, labels)
 
 
 def test_too_many_clusters_are_refused_with_the_number_of_distinct_rows(cases):

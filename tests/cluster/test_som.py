@@ -18,7 +18,7 @@ def start(values, nodes, random):
 
 
 @pytest.mark.parametrize("topology", ["rectangular", "hexagonal"])
-def test_batch_equals_the_slow_version(topology):
+def test_batch_without_polish_equals_the_listing(topology):
     values = standardized(planted(5, 200, 11, noise=0.8)[0])
     found = ma.som(values, (3, 5), 7, topology=topology, polish=False)
     apart, weights = squared_distances(found.grid.positions, found.grid.positions), start(values, 15, stream(0))
@@ -28,7 +28,7 @@ def test_batch_equals_the_slow_version(topology):
     assert found.centers == pytest.approx(weights)
 
 
-def test_tamayo_equals_the_slow_version():
+def test_tamayo_without_polish_equals_the_listing():
     values, random = standardized(planted(4, 120, 9, gaps=0.1)[0]), stream(0)
     weights, positions = start(values, 14, random), np.array([(x, y) for y in range(7) for x in range(2)])
     apart = np.sqrt(squared_distances(positions, positions))
@@ -36,7 +36,7 @@ def test_tamayo_equals_the_slow_version():
         pulls = np.nan_to_num(values[row] - weights)
         near = apart[(pulls**2).sum(axis=1).argmin()] <= 3 * (1 - step / 50_000)
         weights[near] += 0.02 * 50_000 / (50_000 + 100 * step) * pulls[near]
-    assert ma.som(values, "7x2", training="tamayo").centers == pytest.approx(weights, abs=5e-3)
+    assert ma.som(values, "7x2", training="tamayo", polish=False).centers == pytest.approx(weights, abs=5e-3)
 
 
 @pytest.mark.parametrize("training", ["batch", "online"])
@@ -66,6 +66,14 @@ def test_the_default_reaches_planted_clusters(grid, seed):
     rows = standardized(values)
     centers = np.array([np.nanmean(rows[truth == cluster], axis=0) for cluster in range(found.k)])
     assert found.quantization_error < 1.03 * np.sqrt(np.nansum((rows - centers[truth]) ** 2, axis=1)).mean()
+
+
+def test_the_training_the_grid_and_the_polish_are_named():
+    values = planted(12, 800, 17)[0]
+    found, plain = ma.som(values), ma.som(values, polish=False)
+    assert "batch rule" in found.procedure[0] and "3x4 grid" in found.procedure[1]
+    assert "polished by k-means" in found.notes[-1] and "polished by k-means" in found.procedure[-1]
+    assert "polish" not in " ".join(plain.notes + plain.procedure)
 
 
 def test_arrangement_orders_a_line():

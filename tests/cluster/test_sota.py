@@ -4,19 +4,55 @@ from Bio import Phylo
 from sklearn.metrics import adjusted_rand_score
 
 import microarray as ma
-from microarray.cluster._sota.rules import varies_beyond
+from microarray.cluster._sota.stopping import varies_beyond
 from microarray.cluster.common._online import Learner
 from microarray.native.nearest import NearestSearch
+from microarray.native.random import stream
 from tests.cluster.slow_hierarchical import condensed
 from tests.cluster.survey_tables import B
-from tests.planted import planted, standardized
+from tests.planted import planted, same_partition, standardized
 
 
-def trained(values, rows, epochs):
-    search = NearestSearch(values, 1)
-    learner = Learner(search.compiled, np.array([search.means, search.means]))
-    learner.train_sisters(np.array(rows), epochs)
-    return learner.weights()
+def listing(values, k):
+    """SOTA as published. Returns the rows and the profile of every node, and the numbers of the leaves."""
+    rows, profiles, leaves = [np.arange(len(values))], [np.nanmean(values, axis=0)], [0]
+
+    def distances(vectors, profile):
+        return np.sqrt(np.nansum((vectors - profile) ** 2, axis=-1))
+
+    while len(leaves) < k:
+        leaf = max(leaves, key=lambda node: distances(values[rows[node]], profiles[node]).mean())
+        members, family = values[rows[leaf]], np.array([profiles[leaf]] * 3)  # two children and their parent
+        order, last_error = stream(0, leaf).permutation(len(members)), np.inf
+        for _ in range(1000):
+            error, winners = 0, set()
+            for row in members[order]:
+                winner = distances(family[:2], row).argmin()
+                error += distances(family[winner], row)
+                winners.add(winner)
+                for node, rate in ((winner, 0.01), (2, 0.005), (1 - winner, 0.001)):
+                    family[node] += rate * np.nan_to_num(row - family[node])
+            if len(winners) == 2 and abs(error - last_error) < 1e-4 * error:
+                break
+            last_error = error
+        second = distances(members, family[1]) < distances(members, family[0])
+        leaves = [*(node for node in leaves if node != leaf), len(rows), len(rows) + 1]
+        rows += rows[leaf][~second], rows[leaf][second]
+        profiles[leaf] = family[2]
+        profiles += family[0], family[1]
+    return rows, np.array(profiles), leaves
+
+
+@pytest.mark.parametrize("gaps", [0, 0.15])
+def test_without_polish_it_equals_the_listing(gaps):
+    values = planted(3, 200, 11, noise=1.5, gaps=gaps)[0]
+    rows, profiles, leaves = listing(standardized(values), 5)
+    found = ma.sota(values, 5, polish=False)
+    assert same_partition(found, [next(leaf for leaf in leaves if row in rows[leaf]) for row in range(200)])
+    assert np.sort(found.node_profiles, axis=0) == pytest.approx(np.sort(profiles, axis=0), abs=1e-3)
+    assert found.notes == found.procedure == ()
+    polished = ma.sota(values, 5)
+    assert polished.scores["inertia"] < found.scores["inertia"] and "polished by k-means" in polished.procedure[0]
 
 
 def test_reference_vectors():
@@ -24,25 +60,12 @@ def test_reference_vectors():
     assert root.centers[0] == pytest.approx([-0.070227, 0.053807, 0.607447, -0.001913], abs=1e-5)
     distances = [1.84118, 3.17854, 2.09886, 2.20236, 1.55707, 1.14537]
     assert root.node_resources[0] == pytest.approx(np.mean(distances), abs=1e-5)
-    winner, sister = trained(B, [1], 1)
+    search = NearestSearch(B, 1)
+    learner = Learner(search.compiled, np.array([search.means] * 3))
+    learner.train_sisters(np.array([1]), 0.01, 0.001, 0.005)
+    winner, sister, _ = learner.weights()
     assert winner == pytest.approx([-0.04657, 0.07259, 0.61706, 0.00041], abs=1e-5)
     assert sister == pytest.approx([-0.06786, 0.05568, 0.60841, -0.00168], abs=1e-5)
-
-
-def test_training_equals_the_slow_version():
-    values, _ = planted(3, 60, 21, gaps=0.1)
-    nodes, last_error = np.array([np.nanmean(values, axis=0)] * 2), np.inf
-    while True:
-        error = 0
-        for row in values:
-            pulls = np.nan_to_num(row - nodes)
-            distances = np.sqrt((pulls**2).sum(axis=1))
-            nodes += np.where(np.arange(2) == distances.argmin(), 0.01, 0.001)[:, None] * pulls
-            error += distances.min()
-        if abs(error - last_error) < 1e-4 * error:
-            break
-        last_error = error
-    assert trained(values, range(60), 1000) == pytest.approx(nodes, abs=1e-4)
 
 
 @pytest.mark.parametrize("columns", [17, 80])

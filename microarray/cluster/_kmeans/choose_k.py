@@ -1,152 +1,172 @@
-"""Choosing k for k-means: the finest partition that two halves of the rows agree on.
+"""Choosing k for k-means.
 
-Scores of compactness, such as the silhouette, favour the coarsest split of real data. Here each k
-is fitted to disjoint halves of the rows, and each cluster of one half is matched with one of the other.
+1. *Distinct clusters.* Each k is fitted. It is a candidate if its clusters lie apart, or if two halves of the rows
+   agree on every one. Going upwards, a candidate is accepted if it beats shuffling within the last accepted clusters.
+2. *A continuum.* If those clusters touch and still hold structure, no k is the true one. Take sqrt(rows / 10),
+   a convention that keeps clusters large enough to search for motifs.
+3. *No structure.* If nothing beats shuffled data, k is 1.
 
-1. *Distinct* clusters all come back almost whole or, where some are too small to be halved, each stand clear
-   of their neighbours. Take the finest such k, if it beats shuffled data or the gaps are beyond doubt.
-2. Real data is also a continuum, which finer partitions cut in much the same way each time. Take
-   the finest that is stable on average, but only if it beats shuffled data: else it cuts up noise.
+Scores of compactness, such as the silhouette, are not used: they favour the coarsest split of real data.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from microarray.cluster.common.lloyd import Partition, best_partition, count_distinct
+from microarray.cluster.common.partition import Fit, distinct_profiles
+from microarray.cluster.common.principal_axes import principal_axes
 from microarray.cluster.common.profiles import Profiles, with_sorted_columns
-from microarray.cluster.common.separation import BEYOND_DOUBT, CLEAR, least_separation
 from microarray.cluster.common.stability import best_overlaps
-from microarray.core.arrays import Floats, Sheet
+from microarray.cluster.common.structure import APART, MIN_CLUSTER_SIZE, beats_shuffled, separation
+from microarray.core.arrays import Floats, Indices, Sheet
 from microarray.core.progress import Progress
 from microarray.native.nearest import NearestSearch
 from microarray.native.random import stream
 from microarray.native.rows import summarize_rows
-from microarray.native.threads import map_tasks, one_blas_thread
+from microarray.native.threads import map_tasks
 
-LARGEST_AUTOMATIC_K = 40
-SAMPLED_ROWS = 6000
-HALVINGS = 5
-DISTINCT = 0.8  # the Jaccard index of the weakest cluster
-STABLE = 0.4  # the mean Jaccard index: more than half of a cluster's rows are together again
-BEATS_SHUFFLED = 1.25  # times the shuffled data's fall in inertia
+MAX_AUTOMATIC_K = 40  # about as many clusters as a report can show; a range for -k goes further
+SAMPLED_ROWS_PER_CLUSTER = 150  # of the largest k; so many place a centre to within a twelfth of its cluster's spread
+RESTARTS, HALVINGS = 3, 3  # for each k; a median of three survives one poor fit
+MIN_JACCARD = 0.85  # of a highly stable cluster (Hennig 2007)
+FAR_APART = 5.2  # standard deviations; a ring, which is a continuum, has a separation of 5.1 when it is cut in three
+ON_A_LINE = 0.9  # the fraction of the centres' variance on one axis, from which they count as slices of one factor
+
+
+class Trial(NamedTuple):
+    """One k, fitted. The figures between the labels and the last field are columns of `choose_k.tsv`."""
+
+    labels: Indices
+    stability: float  # the mean Jaccard index between the clusters of two halves of the rows
+    weakest: float  # the lowest such index
+    explained: float  # the fraction of the variance
+    separation: float
+    on_a_line: bool
+
+    @property
+    def is_candidate(self) -> bool:
+        """Slices of one factor are stable too, so clusters on a line must lie apart."""
+        if self.on_a_line:
+            return self.separation >= (APART if self.labels.max() == 1 else FAR_APART)
+        return self.separation >= APART or self.weakest >= MIN_JACCARD
 
 
 class Choice(NamedTuple):
-    """A k, with its evidence."""
+    """A k, with its evidence and the rule that decided it."""
 
     k: int
     sheets: Mapping[str, Sheet] = {}
     notes: tuple[str, ...] = ()
+    procedure: tuple[str, ...] = ()
 
 
 def choose_k(
-    profiles: Profiles, candidates: Sequence[int] | None, seed: int, progress: Progress, executor: Executor | None
+    profiles: Profiles,
+    candidates: Sequence[int] | None,
+    fit: Fit,
+    seed: int,
+    progress: Progress,
+    executor: Executor | None,
 ) -> Choice:
-    """The finest stable k among ascending `candidates`, or by default from 1 to what the rows can support."""
+    """Choose among ascending `candidates`, or by default from 1 to MAX_AUTOMATIC_K."""
     if candidates and len(candidates) == 1:
         return Choice(candidates[0])
-    random, count = stream(seed, 0, 2), len(profiles.values)
-    wanted = candidates or range(1, min(LARGEST_AUTOMATIC_K, max(3, count // 4)) + 1)
-    sampled = np.sort(random.permutation(count)[: max(SAMPLED_ROWS, 100 * wanted[-1])])
-    sample = with_sorted_columns(profiles.values[sampled])
-    most = min(len(sample) // 2, count_distinct(sample, wanted[-1]))
-    ks = np.array([k for k in wanted if 2 <= k <= most], dtype=np.intp)
-    if not len(ks):
-        return Choice(wanted[0], notes=(f"there are too few distinct rows to choose k; k = {wanted[0]}",))
+    random, count, standardized = stream(seed, 0, 2), len(profiles.values), profiles.standardized
+    wanted = candidates or range(1, MAX_AUTOMATIC_K + 1)
+    sampled = np.sort(random.permutation(count)[: SAMPLED_ROWS_PER_CLUSTER * max(MAX_AUTOMATIC_K, wanted[-1])])
+    sample, distinct = distinct_profiles(with_sorted_columns(profiles.values[sampled]), wanted[-1])
+    ks = [k for k in wanted if 2 <= k <= min(distinct, len(sample) // MIN_CLUSTER_SIZE)]
+    if not ks:
+        reason = f"There are too few distinct profiles to choose k, so k = {wanted[0]}."
+        return Choice(wanted[0], {}, (f"k = {wanted[0]}: there are too few distinct rows to choose k",), (reason,))
 
-    search = NearestSearch(sample, profiles.threads)
-    measure = partial(agreement_of_halves, _main_axes(search, max(32, int(ks[-1])), random), seed)
-    measured = map_tasks(
-        measure, ks.tolist(), profiles.threads, progress=progress, stage="choosing k", executor=executor
-    )
-    stability, weakest, unexplained, separation = np.array(measured).T
+    if not standardized:  # neither test depends on the unit, and squares of extreme values would leave the range
+        sample = sample / np.nanmax(np.abs(sample))
 
-    def fit(search: NearestSearch, k: int) -> Partition:
-        return best_partition(search, k, restarts=4, max_iterations=50, seed=seed, threads=profiles.threads)
+    # The centres of k clusters span fewer than k axes, so a wide table is screened on its principal axes.
+    axes = max(MAX_AUTOMATIC_K, ks[-1])
+    is_wide = sample.shape[1] > axes
+    points = np.ascontiguousarray(principal_axes(sample, axes).scores) if is_wide else sample
+    try_k = partial(_try_k, points, standardized and not is_wide, fit, seed)
+    fitted = map_tasks(try_k, ks, profiles.threads, progress=progress, stage="choosing k", executor=executor)
+    trials = dict(zip(ks, fitted, strict=True))
+    beats = partial(beats_shuffled, sample, fit=fit, random=random, standardized=standardized)
 
-    fitted = cache(partial(fit, search))  # the rules ask for the same k more than once
+    k, rule, groups = 1, "no structure", np.zeros(len(sample), np.intp)
+    for finer, trial in trials.items():
+        if is_wide and trial.is_candidate:  # the axes were found with missing values imputed, which can set rows apart
+            trials[finer] = trial._replace(separation=separation(sample, trial.labels, standardized=standardized))
+        if finer == 2 and standardized and trial.is_candidate and trials[2].separation < FAR_APART:
+            # Z-scoring drives the rows of any one factor towards two poles, so these must lie apart without it.
+            scales = summarize_rows(profiles.table.values[profiles.rows[sampled]], 1).deviations
+            unscaled = separation(sample * scales[:, None], trial.labels, standardized=False)
+            trials[2] = trial._replace(separation=min(trials[2].separation, unscaled))
+        # Clusters that differ in a single column survive shuffling, so those that lie far apart need not beat it.
+        if trials[finer].is_candidate and (trials[finer].separation >= FAR_APART or beats(groups, finer)):
+            k, rule, groups = finer, "distinct", trial.labels
 
-    def beats_shuffled(fine: int, coarse: int) -> bool:
-        """Shuffling within the coarse clusters keeps them, and destroys any structure inside them."""
-        base = fitted(coarse)
-        gain = _gain(base, fitted(fine))
-        for _ in range(1 if count >= 100 else 8):  # few rows give rough figures
-            shuffled = NearestSearch(_shuffled_within(sample, base, profiles.standardized, random), profiles.threads)
-            if gain <= BEATS_SHUFFLED * _gain(fit(shuffled, coarse), fit(shuffled, fine)):
-                return False
-        return True
-
-    k, reason = 1, "no structure was found: no k is stable and better than shuffled data"
-    for index in np.flatnonzero((weakest >= DISTINCT) | (separation >= CLEAR))[::-1]:
-        # The main axes were found with gaps filled, which can set a few rows apart.
-        apart = min(separation[index], least_separation(sample, fitted(ks[index])))
-        if apart >= BEYOND_DOUBT or ((weakest[index] >= DISTINCT or apart >= CLEAR) and beats_shuffled(ks[index], 1)):
-            k, reason = int(ks[index]), "the finest at which every cluster is distinct"
-            break
-    # A continuum can be cut ever finer, so its clusters must also be large enough to learn from.
-    smoothed = np.convolve(np.pad(stability, 1, mode="edge"), np.ones(3) / 3, "valid")
-    stable = ks[(smoothed >= STABLE) & (ks > k) & (ks <= max(ks[0], np.sqrt(count / 10)))]
-    if len(stable) and beats_shuffled(int(stable[-1]), k):
-        k, reason = int(stable[-1]), "the finest that is stable; the clusters touch, so nearby values serve too"
+    conventional = max([ks[0], *(each for each in ks if each <= math.sqrt(count / 10))])
+    may_touch = k == 1 or trials[k].separation < FAR_APART or (trials[k].on_a_line and standardized)
+    splits = sorted(each for each in {2 * k, max(2 * k, conventional)} if each * MIN_CLUSTER_SIZE <= len(sample))
+    if may_touch and conventional >= k and any(beats(groups, each) for each in splits):
+        k, rule = conventional, "continuum"
 
     k = max(k, wanted[0])
-    evidence = {
-        "k": ks,
-        "stability": stability,
-        "weakest": weakest,
-        "explained": 1 - unexplained,
-        "chosen": (ks == k).astype(int),
-    }
-    return Choice(k, {"choose_k.tsv": evidence}, (f"k = {k}, of {wanted[0]} to {ks[-1]}: {reason}",))
+    figures = {name: np.array([getattr(trial, name) for trial in trials.values()]) for name in Trial._fields[1:-1]}
+    separations = figures.pop("separation")
+    sheet = {"k": np.array(ks), **figures, "chosen": np.equal(ks, k).astype(int), "separation": separations}
+    sheet["rule"] = np.array([rule] * len(ks))
+    note, sentence = _explain(rule, k, wanted[0], ks[-1], count)
+    if len(sample) < count:
+        note += f" (judged on {len(sample):,} random rows)"
+        sentence += f" These tests used {len(sample):,} profiles, drawn at random."
+    return Choice(k, {"choose_k.tsv": sheet}, (note,), (sentence,))
 
 
-def agreement_of_halves(values: Floats, seed: int, k: int) -> tuple[float, float, float, float]:
-    """The mean and the least Jaccard index between the clusters of two halves.
-
-    Then, for all the rows: the share of variance left, and the separation of the closest two clusters.
-    """
-    everything = NearestSearch(values, 1)
-    whole = best_partition(everything, k, restarts=3, max_iterations=20, seed=seed, threads=1)
-    means, least = [], []
+def _try_k(points: Floats, standardized: bool, fit: Fit, seed: int, k: int) -> Trial:
+    whole, search = fit(points, k, restarts=RESTARTS), NearestSearch(points, 1)
+    overlaps = []
     for halving in range(HALVINGS):
-        found = []
-        for half in np.array_split(stream(seed, halving, 3).permutation(len(values)), 2):
-            search = NearestSearch(values[half], 1)
-            fitted = best_partition(search, k, restarts=1, max_iterations=30, seed=seed + halving, threads=1)
-            found.append(everything.nearest(fitted.centers, 1).labels)
-        first, second = found
-        overlaps = np.nan_to_num([best_overlaps(first, second, k), best_overlaps(second, first, k)])
-        means.append(overlaps.mean())
-        least.append(overlaps.min())
-        if halving == 1 and max(least) < DISTINCT and max(means) < STABLE - 0.05:
-            break  # more halvings would not make it a contender
-    left = whole.inertia / (len(values) * values.var(axis=0).sum() or 1)
-    return float(np.mean(means)), float(np.median(least)), left, least_separation(values, whole)
+        halves = np.array_split(stream(seed, halving, 3).permutation(len(points)), 2)
+        first, second = (search.nearest(fit(points[half], k).centers, 1).labels for half in halves)
+        overlaps.append(np.nan_to_num([*best_overlaps(first, second, k), *best_overlaps(second, first, k)]))
+        if np.mean(overlaps) < MIN_JACCARD:
+            break  # even the average cluster is unstable
+    spread = principal_axes(whole.centers, 1)
+    return Trial(
+        whole.labels,
+        float(np.mean(overlaps)),
+        float(np.median(np.min(overlaps, axis=1))),
+        1 - whole.inertia / search.nearest(search.means[None], 1).squared_distances.sum(),
+        separation(points, whole.labels, standardized=standardized),
+        bool(spread.variances.sum() >= ON_A_LINE * spread.total_variance),
+    )
 
 
-def _main_axes(search: NearestSearch, axes: int, random: np.random.Generator) -> Floats:
-    """The rows along their main axes, which hold the centres, so that wide tables cost no more than narrow ones."""
-    centred: Floats = search.complete(search.values) - search.means
-    if centred.shape[1] <= axes:
-        return centred
-    with one_blas_thread():
-        basis: Floats = centred.T @ random.standard_normal((len(centred), axes))
-        for _ in range(3):  # subspace iteration
-            basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
-        return centred @ basis
-
-
-def _shuffled_within(values: Floats, partition: Partition, standardized: bool, random: np.random.Generator) -> Floats:
-    shuffled = np.where(np.isnan(values), partition.centers[partition.labels], values)
-    for cluster in range(len(partition.centers)):
-        members = partition.labels == cluster
-        shuffled[members] = random.permuted(shuffled[members], axis=0)
-    return np.nan_to_num(summarize_rows(shuffled, 1, standardize=standardized).values)
-
-
-def _gain(coarse: Partition, fine: Partition) -> float:
-    return 1 - fine.inertia / coarse.inertia if coarse.inertia > 0 else 0
+def _explain(rule: str, k: int, min_k: int, max_k: int, count: int) -> tuple[str, str]:
+    """A note, and a sentence for a methods section."""
+    tried = f"from {min_k} to {max_k}"
+    if rule == "distinct":
+        return (
+            f"k = {k} is the largest k {tried} at which every cluster is distinct",
+            f"k = {k} was chosen as the largest k {tried} at which every cluster was distinct: either far from the "
+            "others, or better than shuffled data and separated or reproducible in halves of the profiles.",
+        )
+    if rule == "continuum":
+        source = f"the number of profiles: it is the largest k {tried} that is at most sqrt({count:,} / 10)"
+        if k > math.sqrt(count / 10):
+            source = "the number of profiles, which are too few for any but the coarsest split allowed"
+        return (
+            f"the profiles form a continuum, so no k is the true one; k = {k} was chosen from {source}; "
+            "set -k for more or fewer clusters",
+            "The profiles had more structure than shuffled data, but formed a continuum, so no k is the true one. "
+            f"k = {k} was chosen from {source}.",
+        )
+    return (
+        f"no structure was found beyond that of shuffled data, so k = {k}, the smallest allowed",
+        f"The profiles had no more structure than shuffled data, so k was set to {k}, the smallest allowed.",
+    )

@@ -11,7 +11,7 @@ import numpy as np
 from microarray.core.arrays import Flags, Floats, Indices
 from microarray.core.parameters import Integer, Kind
 
-MOST_NODES = 40_000
+MAX_NODES = 40_000  # 200x200, which is more nodes than a genome has genes
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class GridShape(Kind):
         except (TypeError, ValueError):
             raise ValueError(f"expected rows and columns, such as 5x6, not {value!r}") from None
         rows, columns = map(Integer("", 1, 1000).convert, (rows, columns))
-        if rows * columns > MOST_NODES:
-            raise ValueError(f"a map has at most {MOST_NODES:,} nodes, not {rows * columns:,}")
+        if rows * columns > MAX_NODES:
+            raise ValueError(f"a map has at most {MAX_NODES:,} nodes, not {rows * columns:,}")
         return rows, columns
 
     def show(self, value: Any) -> str:
@@ -44,7 +44,7 @@ class Grid:
 
     @property
     def nodes(self) -> int:
-        """How many there are."""
+        """The number of nodes."""
         return self.rows * self.columns
 
     @cached_property
@@ -61,7 +61,7 @@ class Grid:
         return [np.unique(axis, return_inverse=True) for axis in self.positions.T]
 
     def are_adjacent(self, nodes: Indices, others: Indices) -> Flags:
-        """Pair by pair. The diagonal neighbours of a rectangular grid count."""
+        """Whether each node is next to its partner in `others`. The diagonal neighbours of a rectangular grid count."""
         adjacent: Flags = np.square(self.positions[nodes] - self.positions[others]).sum(axis=1) < 2.5
         return adjacent
 
@@ -79,9 +79,9 @@ class Grid:
         """An order for the nodes' weights that brings like ones together, by swapping pairs while that helps."""
         nodes = np.arange(len(weights))
         closeness = np.exp(-np.square(self.positions[:, None] - self.positions).sum(axis=2)) - np.eye(len(nodes))
-        unlikeness = np.array([np.square(weights - weight).sum(axis=1) for weight in weights])
+        distances = np.array([np.square(weights - weight).sum(axis=1) for weight in weights])
         while True:
-            between = unlikeness[np.ix_(nodes, nodes)]
+            between = distances[np.ix_(nodes, nodes)]
             costs = np.einsum("ik,kj->ij", closeness, between)  # of weight j, were it at position i
             changes = costs + costs.T - costs.diagonal() - costs.diagonal()[:, None] + 2 * closeness * between
             if changes.min() >= -1e-9 * costs.max():

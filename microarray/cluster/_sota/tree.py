@@ -1,48 +1,30 @@
-"""The steps by which a self-organising tree grows."""
+"""The nodes of a self-organising tree."""
 
-import heapq
-from collections.abc import Callable, Mapping
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from microarray.cluster.common._online import Learner
-from microarray.cluster.common.lloyd import iterate
 from microarray.core.arrays import Floats, Indices
-from microarray.core.progress import Progress
-from microarray.native.nearest import NearestSearch, distances_to_own
-from microarray.native.random import stream
-from microarray.native.rows import cluster_means, fits, take_rows, useful_threads
-from microarray.native.threads import map_tasks
-
-PRESENTATIONS = 5000  # are enough: a node forgets a row within a few hundred
-SETTLING_ROUNDS = 20
-AT_ONCE = 64  # leaves that are tried before they are needed
-_WORTH_A_THREAD = 10_000  # cells in a node; below this, threads only queue for Python's lock
-
-Result = TypeVar("Result")
+from microarray.native.nearest import distances_to_own
+from microarray.native.rows import cluster_means, fits, take_rows
 
 
 class Node(NamedTuple):
-    """Some rows, in order; their mean; and their mean distance from it."""
+    """Some rows, in order; the node's profile; and its resource, which is their mean distance from that profile."""
 
     rows: Indices
     profile: Floats
     resource: float
 
 
-SplitRule = Callable[[Node, Floats, np.random.Generator, int], bool]
-"""Whether to split a leaf, given its rows' values, a random stream and some threads."""
-
-
 class GrowingTree:
-    """Nodes in the order in which they were made."""
+    """Nodes are numbered in the order in which they were made. The first holds every row, and their mean."""
 
     def __init__(self, values: Floats, metric: str, threads: int) -> None:
         self.values, self.metric, self.threads = values, metric, threads
-        self.nodes = [self.node_of(np.arange(len(values)), threads)]
-        self.children: dict[int, tuple[int, int]] = {}
+        self.nodes = [self.node_of(np.arange(len(values)))]
+        self.children: dict[int, tuple[int, int]] = {}  # in the order of splitting
         self.root = 0
 
     @property
@@ -50,77 +32,40 @@ class GrowingTree:
         """The nodes without children."""
         return [node for node in (self.root, *chain(*self.children.values())) if node not in self.children]
 
-    def grow(self, k: int | None, should_split: SplitRule, seed: int, progress: Progress) -> None:
-        """Split the leaf with the largest resource, until there are k leaves or the rule allows no more."""
+    @property
+    def labels(self) -> Indices:
+        """For each row, the place of its leaf in `leaves`."""
+        labels = np.empty(len(self.values), np.intp)
+        for label, leaf in enumerate(self.leaves):
+            labels[self.nodes[leaf].rows] = label
+        return labels
 
-        def try_split(leaf: int, threads: int) -> list[Node]:
-            node = self.nodes[leaf]
-            members, random = self.members(node.rows, threads), stream(seed, int(node.rows[0]), len(node.rows))
-            return self.split(node, members, random, threads) if should_split(node, members, random, threads) else []
+    def members(self, rows: Indices, threads: int) -> Floats:
+        """The values of a node's rows."""
+        return self.values if len(rows) == len(self.values) else take_rows(self.values, rows, threads)
 
-        waiting, settled = [(0.0, self.root)], 0
-        tried: dict[int, list[Node]] = {}
-        while waiting and len(self.children) + 1 != k:
-            if waiting[0][1] not in tried:  # a split depends on its leaf alone, so the next ones are tried with it
-                wanted = min(AT_ONCE, (k - len(self.children)) // 2) if k else AT_ONCE
-                next_leaves = (leaf for _, leaf in heapq.nsmallest(wanted, waiting) if leaf not in tried)
-                tried |= self.on_each(try_split, {leaf: len(self.nodes[leaf].rows) for leaf in next_leaves})
-            leaf = heapq.heappop(waiting)[1]
-            if tried[leaf]:
-                self.children[leaf] = len(self.nodes), len(self.nodes) + 1
-            else:
-                settled += len(self.nodes[leaf].rows)
-            for child in tried.pop(leaf):
-                heapq.heappush(waiting, (-child.resource, len(self.nodes)))
-                self.nodes.append(child)
-            progress("growing the tree", *((len(self.children) + 1, k) if k else (settled, len(self.values))))
+    def nodes_of(self, rows: Indices, members: Floats, labels: Indices, profiles: Floats, threads: int) -> list[Node]:
+        """A node for each profile, which holds the rows with its label. `members` are the values of `rows`."""
+        if self.metric == "pearson":
+            distances = 1 - fits(members, labels, profiles, threads, standardized=True)
+        else:
+            distances = np.sqrt(distances_to_own(members, profiles, labels, threads))
+        resources = np.bincount(labels, distances) / np.bincount(labels)
+        return [Node(rows[labels == label], profiles[label], resources[label]) for label in range(len(profiles))]
 
-    def split(self, leaf: Node, members: Floats, random: np.random.Generator, threads: int) -> list[Node]:
-        """Train two copies of the leaf by Herrero's rule, then settle each on the mean of the rows that it wins."""
-        search = NearestSearch(members, threads)
-        learner = Learner(search.compiled, np.array([search.means, search.means]))
-        presented = random.choice(len(members), min(len(members), PRESENTATIONS), replace=False)
-        learner.train_sisters(presented, -(-PRESENTATIONS // len(members)))
-        return self.settle(leaf.rows, search, learner.weights(), threads)
+    def node_of(self, rows: Indices) -> Node:
+        """A node whose profile is the mean of these rows."""
+        members, labels = self.members(rows, self.threads), np.zeros(len(rows), np.intp)
+        return self.nodes_of(rows, members, labels, cluster_means(members, labels, 1, self.threads), self.threads)[0]
 
-    def settle(self, rows: Indices, search: NearestSearch, profiles: Floats, threads: int) -> list[Node]:
-        """A node for each profile, after some rounds of k-means. None is left without rows."""
-        found = iterate(search, search.complete(profiles), SETTLING_ROUNDS, useful_threads(search.values, threads))
-        return self.nodes_of(rows, search.values, found.labels, threads)
-
-    def present_to_all_leaves(self) -> None:
-        """Let the rows that an early split sent the wrong way cross to their nearest leaf."""
-        leaves, search = self.leaves, NearestSearch(self.values, self.threads)
-        profiles = np.array([self.nodes[leaf].profile for leaf in leaves])
-        settled = self.settle(np.arange(len(self.values)), search, profiles, self.threads)
-        for leaf, node in zip(leaves, settled, strict=True):
-            self.nodes[leaf] = node
-
-    def update_inner_nodes(self) -> None:
-        """After rows have moved between leaves."""
-        for node, pair in reversed(self.children.items()):
-            self.nodes[node] = self.nodes[node]._replace(rows=self.rows_of(*pair))
-        sizes = {node: len(self.nodes[node].rows) for node in self.children}
-        updated = self.on_each(lambda node, threads: self.node_of(self.nodes[node].rows, threads), sizes)
-        self.nodes = [updated.get(number, node) for number, node in enumerate(self.nodes)]
-
-    def rejoin_pieces(self, holds_groups: Callable[[Indices], bool]) -> bool:
-        """An early split can cut through a cluster, whose pieces end as leaves. Returns whether any did."""
-        leaves = sorted(self.leaves, key=lambda leaf: len(self.nodes[leaf].rows))
-        profiles, pieces = np.nan_to_num([self.nodes[leaf].profile for leaf in leaves]), []
-        for place, leaf in enumerate(leaves[:-1]):
-            distances = np.square(profiles[place + 1 :] - profiles[place]).sum(axis=1)
-            nearest = leaves[place + 1 + int(distances.argmin())]
-            rows = self.rows_of(nearest, leaf)
-            if not holds_groups(rows):
-                self.nodes[nearest] = self.node_of(rows, self.threads)
-                pieces.append(leaf)
-        for leaf in pieces:
-            self.remove(leaf)
-        return bool(pieces)
+    def add_children(self, leaf: int, first: Node, second: Node) -> tuple[int, int]:
+        """Make a leaf an inner node. Returns its children's numbers."""
+        self.children[leaf] = len(self.nodes), len(self.nodes) + 1
+        self.nodes += first, second
+        return self.children[leaf]
 
     def remove(self, leaf: int) -> None:
-        """Its sister takes the place of their parent."""
+        """The leaf's sister takes the place of their parent."""
         parent = next(node for node, pair in self.children.items() if leaf in pair)
         sister = sum(self.children.pop(parent)) - leaf
         for node, (left, right) in self.children.items():
@@ -128,35 +73,24 @@ class GrowingTree:
         if parent == self.root:
             self.root = sister
 
-    def on_each(self, work: Callable[[int, int], Result], sizes: Mapping[int, int]) -> dict[int, Result]:
-        """`work(node, threads)` for nodes of these sizes: side by side, but for those that the rest cannot balance."""
-        nodes, left, done = sorted(sizes, key=sizes.__getitem__), sum(sizes.values()), {}
-        while nodes and sizes[nodes[-1]] * self.threads > 1.1 * left:
-            node = nodes.pop()
-            done[node], left = work(node, self.threads), left - sizes[node]
-        threads = self.threads if left * self.values.shape[1] > _WORTH_A_THREAD * len(nodes) else 1
-        return done | dict(map_tasks(lambda node: (node, work(node, 1)), reversed(nodes), threads))
+    def regroup(self, labels: Indices) -> None:
+        """Make these clusters the leaves, and each node the mean of the rows beneath it.
 
-    def nodes_of(self, rows: Indices, members: Floats, labels: Indices, threads: int) -> list[Node]:
-        """A node for each label of some rows, whose values are `members`."""
-        sizes = np.bincount(labels)
-        profiles = cluster_means(members, labels, len(sizes), threads)
-        if self.metric == "pearson":
-            distances = 1 - fits(members, labels, profiles, threads, standardized=True)
-        else:
-            distances = np.sqrt(distances_to_own(members, profiles, labels, threads))
-        order = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), kind="stable")  # small types sort by radix
-        groups, resources = np.split(rows[order], np.cumsum(sizes)[:-1]), np.bincount(labels, distances) / sizes
-        return list(map(Node, groups, profiles, resources.tolist()))
-
-    def node_of(self, rows: Indices, threads: int) -> Node:
-        """The node that holds these rows."""
-        return self.nodes_of(rows, self.members(rows, threads), np.zeros(len(rows), np.intp), threads)[0]
-
-    def members(self, rows: Indices, threads: int) -> Floats:
-        """The values of a node's rows."""
-        return self.values if len(rows) == len(self.values) else take_rows(self.values, rows, threads)
-
-    def rows_of(self, first: int, second: int) -> Indices:
-        """The rows of two nodes, in order."""
-        return np.sort(np.concatenate([self.nodes[first].rows, self.nodes[second].rows]), kind="stable")
+        A cluster takes the place of the leaf that gave it most rows. A leaf with two such clusters is split, and one
+        with none is removed.
+        """
+        leaves, old_labels = self.leaves, self.labels
+        heirs: dict[int, int] = {}  # for each old leaf that is taken, the node that now holds its first cluster
+        for label in np.unique(labels).tolist():
+            node = self.node_of(np.flatnonzero(labels == label))
+            leaf = leaves[np.bincount(old_labels[node.rows]).argmax()]
+            if leaf in heirs:
+                heirs[leaf] = self.add_children(heirs[leaf], self.nodes[heirs[leaf]], node)[0]
+            else:
+                heirs[leaf], self.nodes[leaf] = leaf, node
+        for leaf in leaves:
+            if leaf not in heirs:
+                self.remove(leaf)
+        for inner, pair in reversed(self.children.items()):
+            rows = np.concatenate([self.nodes[child].rows for child in pair])
+            self.nodes[inner] = self.node_of(np.sort(rows, kind="stable"))

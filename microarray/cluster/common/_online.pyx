@@ -3,16 +3,15 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, sqrt
 from libc.string cimport memcpy
 
 from microarray.native._nearest cimport Rows
+from microarray.native.memory cimport prefetch
 from microarray.native.vectors cimport FLOAT_LANES, splatf, totalf, vecf
 
 cdef enum:
-    TILE = 4  # nodes
-
-cdef double WINNER_RATE = 0.01, SISTER_RATE = 0.001, TOLERANCE = 1e-4
+    TILE = 4  # nodes whose distances are summed in one pass over a row
 
 
 @cython.final
@@ -36,22 +35,22 @@ cdef class Learner:
         """The nodes, in the units of the table."""
         return np.array(self.nodes, float)[:self.count, :self.rows.width] / self.rows.scale + self.rows.origin
 
-    cdef Py_ssize_t present(self, Py_ssize_t row, float* least) noexcept nogil:
-        """The nearest node, and its squared distance."""
+    cdef Py_ssize_t present(self, Py_ssize_t row, Py_ssize_t rivals, float* least) noexcept nogil:
+        """Find the row's nearest node among the first `rivals`, and its squared distance."""
         cdef float* cells = &self.cells[0]
         cdef float* observed = &self.observed[0]
         cdef Py_ssize_t j, node, nearest = 0
         memcpy(cells, &self.rows.singles[row, 0], self.rows.width * sizeof(float))
         for j in range(self.vectors):
             (<vecf*> observed)[j] = splatf(1)
-        for j in range(self.rows.gap_starts[row], self.rows.gap_starts[row + 1]):
-            observed[self.rows.gap_columns[j]] = 0
+        for j in range(self.rows.missing_starts[row], self.rows.missing_starts[row + 1]):
+            observed[self.rows.missing_columns[j]] = 0
         cdef float distances[TILE]
         cdef Py_ssize_t first = 0
         least[0] = INFINITY
-        while first < self.count:
+        while first < rivals:
             squared_distances(<vecf*> cells, <vecf*> observed, <vecf*> &self.nodes[first, 0], self.vectors, distances)
-            for node in range(min(TILE, self.count - first)):
+            for node in range(min(TILE, rivals - first)):
                 if distances[node] < least[0]:
                     least[0], nearest = distances[node], first + node
             first += TILE
@@ -76,34 +75,37 @@ cdef class Learner:
         cdef float distance
         with nogil:
             for step in range(rows.shape[0]):
-                winner = self.present(rows[step], &distance)
+                winner = self.present(rows[step], self.count, &distance)
                 for node in range(positions.shape[0]):
                     across, down = positions[node, 0] - positions[winner, 0], positions[node, 1] - positions[winner, 1]
                     if across * across + down * down <= radii[step] * radii[step] + 1e-9:
                         self.pull(node, rates[step])
 
-    def train_sisters(self, const Py_ssize_t[::1] rows, Py_ssize_t most_epochs):
-        """Present the rows to two nodes, until both win some and the mean winning distance settles."""
-        cdef Py_ssize_t step, winner, second_wins
-        cdef double error = INFINITY, last_error
+    def train_sisters(self, const Py_ssize_t[::1] rows, float winner_rate, float sister_rate, float parent_rate):
+        """One epoch for nodes 0 and 1, whose parent is node 2.
+
+        Returns the sum of the winning distances, and the number of rows that node 1 won.
+        """
+        cdef Py_ssize_t step, winner, line, second_wins = 0, count = rows.shape[0]
+        cdef double error = 0
         cdef float distance
         with nogil:
-            for _ in range(most_epochs):
-                last_error, error, second_wins = error, 0, 0
-                for step in range(rows.shape[0]):
-                    winner = self.present(rows[step], &distance)
-                    self.pull(winner, WINNER_RATE)
-                    self.pull(1 - winner, SISTER_RATE)
-                    error += sqrt(distance)
-                    second_wins += winner
-                if 0 < second_wins < rows.shape[0] and fabs(error - last_error) < TOLERANCE * error:
-                    break
+            for step in range(count):
+                for line in range(min(self.rows.width // 16 + 1, 8)):  # 16 floats fill a cache line
+                    prefetch(&self.rows.singles[rows[min(step + 4, count - 1)], 0] + 16 * line)
+                winner = self.present(rows[step], 2, &distance)
+                self.pull(winner, winner_rate)
+                self.pull(1 - winner, sister_rate)
+                self.pull(2, parent_rate)
+                error += sqrt(distance)
+                second_wins += winner
+        return error, second_wins
 
 
 cdef inline void squared_distances(
     const vecf* cells, const vecf* observed, const vecf* weights, Py_ssize_t vectors, float* out
 ) noexcept nogil:
-    """To TILE nodes at once, which share the reading of the row."""
+    """The squared distances from a row to TILE nodes, over its observed values."""
     cdef vecf difference
     cdef vecf sums[TILE]
     cdef Py_ssize_t j, node

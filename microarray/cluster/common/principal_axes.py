@@ -12,6 +12,7 @@ MIN_VARIANCE = 1e-13  # of the first axis's; squares of doubles cannot tell a sm
 IMPUTATION_ROUNDS = 5  # each shrinks the error of an imputed value by about the fraction that is missing
 # Subspace iteration, with the settings that Halko, Martinsson and Tropp (2011, SIAM Review 53:217) advise.
 SPARE_AXES, POWER_ITERATIONS = 10, 4
+MAX_ROWS_TO_ROTATE = 1000  # the time for all axes grows with the cube of the rows, and here passes 0.1 s
 
 
 class PrincipalAxes(NamedTuple):
@@ -61,6 +62,16 @@ def principal_axes(values: Floats, count: int | None = None) -> PrincipalAxes:
     return PrincipalAxes(means, axes, scores, variances, float(np.square(centred).sum()) * unit * unit / len(values))
 
 
+def in_fewer_columns(values: Floats) -> Floats:
+    """If a table is wide, its rows' scores on all axes, which keep every distance. No value may be missing."""
+    if len(values) > min(MAX_ROWS_TO_ROTATE, values.shape[1] // 4):
+        return values
+    centred = values - values[0]
+    with one_blas_thread():
+        squares, vectors = _eigenvectors(centred @ centred.T, None)
+    return np.ascontiguousarray(vectors * np.sqrt(squares)) if len(squares) else values
+
+
 def _leading_axes(centred: Floats, count: int | None) -> Floats:
     """Exact, unless so few axes of so large a table are wanted that subspace iteration takes fewer products."""
     rows, columns = centred.shape
@@ -69,7 +80,14 @@ def _leading_axes(centred: Floats, count: int | None) -> Floats:
         for _ in range(POWER_ITERATIONS + 1):
             basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
         return basis @ _leading_axes(centred @ basis, None)[:, :count]
-    squares, vectors = np.linalg.eigh(centred @ centred.T if columns > rows else centred.T @ centred)
-    kept = np.flatnonzero(squares > MIN_VARIANCE * squares[-1])[::-1][:count]
-    axes: Floats = centred.T @ (vectors[:, kept] / np.sqrt(squares[kept])) if columns > rows else vectors[:, kept]
+    if columns <= rows:
+        return _eigenvectors(centred.T @ centred, count)[1]
+    squares, vectors = _eigenvectors(centred @ centred.T, count)
+    axes: Floats = centred.T @ (vectors / np.sqrt(squares))
     return axes
+
+
+def _eigenvectors(products: Floats, count: int | None) -> tuple[Floats, Floats]:
+    squares, vectors = np.linalg.eigh(products)
+    kept = np.flatnonzero(squares > MIN_VARIANCE * squares[-1])[::-1][:count]
+    return squares[kept], vectors[:, kept]

@@ -19,7 +19,7 @@ from microarray.core.table import Numbered, Table
 from microarray.native.random import stream
 from microarray.native.threads import map_tasks
 
-SAMPLED_SHARE = 0.8
+SAMPLED_FRACTION = 0.8  # as in consensus clustering (Monti et al. 2003)
 DISSOLVED = 0.5  # Hennig's name for a cluster below this
 
 STABILITY = Setting(
@@ -76,7 +76,9 @@ def with_stability(
         else ()
     )
     sheet = {"cluster": np.arange(1, found.k + 1), "size": found.sizes, "stability": stability}
-    return dataclasses.replace(found, sheets={**found.sheets, "stability.tsv": sheet}, notes=found.notes + notes)
+    return dataclasses.replace(
+        found, own_sheets={**found.own_sheets, "stability.tsv": sheet}, notes=found.notes + notes
+    )
 
 
 def _overlaps_in_sample(
@@ -89,7 +91,7 @@ def _overlaps_in_sample(
     resample: int,
 ) -> Floats:
     random = stream(seed, resample, 1)
-    rows = np.sort(random.permutation(len(labels))[: round(SAMPLED_SHARE * len(labels))])
+    rows = np.sort(random.permutation(len(labels))[: round(SAMPLED_FRACTION * len(labels))])
     weights = None if table.row_weights is None else table.row_weights[rows]
     names = [table.row_names[row] for row in rows.tolist()]
     sample = dataclasses.replace(table, values=table.values[rows], row_names=names, row_weights=weights)

@@ -1,4 +1,4 @@
-"""The steps of Lloyd's iteration, and Hartigan's."""
+"""The steps of Lloyd's iteration, and Hartigan's exchange. The loops over them are in `kmeans.py`."""
 
 import numpy as np
 
@@ -16,13 +16,12 @@ from microarray.native.threads import PRODUCTS_AT_ONCE, check_interrupt
 
 cdef enum:
     BLOCK = 512  # rows that a thread takes at a time
-    MANY_CENTERS = 48  # from which it pays to search only those that moved
-    THOROUGH_EVERY = 12  # rounds, so that overlooked rows do not pile up
+    MANY_CENTERS = 48  # from three vectors of centres on, it pays to search only the centres that moved
 
 cdef Py_ssize_t PRODUCTS_BETWEEN_CHECKS = PRODUCTS_AT_ONCE
 # A centre that moves by d changes a row's distance by about d / sqrt(columns), far less than the worst case.
-cdef double CAUTION = 2.5  # times that is allowed for
-cdef double STILL = 1e-12  # in scaled units: a smaller move is rounding
+cdef double CAUTION = 2.5  # standard deviations of that change are allowed for, which covers 99% of the rows
+cdef double STILL = 1e-12  # in scaled units; a smaller move of a centre is rounding error
 
 
 cdef enum Scope:
@@ -43,8 +42,8 @@ cdef class Lloyd:
     """Labels and centres. Only rows that may change are searched again, and only moved rows are added again."""
 
     cdef readonly object centers, labels
-    cdef readonly Py_ssize_t rounds
-    cdef readonly bint converged
+    cdef public Py_ssize_t rounds
+    cdef public bint converged
     cdef Rows rows
     cdef Centers all_centers, moved_centers
     cdef int threads
@@ -52,8 +51,8 @@ cdef class Lloyd:
     cdef list memory
     cdef Py_ssize_t[::1] owners  # the labels
     cdef Py_ssize_t* sizes
-    cdef double* sums  # for each cluster and column, of the cells less the origin
-    cdef double* gaps  # and how many are missing
+    cdef double* sums  # for each cluster and column, the sum of the values minus the origin
+    cdef double* missing  # for each cluster and column, how many values are missing
     cdef Standing* standings
     cdef int* movers  # for each block, the places in it of the rows that want another label
     cdef int* mover_counts
@@ -73,7 +72,7 @@ cdef class Lloyd:
         self.memory = memory = []
         self.sizes = <Py_ssize_t*> zeros(memory, k, sizeof(Py_ssize_t))
         self.sums = <double*> zeros(memory, k * rows.width, sizeof(double))
-        self.gaps = <double*> zeros(memory, k * rows.width, sizeof(double))
+        self.missing = <double*> zeros(memory, k * rows.width, sizeof(double))
         self.standings = <Standing*> zeros(memory, rows.count, sizeof(Standing))
         self.movers = <int*> zeros(memory, rows.count, sizeof(int))
         self.mover_counts = <int*> zeros(memory, rows.count // BLOCK + 1, sizeof(int))
@@ -85,29 +84,29 @@ cdef class Lloyd:
         for i in range(rows.count):
             self.owners[i] = -1
 
-    def iterate(self, Py_ssize_t last_round, bint exchange):
-        """Assign each row to its nearest centre and move each centre to its members' mean, until no label changes.
-
-        Most rounds look only at rows near a border. The iteration ends only when a round over every row
-        changes nothing, so the result is exact.
-
-        In a small cluster a row pulls the centre towards itself, and so stays where it should not. With
-        `exchange`, those rounds move the rows that Hartigan's test finds instead (Hartigan and Wong 1979).
-        """
+    def assign_rows(self):
+        """Give every row to its nearest centre. Returns how many rows moved."""
         cdef Py_ssize_t moved
         with nogil:
-            while self.rounds < last_round and not self.converged:
-                self.rounds += 1
-                moved = 0
-                if self.rounds % THOROUGH_EVERY != 1 and self.rounds < last_round:
-                    moved = self.exchange_rows() if exchange else self.assign_rows(NEAR_BORDERS)
-                if not moved:
-                    moved = self.assign_all_rows()
-                if not moved and exchange:
-                    moved = self.exchange_rows()
-                self.converged = not moved
-                self.refill_empty_clusters()
-                self.move_centers()
+            moved = self.search_all_rows()
+        return moved
+
+    def assign_border_rows(self):
+        """The same, but only for rows so near a border that the centres' last moves may have crossed them."""
+        cdef Py_ssize_t moved
+        with nogil:
+            moved = self.search_rows(NEAR_BORDERS)
+        return moved
+
+    def exchange_rows(self):
+        """Move each row that would fit its runner-up better once both centres had followed it. Returns how many."""
+        cdef Py_ssize_t row, moved = 0
+        with nogil:
+            self.spend(32 * self.rows.count * self.rows.width)
+            for row in range(self.rows.count if self.k > 1 else 0):
+                moved += self.exchange(row)
+            self.forget_drifts()
+        return moved
 
     cdef int spend(self, Py_ssize_t products) except -1 nogil:
         """Let Ctrl-C through now and then."""
@@ -118,7 +117,7 @@ cdef class Lloyd:
                 check_interrupt()
         return 0
 
-    cdef Py_ssize_t assign_all_rows(self) except -1 nogil:
+    cdef Py_ssize_t search_all_rows(self) except -1 nogil:
         """If a row's centre has stayed put since the last such round, only those that moved can take the row."""
         cdef Py_ssize_t cluster, count = 0, k = self.k
         cdef bint are_few = k >= MANY_CENTERS
@@ -133,16 +132,16 @@ cdef class Lloyd:
             return 0
         if are_few:
             self.moved_centers.refresh(count)
-        count = self.assign_rows(NEAR_MOVED_CENTERS if are_few else EVERY_ROW)
+        count = self.search_rows(NEAR_MOVED_CENTERS if are_few else EVERY_ROW)
         memset(self.has_moved, 0, k * sizeof(bint))
         return count
 
-    cdef Py_ssize_t assign_rows(self, Scope scope) except -1 nogil:
-        """Returns how many moved."""
+    cdef Py_ssize_t search_rows(self, Scope scope) except -1 nogil:
+        """Search the rows in scope and move them to their nearest centres. Returns how many moved."""
         cdef Py_ssize_t block, end, first = 0, moved = 0, blocks = (self.rows.count + BLOCK - 1) // BLOCK
         cdef Py_ssize_t products = BLOCK * (self.all_centers.stride + 8) * (self.rows.width + 8)
         cdef Py_ssize_t step = min(blocks, max(2 * self.threads, PRODUCTS_BETWEEN_CHECKS // products))
-        cdef int share
+        cdef int part
         self.all_centers.refresh(self.k)
         while first < blocks:
             self.spend(step * products)
@@ -152,8 +151,8 @@ cdef class Lloyd:
             first = end
         if moved:
             # Each cluster's sums are changed by one thread, in row order, so they ignore the thread count.
-            for share in prange(self.threads, num_threads=self.threads, schedule="static"):
-                self.transfer_movers(blocks, share)
+            for part in prange(self.threads, num_threads=self.threads, schedule="static"):
+                self.transfer_movers(blocks, part)
             self.relabel_movers(blocks)
         self.forget_drifts()
         return moved
@@ -210,9 +209,9 @@ cdef class Lloyd:
             start += BATCH
         return kept
 
-    cdef void transfer_movers(self, Py_ssize_t blocks, int share) noexcept nogil:
+    cdef void transfer_movers(self, Py_ssize_t blocks, int part) noexcept nogil:
         cdef Py_ssize_t block, i, row, k = self.k
-        cdef Py_ssize_t low = k * share // self.threads, high = k * (share + 1) // self.threads
+        cdef Py_ssize_t low = k * part // self.threads, high = k * (part + 1) // self.threads
         for block in range(blocks):
             for i in range(self.mover_counts[block]):
                 row = block * BLOCK + self.movers[block * BLOCK + i]
@@ -245,23 +244,14 @@ cdef class Lloyd:
             (<vec*> sums)[j] += if_number(change, change, splat(0))
         for j in range(width - width % LANES, width):
             sums[j] += 0 if isnan(cells[j]) else (cells[j] - origin[j]) * sign
-        for j in range(self.rows.gap_starts[row], self.rows.gap_starts[row + 1]):
-            self.gaps[cluster * width + self.rows.gap_columns[j]] += sign
-
-    cdef Py_ssize_t exchange_rows(self) except -1 nogil:
-        """Move each row that would fit its runner-up better, once both centres had followed it. Returns how many."""
-        cdef Py_ssize_t row, moved = 0
-        self.spend(32 * self.rows.count * self.rows.width)
-        for row in range(self.rows.count if self.k > 1 else 0):
-            moved += self.exchange(row)
-        self.forget_drifts()
-        return moved
+        for j in range(self.rows.missing_starts[row], self.rows.missing_starts[row + 1]):
+            self.missing[cluster * width + self.rows.missing_columns[j]] += sign
 
     cdef inline bint exchange(self, Py_ssize_t row) noexcept nogil:
         cdef Standing* standing = &self.standings[row]
         cdef Py_ssize_t own = self.owners[row], other = standing.runner_up
         cdef float margin = self.narrow_margin(row)
-        # Twice the margin that the centres' following could make up, which allows for gaps.
+        # Twice the margin that the centres' following could make up, which allows for missing values.
         cdef float allowance = standing.reach * 2 / <float> max(1, min(self.sizes[own] - 1, self.sizes[other]))
         if margin > allowance or self.sizes[own] < 2 or own == other:
             return False
@@ -277,26 +267,26 @@ cdef class Lloyd:
         cdef const double* cells = &self.rows.values[row, 0]
         cdef const double* origin = &self.rows.origin[0]
         cdef const double* sums = self.sums + cluster * self.rows.width
-        cdef const double* gaps = self.gaps + cluster * self.rows.width
+        cdef const double* missing = self.missing + cluster * self.rows.width
         cdef double size = self.sizes[cluster]
         cdef Py_ssize_t j, width = self.rows.width
         cdef vec members, offsets, terms, zero = splat(0), costs = zero
         for j in range(width // LANES):
-            members = size - (<const vec*> gaps)[j]
+            members = size - (<const vec*> missing)[j]
             offsets = ((<const vec*> cells)[j] - (<const vec*> origin)[j]) * members - (<const vec*> sums)[j]
             members *= members + change
             terms = offsets * offsets / members
             costs += if_less(zero, members, if_number(terms, terms, zero), zero)
         cdef double count, offset, cost = total(costs)
         for j in range(width - width % LANES, width):
-            count = size - gaps[j]
+            count = size - missing[j]
             offset = (cells[j] - origin[j]) * count - sums[j]
             if count * (count + change) > 0 and not isnan(offset):
                 cost += offset * offset / (count * (count + change))
         return cost
 
-    cdef int refill_empty_clusters(self) except -1 nogil:
-        """Each takes the worst-fitted row that is not alone in its own cluster."""
+    def refill_empty_clusters(self):
+        """Each empty cluster takes the worst-fitted row that is not alone in its own cluster."""
         cdef Py_ssize_t cluster, row, worst
         cdef double distance, largest
         for cluster in range(self.k):
@@ -312,7 +302,6 @@ cdef class Lloyd:
                     largest, worst = distance, row
             if worst >= 0:
                 self.transfer(worst, cluster)
-        return 0
 
     cdef void transfer(self, Py_ssize_t row, Py_ssize_t cluster) noexcept nogil:
         cdef Py_ssize_t own = self.owners[row]
@@ -322,7 +311,7 @@ cdef class Lloyd:
         self.standings[row].margin, self.standings[row].runner_up = 0, <int> own
         self.has_moved[own] = self.has_moved[cluster] = True
 
-    cdef void move_centers(self) noexcept nogil:
+    def move_centers(self):
         """Each centre becomes its members' mean; in a column that none of them has, the mean of all rows."""
         cdef Py_ssize_t cluster
         cdef double step, caution = min(1, CAUTION / sqrt(self.rows.width))
@@ -333,12 +322,12 @@ cdef class Lloyd:
             self.mean_drift += self.drifts[cluster] / self.k
 
     cdef double move_center(self, Py_ssize_t cluster) noexcept nogil:
-        """Returns how far."""
+        """Move one centre, and return the distance that it moved."""
         cdef double* center = &self.all_centers.points[cluster, 0]
         cdef double members, mean, squares = 0
         cdef Py_ssize_t j
         for j in range(self.rows.width):
-            members = self.sizes[cluster] - self.gaps[cluster * self.rows.width + j]
+            members = self.sizes[cluster] - self.missing[cluster * self.rows.width + j]
             mean = self.rows.origin[j] + (self.sums[cluster * self.rows.width + j] / members if members > 0 else 0)
             squares += (mean - center[j]) * (mean - center[j])
             center[j] = mean

@@ -16,7 +16,7 @@ from microarray.native.vectors cimport FLOAT_LANES, if_lessf, lesserf, splatf, t
 from microarray.native.threads import PRODUCTS_AT_ONCE, check_interrupt
 
 cdef enum:
-    TRIALS = 8  # candidates for each seed
+    TRIALS = 8  # candidates for each seed; scikit-learn tries 2 + ln k, which is 8 at k = 400
     CHUNK = 96  # sampled rows that a thread takes at a time: whole tiles, at any width of vector
     FAR = 1_000_000  # in scaled units
 
@@ -28,7 +28,7 @@ cdef struct Chunk:
 
 @final
 cdef class Sample:
-    """Weighted rows, in a panel. In a table with gaps, a flag for each missing cell follows a row's cells."""
+    """Weighted rows, in a panel. If any value is missing, each row is followed by a flag for each column."""
 
     cdef Rows rows
     cdef const Py_ssize_t[::1] members
@@ -37,7 +37,7 @@ cdef class Sample:
 
     def __init__(self, Rows rows, members, weights):
         self.rows, self.members, self.count = rows, members, len(members)
-        self.width = 2 * rows.width if rows.gap_starts[rows.count] else rows.width
+        self.width = 2 * rows.width if rows.missing_starts[rows.count] else rows.width
         self.chunk_count = (self.count + CHUNK - 1) // CHUNK
         self.panel = np.empty(padded(self.count) * self.width, np.float32)
         self.half_squares = np.zeros(padded(self.count), np.float32)
@@ -58,12 +58,12 @@ cdef class Sample:
                 points[i * self.width + j] = self.rows.singles[row, j]
             for j in range(self.rows.width, self.width):
                 points[i * self.width + j] = 0
-            for j in range(self.rows.gap_starts[row], self.rows.gap_starts[row + 1]):
-                points[i * self.width + self.rows.width + self.rows.gap_columns[j]] = 1
+            for j in range(self.rows.missing_starts[row], self.rows.missing_starts[row + 1]):
+                points[i * self.width + self.rows.width + self.rows.missing_columns[j]] = 1
         pack_panel(points, count, self.width, &self.panel[first * self.width])
 
     def spread_seeds(self, Py_ssize_t k, uint64_t seed, uint64_t task, int threads):
-        """k of the rows, with the column's mean in their gaps."""
+        """k of the rows, with the column's mean in place of each missing value."""
         cdef Seeding seeding = Seeding.__new__(Seeding, self, seed, task)
         cdef Py_ssize_t i, first, step = max(1, PRODUCTS_AT_ONCE // (TRIALS * self.count * self.width))
         seeds = np.empty((k, self.rows.width))
@@ -124,17 +124,17 @@ cdef class Seeding:
             cost += self.chunks[chunk].costs[trial]
         return cost
 
-    cdef Py_ssize_t draw(self, double share) noexcept nogil:
-        """The sampled row at which the running cost passes `share`."""
+    cdef Py_ssize_t draw(self, double target) noexcept nogil:
+        """The sampled row at which the running cost passes `target`."""
         cdef Py_ssize_t i = 0, chunk = 0
-        while chunk < self.sample.chunk_count - 1 and share >= self.chunks[chunk].costs[self.best]:
-            share -= self.chunks[chunk].costs[self.best]
+        while chunk < self.sample.chunk_count - 1 and target >= self.chunks[chunk].costs[self.best]:
+            target -= self.chunks[chunk].costs[self.best]
             chunk += 1
         cdef Py_ssize_t first = chunk * CHUNK, count = min(CHUNK, self.sample.count - first)
         cdef const float* nearest = self.chunks[chunk].halves + self.best * padded(count)
         for i in range(count):
-            share -= nearest[i] * self.sample.weights[first + i]
-            if share < 0:
+            target -= nearest[i] * self.sample.weights[first + i]
+            if target < 0:
                 break
         return first + i
 

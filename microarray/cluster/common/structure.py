@@ -1,0 +1,134 @@
+"""Two tests of a partition: whether it beats shuffled data, and how far apart its clusters lie.
+
+A row with missing values is z-scored over the values that it has, so its shift and scale depend on which are missing.
+Both tests allow for that, which would otherwise pass for structure. benchmarks/calibrate_k.py measures their errors.
+"""
+
+import math
+
+import numpy as np
+
+from microarray.cluster.common.partition import Fit, count_distinct
+from microarray.core.arrays import Flags, Floats, Indices
+from microarray.native.nearest import distances_to_own
+from microarray.native.rows import cluster_means, summarize_rows
+from microarray.native.threads import one_blas_thread
+
+MIN_GAIN_RATIO = 1.25  # in a large table, a gain only just above that of shuffled data is significant but of no use
+MAX_SHUFFLES = 19  # to beat them all is a test at the 5% level
+SHUFFLED_ROWS = 250  # over all shuffles; few rows give rough figures, so they are shuffled more often
+
+# Cutting up data without clusters also separates the parts: by 2.7 standard deviations for the halves of a normal
+# distribution, 3.5 for those of a uniform one, and 3.8 for the hexagons of a uniform plane.
+APART = math.sqrt(72 / 5)
+MIN_CLUSTER_SIZE = 3  # fewer rows have no spread to measure
+_TINY = 1e-9  # keeps divisors above 0, where the values are near 1
+
+
+def beats_shuffled(
+    values: Floats, groups: Indices, k: int, fit: Fit, random: np.random.Generator, *, standardized: bool
+) -> bool:
+    """Whether k clusters improve on some groups of the rows by more than they do once the groups are shuffled.
+
+    Shuffling each column within a group keeps the group's profile and spread, and destroys any structure in it.
+    The gain is the fall in log inertia, as in the gap statistic (Tibshirani, Walther and Hastie 2001).
+    """
+    count = int(groups.max()) + 1
+
+    def gain(rows: Floats) -> float:
+        before = distances_to_own(rows, cluster_means(rows, groups, count, 1), groups, 1).sum()
+        after = fit(rows, k).inertia if count_distinct(rows, k + 1) > k else 0
+        return math.log(before / after) if after else math.inf
+
+    found, missing = gain(values), np.isnan(values)
+    if standardized and missing.any():
+        shifts, scales = _z_scoring_of(cluster_means(values, groups, count, 1), ~missing)
+        values = _own(shifts, groups) + _own(scales, groups) * values  # as if z-scored over all columns
+    for _ in range(min(MAX_SHUFFLES, math.ceil(SHUFFLED_ROWS / len(values)))):
+        shuffled = np.empty_like(values)
+        for group in range(count):
+            shuffled[groups == group] = _shuffle_columns(values[groups == group], random)
+        if found <= MIN_GAIN_RATIO * gain(summarize_rows(shuffled, 1, standardize=standardized).values):
+            return False
+    return True
+
+
+def _shuffle_columns(values: Floats, random: np.random.Generator) -> Floats:
+    """Each column's observed values in a new order. The missing values stay where they were."""
+    mixed = values.T.copy()
+    observed = ~np.isnan(mixed)
+    random.permuted(mixed, axis=1, out=mixed)
+    if observed.all():
+        return mixed.T
+    placed = np.full_like(mixed, np.nan)
+    placed[observed] = mixed[~np.isnan(mixed)]
+    return placed.T
+
+
+def _z_scoring_of(centers: Floats, observed: Flags) -> tuple[Floats, Floats]:
+    """For each row and centre, the mean and standard deviation that a member would have in that row's columns."""
+    centers, mask = np.nan_to_num(centers), observed.astype(float)
+    counts = observed.sum(axis=1, keepdims=True)
+    with one_blas_thread():
+        means = mask @ centers.T / counts
+        variances = (mask @ np.square(centers).T - counts * np.square(means)) / np.maximum(counts - 1, 1)
+    noise = 1 - centers.var(axis=1, ddof=1)  # the members' variance is 1
+    return means, np.sqrt(np.maximum(variances + noise, _TINY))
+
+
+def separation(values: Floats, labels: Indices, *, standardized: bool) -> float:
+    """The distance between the closest two clusters, in their rows' standard deviations along the line between them.
+
+    It is reduced by its standard error, which for the halves of a uniform distribution is below sqrt(12 / rows).
+    """
+    sizes = np.bincount(labels)[:, None]
+    if len(sizes) < 2 or sizes.min() < MIN_CLUSTER_SIZE:
+        return 0
+    positions, weights = _positions_between_centers(values, labels, len(sizes), standardized)
+
+    def weighted_mean(terms: Floats) -> Floats:  # entry (a, b) is over the rows of a, on the line towards b
+        return cluster_means(weights * terms, labels, len(sizes), 1) / cluster_means(weights, labels, len(sizes), 1)
+
+    means = weighted_mean(positions)
+    scatter, both = sizes * weighted_mean(np.square(positions - means[labels])), sizes + sizes.T
+    deviations = np.sqrt((scatter + scatter.T) / (both - 2)) + _TINY
+    separations = (1 - means - means.T) / deviations - np.sqrt(12 / both)
+    return max(0, float(separations[np.triu_indices(len(sizes), 1)].min()))
+
+
+def _positions_between_centers(values: Floats, labels: Indices, k: int, standardized: bool) -> tuple[Floats, Floats]:
+    """Each row's position from its own centre (0) towards each other (1), and the squared length of that line.
+
+    Both use the row's observed columns. The row is left out of its own centre, which it would otherwise pull along.
+    """
+    observed, centers = ~np.isnan(values), np.nan_to_num(cluster_means(values, labels, k, 1))
+    if not standardized:  # values that are large, tiny or far from 0 would lose their digits in the products
+        origin = centers.mean(axis=0)
+        unit = np.abs(centers - origin).max() or 1
+        values, centers = (values - origin) / unit, (centers - origin) / unit
+
+    # The products of each centre with the row, with the row's own centre, and with itself.
+    with one_blas_thread():
+        if observed.all():
+            products = centers @ centers.T
+            with_row, with_own, squares = values @ centers.T, products[labels], products.diagonal()[None]
+            squares = np.broadcast_to(squares, with_row.shape)
+        else:
+            values, mask = np.where(observed, values, 0), observed.astype(float)
+            with_row, with_own = values @ centers.T, (mask * centers[labels]) @ centers.T
+            squares = mask @ np.square(centers).T
+            if standardized:  # take each centre as it would be if z-scored like the row
+                (shifts, scales), counts = _z_scoring_of(centers, observed), mask.sum(axis=1, keepdims=True)
+                with_row /= scales
+                with_own = (with_own - counts * shifts * _own(shifts, labels)) / (scales * _own(scales, labels))
+                squares = (squares - counts * np.square(shifts)) / np.square(scales)
+    row_own, own_own = _own(with_row, labels), _own(squares, labels)
+    lengths = np.maximum(squares - 2 * with_own + own_own, _TINY)
+    residuals = np.einsum("ij,ij->i", values, values)[:, None] - 2 * row_own + own_own
+    fellows = np.maximum(np.bincount(labels)[labels, None] * observed.mean() - 1, 1)
+    return (with_row - with_own + (own_own - row_own + residuals / fellows)) / lengths, lengths
+
+
+def _own(matrix: Floats, labels: Indices) -> Floats:
+    """As a column, each row's entry for its own cluster."""
+    return np.take_along_axis(matrix, labels[:, None], 1)
