@@ -4,6 +4,7 @@ A PWM is tried at a few score thresholds, in the whole promoter and in a few ran
 the number of its bins that hold a site, so that overlapping sites and tandem repeats count once.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -156,12 +157,11 @@ def _best_responses(
     association: Association, counts: Codes, z: Floats, choice: Indices, is_two_sided: Flags
 ) -> tuple[Indices, Indices, Floats]:
     """For each row of counts: the response of highest z-score among a `choice`, the sign, and the log p-value."""
-    from scipy.special import log_ndtr
-
     responses = choice[np.where(is_two_sided[choice], np.abs(z[:, choice]), z[:, choice]).argmax(axis=1)]
     best = z[np.arange(len(z)), responses]
     signs = np.where(is_two_sided[responses] & (best < 0), -1, 1)
-    log_p = log_ndtr(-best * signs)
-    if (far := np.flatnonzero(log_p < np.log(SIGNIFICANT))).size:  # only in its tail does the z-score mislead
+    p_values = np.array([math.erfc(value) / 2 for value in (best * signs / math.sqrt(2)).tolist()])
+    log_p = np.log(p_values.clip(SIGNIFICANT))
+    if (far := np.flatnonzero(p_values < SIGNIFICANT)).size:  # only in its tail does the z-score mislead
         log_p[far] = association.log_p(counts[far], responses[far], signs[far])
     return responses, signs, log_p
