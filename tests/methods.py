@@ -1,9 +1,9 @@
-"""All thirteen methods, each as a function of its data alone, for the suites that every method must pass."""
+"""Every method, as a function of its data alone, for the suites that every method must pass."""
 
 from functools import partial
 
 import microarray as ma
-from microarray.methods import method_named
+from microarray.methods import METHODS, method_named
 
 CLUSTERERS = {
     "kmeans": partial(ma.kmeans, k=3),
@@ -14,6 +14,7 @@ CLUSTERERS = {
     "quality": ma.quality,
     "sota": ma.sota,
     "adaptive": ma.adaptive,
+    "ica": ma.ica,
     "flexico": partial(ma.flexico, None),
 }
-FINDERS = {name: getattr(ma, name) for name in ["strings", "greedy", "em_motif", "gibbs", "gibbs_motif"]}
+FINDERS = {method.module: method.function for method in METHODS if method.family == "motif"}

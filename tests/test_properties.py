@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import microarray as ma
-from microarray.io.output.results import clustering_files, motif_files
+from microarray.methods import METHODS
+from microarray.store.files import result_files
 from tests.methods import CLUSTERERS, FINDERS
 from tests.motif.dna import reverse_complement
 from tests.planted import planted, same_partition
@@ -17,9 +18,9 @@ every_finder = pytest.mark.parametrize("find", FINDERS.values(), ids=FINDERS)
 SMALL = planted(3, 60, 14, noise=0.2, gaps=0.02)[0]
 
 
-def as_text(files):
+def as_text(result):
     out = io.StringIO()
-    for write in files.values():
+    for write in result_files(result).values():
         write(out)
     return out.getvalue()
 
@@ -29,11 +30,15 @@ def texts(data):
     return [text[-300:] for text in ma.read_fasta(data / "proteasome_up800.fa").texts]
 
 
+def test_no_method_is_left_out():
+    assert {method.name for method in METHODS if method.family == "cluster"} <= set(CLUSTERERS)
+
+
 @every_clusterer
 def test_threads_change_no_bit_of_a_clustering(cluster):
     values = planted(3, 1500, 12, noise=0.6, gaps=0.01)[0]
     one, two = cluster(values, threads=1), cluster(values, threads=2)
-    assert as_text(clustering_files(one)) == as_text(clustering_files(two))
+    assert as_text(one) == as_text(two)
     assert one.centers.tobytes() == two.centers.tobytes()
 
 
@@ -45,7 +50,7 @@ def test_threads_change_no_bit_within_one_large_start():
 
 @every_finder
 def test_threads_change_no_byte_of_a_motif(find, texts):
-    assert as_text(motif_files(find(texts, threads=1))) == as_text(motif_files(find(texts, threads=2)))
+    assert as_text(find(texts, threads=1)) == as_text(find(texts, threads=2))
 
 
 @every_clusterer
