@@ -35,7 +35,7 @@ def further_columns(samples: Floats, other: Floats, random: np.random.Generator)
 
 
 def outcome(names: list[str], values: Floats) -> str:
-    verdict = find_samples([*names, "Zeta"], values, wide=False)
+    verdict = find_samples([*names, "Zeta"], values, len(values))
     if verdict.rivals:
         return "stop"
     if verdict.samples[: len(names)] != list(range(len(names))):
@@ -47,7 +47,7 @@ def main(paths: list[str], trials: int = 30) -> None:
     random = np.random.default_rng(0)
     for path in paths:
         values = ma.read_table(path).values
-        values = values[rows_to_judge(*values.shape)]
+        values = values[rows_to_judge(len(values), 8)]
         counts: dict[str, Counter[str]] = {}
         for trial in range(trials):
             size = int(random.integers(3, min(9, values.shape[1])))

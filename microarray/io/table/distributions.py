@@ -14,7 +14,7 @@ _MAX_KS_CLOSE, _MAX_KS_OVERLAPPING = 0.15, 0.5  # for normal distributions, mean
 _MIN_CORRELATION = 0.5  # Spearman's; tissues of one organism lie above it, and gene length with expression below
 _MAX_DEPTH_RATIO = 100  # between libraries that have not failed
 _MAX_SPREAD_RATIO = 10  # between columns of log ratios
-_MAX_LANDMARKS = _CDF_POINTS = 64  # these bound the work, however wide the table is
+_MAX_LANDMARKS, _CDF_POINTS = 32, 64  # these bound the work, however wide the table is
 
 
 class Distributions:
@@ -36,7 +36,8 @@ class Distributions:
     def all_overlap(self) -> bool:
         """A quick test, which spares most tables the comparison of pairs."""
         is_one_kind = all(flags.all() == flags.any() for flags in (self.is_whole, self.is_probability))
-        return is_one_kind and bool(self._quantile(0.25).max() <= self._quantile(0.75).min())
+        tail = 0.25 if len(self._sorted) <= _MAX_LANDMARKS else 0.1  # among many columns, some stray by chance
+        return is_one_kind and bool(self._quantile(tail).max() <= self._quantile(1 - tail).min())
 
     def is_comparable(self, column: int, samples: Indices) -> bool:
         """Whether a column holds the same kind of numbers as some of the samples, on no far other scale."""
@@ -75,6 +76,10 @@ class Distributions:
     @cached_property
     def alike(self) -> Flags:
         """Pairs that could be two samples: of one shape at overlapping levels, or correlated at any usual depth."""
+        is_possible = (self.is_whole[:, None] == self.is_whole[self.landmarks]) & (self._counts[:, None] > 0)
+        is_possible &= self._counts[self.landmarks] > 0
+        if (self.close & is_possible).all(axis=0).any():  # then nothing more could join any columns
+            return self.close & is_possible
         shape = self._ks_statistics(self._sorted / self.scale[:, None])
         are_log_ratios = (
             self.is_signed[:, None] & self.is_signed[self.landmarks] & (self.scale_ratio < _MAX_SPREAD_RATIO)
@@ -83,8 +88,8 @@ class Distributions:
             self._within(shape, _MAX_KS_CLOSE) | are_log_ratios
         )
         by_rank = self.correlated & (self.scale_ratio < _MAX_DEPTH_RATIO) & self._within(shape, _MAX_KS_OVERLAPPING)
-        alike: Flags = (self.close | by_shape | by_rank) & (self.is_whole[:, None] == self.is_whole[self.landmarks])
-        return alike & (self._counts[:, None] > 0) & (self._counts[self.landmarks] > 0)
+        alike: Flags = (self.close | by_shape | by_rank) & is_possible
+        return alike
 
     def groups(self, usable: Flags) -> list[Indices]:
         """The connected components of some columns, where those that are alike are joined."""

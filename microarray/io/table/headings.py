@@ -17,7 +17,7 @@ _ANNOTATION = re.compile(
 )
 # These may have the name of a comparison or a sample on either side, as in padj_2h.
 _TEST_RESULT = re.compile(r"(?<![a-z])(fdr|[pq][\W_]?(val(ue)?s?|adj))(?![a-z])|pvalue|pval$|padj$|base.?mean|lfcse")
-_FOLD_CHANGE = re.compile(r"l(og(2|10)?|2)fc|foldchange|^lfc$|^coef")
+_FOLD_CHANGE = re.compile(r"l(og\d*|\d)fc|foldchange|^lfc$|^coef")
 _T_STATISTIC = re.compile(r"^t[._]\D|[._]t$")  # as limma writes it for several contrasts
 _CHROMOSOME = r"(gene)?(chr|chrom|chromosome\w*)|seqnames?"
 # Headings that could name samples (B cells, SD medium), and the company in which they do not.
@@ -49,9 +49,12 @@ _SUSPECT = STATISTICS.union(
     width start end stop position pos chr bp kb gc mw kda weight mass pi coverage percent peptide psm msms spectral
     unique exon narray entrez taxon""".split()  # noqa: SIM905
 )
-_QUANTITIES = {*UNITS, *SUMMARIES, *_RAW, *_PROCESSED.split(), *_SUSPECT}
+_QUANTITIES = {
+    word + ending: word for word in (*UNITS, *SUMMARIES, *_RAW, *_PROCESSED.split(), *_SUSPECT) for ending in ("", "s")
+}
 _ONE_WORD = re.compile(r"\d (min(?! signal)|percent)\b|ms ms|max lfq")  # 10 min is part of a sample's name
-_WORD, _HUMP, _DIGITS = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z]{2})(?=[A-Z])"), re.compile(r"\d+")
+_NUMBER = re.compile(r"\d(?<![Oo][Gg]\d)\d*")  # but for the base of a logarithm
+_WORD, _HUMP, _DIGITS = re.compile(r"[^\W_]+"), re.compile(r"[A-Z](?<=[a-z]{2}.)"), re.compile(r"\d+")
 
 
 class Heading(NamedTuple):
@@ -88,17 +91,25 @@ class Heading(NamedTuple):
         return bool(words := set(self.quantity) - _RAW) and words.issubset(_COUNTS)
 
 
+def patterns(headings: Sequence[str]) -> list[str]:
+    """The headings with 0 for each number, so that thousands of numbered samples need to be looked at only once.
+
+    >>> patterns(["t15", "log2 s3"])
+    ['t0', 'log2 s0']
+    """
+    return _NUMBER.sub("0", "\0".join(headings)).split("\0")[: len(headings)]
+
+
 def parsed(heading: str) -> Heading:
     """The sample and the quantity that a heading names.
 
     >>> parsed("LFQ intensity wt_2")[1:]
     (('lfq', 'intensity'), 'wt 2', 'lfq intensity wt')
     """
-    text = " ".join(_WORD.findall(_HUMP.sub(" ", heading).lower()))
+    text = " ".join(_WORD.findall(_HUMP.sub(r" \g<0>", heading).lower()))
     words = _ONE_WORD.sub(lambda match: match[0].replace(" ", "").removeprefix("max"), text).split()
-    singular = [word if word in _QUANTITIES else word.removesuffix("s") for word in words]
-    quantity = tuple(word for word in singular if word in _QUANTITIES)
-    sample = " ".join(word for word, plain in zip(words, singular, strict=True) if plain not in _QUANTITIES)
+    quantity = tuple([_QUANTITIES[word] for word in words if word in _QUANTITIES])
+    sample = " ".join([word for word in words if word not in _QUANTITIES])
     if _FOLD_CHANGE.search("".join(words)):
         quantity, sample = ("fold change",), heading
     return Heading(heading, quantity, sample, " ".join(stem(text).split()))
@@ -110,7 +121,7 @@ def simplified(heading: str) -> str:
     >>> simplified("#Gene_ID")
     'geneid'
     """
-    return (heading if heading.isalnum() else re.sub(r"[\W_]", "", heading)).lower()
+    return "".join(_WORD.findall(heading)).lower()
 
 
 def stem(name: str) -> str:
@@ -134,14 +145,17 @@ def mark_annotation(headings: Sequence[str]) -> list[bool]:
     >>> mark_annotation(["Entrez ID", "start", "end"]), mark_annotation(["chr", "start", "t1"])
     ([True, False, False], [True, True, False])
     """
+    every = patterns(headings)
+    headings = list(set(every))
     words = list(map(simplified, headings))
     is_lettered = {"a", "b"} <= set(words)
     companions = (them for company, them in _COMPANIONS.items() if any(map(re.compile(company).fullmatch, words)))
     has_tests = bool(_TEST_RESULT.search(" ".join(headings).lower()))
     known = re.compile("|".join([_ANNOTATION.pattern, *companions]))
-    return [
-        (bool(known.fullmatch(word)) and not (is_lettered and len(word) == 1 and heading.isupper()))
+    marks = {
+        heading: (bool(known.fullmatch(word)) and not (is_lettered and len(word) == 1 and heading.isupper()))
         or (has_tests and bool(_TEST_RESULT.search(heading.lower()) or _T_STATISTIC.search(heading)))
         or (is_id_heading(heading) and word not in _ALSO_SAMPLES)
         for heading, word in zip(headings, words, strict=True)
-    ]
+    }
+    return [marks[pattern] for pattern in every]

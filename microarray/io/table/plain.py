@@ -48,17 +48,17 @@ def plain_layout(
         headings[column] = headings[column] or names[column] or str(number)
     layout.full_headings = {column: names[column] or headings[column] for column in numeric}
     if layout.value_columns and not (first or mixed_columns or layout.holds_counts):
-        _keep_samples(layout, columns.texts, decimal, wide=transpose or len(numeric) > len(rows.body))
+        _keep_samples(layout, columns.texts, decimal, transpose=transpose)
     _keep_annotation_rows(layout, below)
     return layout
 
 
-def _keep_samples(layout: Layout, texts: Indices, decimal: str, *, wide: bool) -> None:
+def _keep_samples(layout: Layout, texts: Indices, decimal: str, *, transpose: bool) -> None:
     """Narrow the columns of values down to those that their headings and distributions show to be samples."""
     columns = layout.value_columns
     values = numbers_of(layout.grid, layout.rows[rows_to_judge(len(layout.rows), len(columns))], columns, decimal)
     names = [layout.full_headings[column] for column in columns]
-    verdict = find_samples(names, values, np.flatnonzero(texts[columns]).tolist(), wide=wide)
+    verdict = find_samples(names, values, 0 if transpose else len(layout.rows), np.flatnonzero(texts[columns]).tolist())
     layout.value_columns = [columns[place] for place in verdict.samples]
     layout.rivals = [[columns[place] for place in group] for group in verdict.rivals]
     layout.holds_counts, layout.sample_notes = verdict.holds_counts, verdict.notes

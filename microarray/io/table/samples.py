@@ -10,11 +10,12 @@ import numpy as np
 from microarray.core.arrays import Flags, Floats, Indices
 from microarray.core.phrases import listed
 from microarray.io.table.distributions import Distributions
-from microarray.io.table.headings import STATISTICS, SUMMARIES, UNITS, Heading, parsed
+from microarray.io.table.headings import STATISTICS, SUMMARIES, UNITS, Heading, parsed, patterns
 from microarray.io.table.layout import are_whole
 
 _MIN_ROWS = 20  # with fewer, a Kolmogorov-Smirnov test cannot tell distributions apart that overlap by half
-_MAX_ROWS, _MAX_CELLS = 256, 100_000  # more rows would not change a test, and would slow down reading
+# A narrow table is judged on many rows. A wide one is judged on fewer, which is faster, but has more samples to compare.
+_JUDGED_ROWS, _JUDGED_CELLS = (48, 256), 8192
 _MAX_SUMMED = 32  # among more columns, a total is sought only at either end, which keeps the work linear
 
 
@@ -30,17 +31,29 @@ class Verdict:
 
 def rows_to_judge(rows: int, columns: int) -> Indices:
     """Evenly spread, since tables are often sorted."""
-    return np.linspace(0, rows - 1, min(rows, _MAX_ROWS, max(_MIN_ROWS, _MAX_CELLS // max(columns, 1)))).astype(np.intp)
+    count = min(rows, int(np.clip(_JUDGED_CELLS // max(columns, 1), *_JUDGED_ROWS)))
+    return np.linspace(0, rows - 1, count).astype(np.intp)
 
 
-def find_samples(names: Sequence[str], values: Floats, with_text: Collection[int] = (), *, wide: bool) -> Verdict:
-    """Judge columns by their headings and by some rows of values. The columns of a `wide` table may be genes."""
+def find_samples(names: Sequence[str], values: Floats, rows: int, with_text: Collection[int] = ()) -> Verdict:
+    """Judge columns by their headings and by the values in some of the table's `rows`.
+
+    Where the headings are single words, and more than the rows, the columns are probably genes or cells.
+    No `rows` says that they are genes.
+    """
+    counts = Counter(patterns(names))
+    if not rows or sum(each.rstrip("-0").isalnum() for each in counts) > max(rows, _MIN_ROWS):
+        return Verdict(_without_codes(names, counts, values))
+    headings = list(map(parsed, counts)) if min(counts.values(), default=0) > 1 else []
+    is_plain = len({heading.quantity for heading in headings}) == 1 and all(each.is_numbered for each in headings)
+    if is_plain and Distributions(values).all_overlap():
+        return Verdict(list(range(len(names))), holds_counts=_are_counts(headings, values))
     headings = list(map(parsed, names))
     verdict = _choose_quantity(headings)
     columns = verdict.samples
     if len(columns) > 1 and not verdict.rivals:
         judge = _Judge([headings[column] for column in columns], values[:, columns])
-        kept, rivals, unusual = judge.sort(np.isin(columns, list(with_text)), wide=wide)
+        kept, rivals, unusual = judge.sort(np.isin(columns, list(with_text)))
         verdict.samples = [columns[place] for place in kept]
         verdict.rivals = [[columns[place] for place in group] for group in rivals]
         if doubtful := listed(names[columns[place]] for place in unusual):
@@ -48,10 +61,23 @@ def find_samples(names: Sequence[str], values: Floats, with_text: Collection[int
             verdict.notes.append(
                 f"taken as samples, although their values are unlike the others': {doubtful}; {advice}"
             )
-    if all(headings[column].says_counts for column in verdict.samples):
-        counts, words = values[:, verdict.samples], headings[verdict.samples[0]].quantity
-        verdict.holds_counts = not (counts < 0).any() and (are_whole(counts) or words[0] in ("est", "expected"))
+    verdict.holds_counts = _are_counts([headings[column] for column in verdict.samples], values[:, verdict.samples])
     return verdict
+
+
+def _without_codes(names: Sequence[str], counts: Counter[str], values: Floats) -> list[int]:
+    """Genes differ in level and may have any name. Among them, only whole numbers beside fractions stand out."""
+    is_code = ~(np.floor(values) < values).any(axis=0) & (values > 1).any(axis=0) & (len(values) >= _MIN_ROWS)
+    if 2 * is_code.sum() >= len(names):
+        return list(range(len(names)))
+    return [column for column, pattern in enumerate(patterns(names)) if not is_code[column] or counts[pattern] > 1]
+
+
+def _are_counts(headings: list[Heading], values: Floats) -> bool:
+    """Counts that a program has estimated, as RSEM and kallisto do, need not be whole."""
+    if not headings or not all(heading.says_counts for heading in headings) or (values < 0).any():
+        return False
+    return are_whole(values) or headings[0].quantity[0] in ("est", "expected")
 
 
 def _choose_quantity(headings: list[Heading]) -> Verdict:
@@ -125,36 +151,30 @@ class _Judge:
         grid = _in_grid(headings) if self.is_suspect.any() else set()
         self.in_grid = np.array([heading.quantity in grid for heading in headings])
 
-    def sort(self, has_text: Flags, *, wide: bool) -> tuple[list[int], list[list[int]], list[int]]:
+    def sort(self, has_text: Flags) -> tuple[list[int], list[list[int]], list[int]]:
         """The samples; the groups among which the evidence is split, if it is; and the samples that are unusual."""
         columns, everything = self.columns, np.arange(len(self.headings))
         if len(columns.values) < _MIN_ROWS:
             is_alone = ~self.in_series & self._are_related(everything[~self.is_suspect])
             is_annotation = self.is_suspect & (is_alone | self.in_grid)
             return everything[~is_annotation].tolist(), [], []
-        is_plain = self.in_series.all() and all(heading.is_numbered for heading in self.headings)
-        if is_plain and not self.is_suspect.any() and columns.all_overlap():
-            return everything.tolist(), [], []
         main, *others = sorted(columns.groups(~self._confirmed_suspects()), key=self._merit, reverse=True)
         kept, rivals, unusual = main.tolist(), [], []
         is_majority = len(main) > max(1, sum(map(len, others)))
         for group in others:
-            if wide and (columns.is_whole[main].any() or not columns.is_whole[group].all()):
-                kept += group.tolist()  # genes differ in level, so among them only codes stand out
-                continue
             for column in group.tolist():
                 role = self._role(column, group, main)
-                if role == "alone" and (has_text[column] or self._are_related(main) or wide):
+                if role == "alone" and (has_text[column] or self._are_related(main)):
                     continue
                 if role == "split" or (role == "alone" and is_majority):
                     rivals += [group.tolist()] * (group.tolist() not in rivals)
                 if role != "annotation":
                     kept.append(column)
                     unusual.append(column)
-        alone = [] if wide else main[~self.in_series[main]].tolist()
-        kept = sorted(set(kept) - (set() if wide else self._summaries(main)))
-        resembles = columns.close | columns.correlated
-        odd = [column for column in alone if column in kept and not self._neighbours(resembles, column, main)]
+        alone = main[~self.in_series[main]].tolist()
+        kept = sorted(set(kept) - self._summaries(main))
+        odd = [column for column in alone if column in kept and not self._neighbours(columns.close, column, main)]
+        odd = [column for column in odd if not self._neighbours(columns.correlated, column, main)]
         unusual += odd if len(odd) == 1 or self._are_related(main) else []  # several unlike each other are no oddity
         return kept, [main.tolist(), *rivals] if rivals else [], sorted(unusual)
 
@@ -177,6 +197,8 @@ class _Judge:
 
     def _confirmed_suspects(self) -> Flags:
         """A column with a word such as Score or SD must resemble a sample; closely, if it could be their statistic."""
+        if not self.is_suspect.any():
+            return self.is_suspect
         columns, trusted = self.columns, np.flatnonzero(~self.is_suspect)
         resembles = columns.alike.copy()
         is_out_of_line = self.in_grid | (2 * self.in_series[trusted].sum() > len(trusted))
@@ -204,7 +226,7 @@ class _Judge:
         columns, heading = self.columns, self.headings[column]
         if any(heading.series == self.headings[other].series for other in main):
             return "sample"
-        is_family = self._are_related(group)
+        is_family = self.in_series[column] or self._are_related(group)
         are_p_values = columns.is_probability[group].all() and not columns.is_whole[group].any()
         if is_family and are_p_values and not columns.is_probability[main].any():
             return "annotation"

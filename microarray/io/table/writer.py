@@ -69,7 +69,7 @@ def _write_gct(table: Table, out: TextIO) -> None:
 def _look_like_samples(table: Table) -> bool:
     """Whether the reader would take every column of values for a sample."""
     rows, columns = table.shape
-    verdict = find_samples(table.column_names, table.values[rows_to_judge(rows, columns)], wide=columns > rows)
+    verdict = find_samples(table.column_names, table.values[rows_to_judge(rows, columns)], rows)
     return len(verdict.samples) == columns and not verdict.rivals
 
 
