@@ -194,7 +194,7 @@ def test_split_evidence_offers_each_group(read, tmp_path):
     others = {f"{name} alt": np.random.default_rng(ord(name)).integers(1000, 9000, 60) for name in "xyz"}
     with pytest.raises(InputError, match="fall into groups") as stop:
         read("x|y|z", others)
-    offers = [shlex.split(line)[-1] for line in str(stop.value).splitlines()[1:]]
+    offers = [shlex.split(line.replace("=", " "))[-1] for line in str(stop.value).splitlines()[1:]]
     chosen = [read("x|y|z", others, columns=offer).column_names for offer in offers]
     assert sorted(chosen) == [["x", "y", "z"], ["x", "y", "z", *others], list(others)]
     write_table(read("x|y|z", others, columns="*"), tmp_path / "copy")
@@ -234,7 +234,7 @@ def test_annotation_under_any_heading_is_never_a_sample(kind, names):
         heading = "".join(random.choice(list(string.ascii_letters), 6))
         columns.insert(random.integers(len(names) + 1), (heading, make(random)))
         if names is NAMES[-1]:  # the headings say nothing, so the evidence is split
-            with pytest.raises(InputError, match=f"{heading}: --columns {heading}"):
+            with pytest.raises(InputError, match=f"{heading}: .*columns.*{heading}"):
                 read_table(table_of(dict(columns)))
         else:
             table = read_table(table_of(dict(columns)))

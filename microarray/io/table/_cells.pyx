@@ -10,7 +10,7 @@ from libc.string cimport memcmp, memset
 from microarray.io.table.numerals cimport EMPTY, KINDS, MISSING, TEXT, Numeral, is_digit, read_grouped, read_numeral, value_of
 
 cdef enum:
-    REMEMBERED = 64
+    REMEMBERED = 64  # spellings that a thread caches; a table has only a few, such as NA
     LONGEST_WORD = 12  # "undetermined"
 
 

@@ -31,7 +31,8 @@ class Distributions:
         self.landmarks = np.arange(0, values.shape[1], values.shape[1] // _MAX_LANDMARKS + 1)
 
     def _quantile(self, fraction: float) -> Floats:
-        return self._sorted[np.arange(len(self._sorted)), (fraction * (self._counts - 1)).astype(int)]
+        quantiles: Floats = self._sorted[np.arange(len(self._sorted)), (fraction * (self._counts - 1)).astype(int)]
+        return quantiles
 
     def all_overlap(self) -> bool:
         """A quick test, which spares most tables the comparison of pairs."""
@@ -76,7 +77,7 @@ class Distributions:
     @cached_property
     def alike(self) -> Flags:
         """Pairs that could be two samples: of one shape at overlapping levels, or correlated at any usual depth."""
-        is_possible = (self.is_whole[:, None] == self.is_whole[self.landmarks]) & (self._counts[:, None] > 0)
+        is_possible: Flags = (self.is_whole[:, None] == self.is_whole[self.landmarks]) & (self._counts[:, None] > 0)
         is_possible &= self._counts[self.landmarks] > 0
         if (self.close & is_possible).all(axis=0).any():  # then nothing more could join any columns
             return self.close & is_possible

@@ -13,11 +13,11 @@ cdef extern from *:
     """
     const double POWERS_OF_TEN[23]  # all that are exact
 
-cdef enum:  # the kinds of cell, as in cells.py
+cdef enum:  # the kinds of cell, as in grid.py
     EMPTY, TEXT, MISSING, UNMARKED, POINT, POINT_OR_GROUP, COMMA, COMMA_OR_GROUP, KINDS
 
 cdef enum:
-    MOST_DIGITS = 800  # later ones cannot change a double, but by breaking a tie
+    MAX_DIGITS = 800  # a double has at most 767 significant digits, so later ones could only break a tie
 
 
 cdef struct Numeral:
@@ -122,11 +122,11 @@ cdef inline double by_long_double(Numeral numeral) noexcept nogil:
 
 cdef inline double by_every_digit(Numeral numeral) noexcept nogil:
     """The C library's answer. It is given no decimal mark, which would depend on the locale."""
-    cdef char[MOST_DIGITS + 32] plain
+    cdef char[MAX_DIGITS + 32] plain
     cdef const char* at = numeral.first
     cdef Py_ssize_t size = 1, left = numeral.digit_count
     plain[0] = c"0"
-    while left and size < MOST_DIGITS:
+    while left and size < MAX_DIGITS:
         if is_digit(at[0]):
             plain[size] = at[0]
             size, left = size + (size > 1 or at[0] != c"0"), left - 1

@@ -14,6 +14,7 @@ from microarray.io.table.layout import are_whole
 from microarray.io.table.spelling import advice_on
 
 _MAX_ANNOTATION_ROWS = 1000  # bounds the search; GEO and TCGA files have a few hundred at most
+_COMPARED_ROWS = 20  # enough to show what the ids and values of a table look like
 
 
 class Rows(NamedTuple):
@@ -74,6 +75,7 @@ class _LineContents:
 
 def _find_header(grid: Grid, contents: _LineContents, *, certain: bool) -> int | None:
     def merit(row: int) -> tuple[int, ...]:
+        """Evidence that a line is the header, from the strongest to the weakest."""
         corner, *names = grid.row(row)
         is_units = len(set(names)) == 1 < len(names)
         is_plain = not contents.comments[row] and not describes_samples(corner)
@@ -129,7 +131,7 @@ def _with_distinct_names(grid: Grid, contents: _LineContents, row: int) -> int:
 def _is_header_of_numbers(grid: Grid, contents: _LineContents) -> bool:
     """Whether the first line of numbers names the samples, as time points do, or is a gene's."""
     top = contents.first_numeric
-    below = range(top + 1, min(top + 21, len(grid.counts)))
+    below = range(top + 1, min(top + 1 + _COMPARED_ROWS, len(grid.counts)))
     if not below:
         return False
     corner, names = grid.row(top)[0], grid.columns(below, [0])[0]
@@ -150,7 +152,8 @@ def _is_header_of_numbers(grid: Grid, contents: _LineContents) -> bool:
     like_times |= len(numbers) > 1 and are_whole(numbers) and not are_whole(grid.numbers(below, contents.columns))
     like_a_heading = not re.search(r"\d", corner) and all(re.search(r"\d", name) for name in names)
     if like_times != like_a_heading:
-        raise grid.error("this line could name the samples, or be a gene's values; say which with --header yes|no", top)
+        cause = "this line could name the samples, or be a gene's values"
+        raise grid.error(f"{cause}; say which with --header yes or --header no", top)
     return like_times
 
 

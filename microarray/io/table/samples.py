@@ -14,7 +14,7 @@ from microarray.io.table.headings import STATISTICS, SUMMARIES, UNITS, Heading, 
 from microarray.io.table.layout import are_whole
 
 _MIN_ROWS = 20  # with fewer, a Kolmogorov-Smirnov test cannot tell distributions apart that overlap by half
-# A narrow table is judged on many rows. A wide one is judged on fewer, which is faster, but has more samples to compare.
+# A narrow table is judged on many rows. A wide one, which has more samples to compare, is judged faster on fewer.
 _JUDGED_ROWS, _JUDGED_CELLS = (48, 256), 8192
 _MAX_SUMMED = 32  # among more columns, a total is sought only at either end, which keeps the work linear
 
@@ -67,8 +67,8 @@ def find_samples(names: Sequence[str], values: Floats, rows: int, with_text: Col
 
 def _without_codes(names: Sequence[str], counts: Counter[str], values: Floats) -> list[int]:
     """Genes differ in level and may have any name. Among them, only whole numbers beside fractions stand out."""
-    is_code = ~(np.floor(values) < values).any(axis=0) & (values > 1).any(axis=0) & (len(values) >= _MIN_ROWS)
-    if 2 * is_code.sum() >= len(names):
+    is_code = ((np.floor(values) < values).sum(axis=0) == 0) & (4 * (values > 1).sum(axis=0) > len(values))
+    if len(values) < _MIN_ROWS or 2 * is_code.sum() >= len(names):
         return list(range(len(names)))
     return [column for column, pattern in enumerate(patterns(names)) if not is_code[column] or counts[pattern] > 1]
 
