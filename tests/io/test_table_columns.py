@@ -251,3 +251,32 @@ def test_a_failed_library_or_another_tissue_is_a_sample(kind, names):
         columns["blank"] = measured(kind, random, levels, 10 ** random.uniform(-4 if kind == "counts" else -1.5, -1))
         columns["brain"] = measured(kind, random, random.normal(size=ROWS), random.uniform(0.5, 2))
         assert read_table(table_of(columns)).column_names == list(columns)
+
+
+@pytest.mark.parametrize(
+    ("headings", "samples"),
+    [
+        ("{}_count|{}_fpkm", "{}_count"),
+        ("{}.MIN_Signal|{}.AVG_Signal|{}.Detection Pval", "{}.AVG_Signal"),
+        ("Peptides {}|Intensity {}|iBAQ {}|LFQ intensity {}|MS/MS count {}", "LFQ intensity {}"),
+        ("Coef.{}|t.{}|p.value.{}", "Coef.{}"),
+        ("{}_N|{}_T", "{}_N|{}_T"),
+        ("SD_{}_count|LD_{}_count", "SD_{}_count|LD_{}_count"),
+    ],
+)
+def test_grids_of_samples_by_quantities(headings, samples):
+    def spelled_out(patterns):
+        return [pattern.format(name) for pattern in patterns.split("|") for name in ("a1", "a2", "b1")]
+
+    random = np.random.default_rng(2)
+    levels = random.normal(size=ROWS)
+    columns = {name: measured("counts", random, levels, 0.01 if "Pep" in name else 1) for name in spelled_out(headings)}
+    assert read_table(table_of(columns)).column_names == spelled_out(samples)
+
+
+def test_sums_and_means_of_samples_are_annotation():
+    random = np.random.default_rng(3)
+    levels = random.normal(size=ROWS)
+    columns = {name: measured("intensities", random, levels) for name in ("wt_1", "wt_2", "ko_1", "ko_2")}
+    for derived in ({"All": sum(columns.values())}, {"wt": (columns["wt_1"] + columns["wt_2"]) / 2}):
+        assert read_table(table_of(columns | derived)).column_names == list(columns)

@@ -133,7 +133,7 @@ def test_no_ids(read, text):
 
 def test_doubtful_header_is_asked_about(read):
     text = "HO1|0|10|20\n" + BODY
-    with pytest.raises(InputError, match=r"line 1.*--header"):
+    with pytest.raises(InputError, match=r"line 1.*say which with.*header"):
         read(text)
     assert (read(text, header="yes").shape, read(text, header="no").shape) == ((3, 3), (4, 3))
 
@@ -184,8 +184,8 @@ def test_decimal_marks(read, cells, decimal, values):
         (CLEAN.replace("|3\n", "|(3)\n").replace("-9.5", "(9.5)"), r"line 2, column c: '\(3\)'"),
         (CLEAN.replace("-2", "low").replace("|8", "|low"), "line 2, column b: 'low'"),
         (CLEAN.replace("0.25", "0,25"), "line 3, column b: '0,25'.*decimal points"),
-        (CLEAN.replace("0.25", "1,250"), "line 3, column b.*--decimal"),
-        ("gene|a|b|c\nACT1|1.120|980|2.450\n", "line 2, column a.*--decimal"),
+        (CLEAN.replace("0.25", "1,250"), "line 3, column b.*decimal one with"),
+        ("gene|a|b|c\nACT1|1.120|980|2.450\n", "line 2, column a.*decimal one with"),
         (CLEAN + "HO1|1|2", "line 5: this line is short.*cut short"),
         (CLEAN + "HO1", "line 5: this line is short"),
         (CLEAN.replace("0.25|", "0.25"), "line 3: this line is short"),

@@ -105,7 +105,7 @@ def test_spellings_of_a_missing_value(cases):
     ("file", "message"),
     [
         ("one_bad_cell.tsv", "line 8, column t2: '2.O'"),
-        ("thousands_or_decimal.tsv", "line 2, column t1: '1,120'.*--decimal"),
+        ("thousands_or_decimal.tsv", "line 2, column t1: '1,120'.*decimal"),
         ("truncated.gct", "8 rows were promised, 7 found, and line 10 is short"),
     ],
 )
@@ -140,7 +140,7 @@ def test_workbook(workbook):
 
 def test_workbook_with_two_tables(workbook):
     path = workbook(Raw=SHEET, Clean=[*SHEET, ["ACT1", 1, "x"]])
-    with pytest.raises(InputError, match=r"Raw, Clean.*--sheet"):
+    with pytest.raises(InputError, match=r"Raw, Clean.*choose one with.*sheet"):
         read_table(path)
     assert read_table(path, sheet="raw").shape == (2, 2)
     with pytest.raises(InputError, match=r"sheet Clean, line 6, column 3\.125"):

@@ -64,6 +64,9 @@ def read_table(
 
     In Python, `mixed_columns` says that the columns are variables of different kinds, as FlexiCo's are. A column
     of numbers is then never taken for annotation because it is unlike the others.
+
+    >>> read_table("data/spellman800.tsv").shape
+    (800, 77)
     """
     source = as_source(source)
     first, order = next(blocks := source.blocks(), b""), None

@@ -86,7 +86,6 @@ def _choose_quantity(headings: list[Heading]) -> Verdict:
     for column, heading in enumerate(headings):
         columns[heading.quantity].append(column)
     samples = {quantity: {headings[column].sample for column in some} - {""} for quantity, some in columns.items()}
-
     first = {quantity: headings[some[0]] for quantity, some in columns.items()}
 
     def merit(quantity: tuple[str, ...]) -> tuple[int, ...]:
@@ -110,6 +109,8 @@ def _choose_quantity(headings: list[Heading]) -> Verdict:
 
     def is_kept(heading: Heading) -> bool:
         if best in units and heading.quantity and not heading.sample:  # a unit without a sample heads a total
+            return False
+        if best in units and heading.suggests_annotation and not heading.has_unit:
             return False
         return heading.quantity == best if best in summaries - units else heading.quantity not in contenders
 
