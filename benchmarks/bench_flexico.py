@@ -15,14 +15,14 @@ DEMO = DATA / "flexico" / "demo_input_cli.txt"
 JAR = os.environ.get("FLEXICO_JAR", "FlexiCoClustering.jar")
 
 
-def planted(rows, k=10, gap_share=0.0, seed=0):
+def planted(rows, k=10, missing=0.0, seed=0):
     """Twenty binary and twenty continuous columns, and the rows' true clusters."""
     random = np.random.default_rng(seed)
     labels = random.integers(k, size=rows)
     bits = (random.random((rows, 20)) < random.choice([0.1, 0.9], (k, 20))[labels]).astype(float)
     numbers = random.normal(size=(k, 20))[labels] + random.normal(size=(rows, 20))
     for table in (bits, numbers):
-        table[random.random(table.shape) < gap_share] = np.nan
+        table[random.random(table.shape) < missing] = np.nan
     return bits, numbers, labels
 
 
@@ -87,10 +87,10 @@ CASES = [
         for start in ("agglomerative", "divisive")
     ),
     alone("200 planted clusters", 10_000, {}, k=200),
-    alone("10 planted clusters and 30% gaps", 6000, {}, gap_share=0.3),
+    alone("10 planted clusters and 30% gaps", 6000, {}, missing=0.3),
     beside_scikit_learn("tiny, 50 x 4", 50, 4, 3),
     beside_scikit_learn("tall, 200,000 x 8", 200_000, 8, 5),
     beside_scikit_learn("wide, 200 x 20,000", 200, 20_000, 5),
-    beside_scikit_learn("30% gaps, 20,000 x 17", 20_000, 17, 8, gap_share=0.3),
+    beside_scikit_learn("30% gaps, 20,000 x 17", 20_000, 17, 8, missing=0.3),
     beside_scikit_learn("many ties, 20,000 x 17", 20_000, 17, 8, decimals=1),
 ]

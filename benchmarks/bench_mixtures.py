@@ -20,12 +20,12 @@ def complete_rows(name):
     return values[~np.isnan(values).any(axis=1)]
 
 
-def planted_numbers(rows, columns, k, gap_share=0.0, decimals=15):
+def planted_numbers(rows, columns, k, missing=0.0, decimals=15):
     """The rows, and their true clusters."""
     random = np.random.default_rng(0)
     centers, labels = 1.5 * random.normal(size=(k, columns)), random.integers(k, size=rows)
     values = (centers[labels] + random.normal(size=(rows, columns))).round(decimals)
-    values[random.random(values.shape) < gap_share] = np.nan
+    values[random.random(values.shape) < missing] = np.nan
     return values, labels
 
 
@@ -144,7 +144,7 @@ CASES = [
     beside_scikit_learn("tall, 200,000 x 8", partial(planted, 200_000, 8, 5), range(4, 7), needs_data=False),
     beside_scikit_learn("large k, 10,000 x 17", partial(planted, 10_000, 17, 200), [200], needs_data=False),
     by_agreement("wide, 200 x 20,000", partial(planted_numbers, 200, 20_000, 5)),
-    by_agreement("30% gaps, 6,000 x 17", partial(planted_numbers, 6000, 17, 6, gap_share=0.3)),
+    by_agreement("30% gaps, 6,000 x 17", partial(planted_numbers, 6000, 17, 6, missing=0.3)),
     whole_command("Spellman, 6,178 x 77", "spellman6178.tsv.gz"),
     whole_command("Gasch, 6,152 x 173", "gasch6152.tsv.gz"),
 ]

@@ -1,30 +1,39 @@
-"""FlexiCo: joint clustering of binary and continuous data (Zainul Abidin and Westhead 2017)."""
+"""FlexiCo: clustering of binary and continuous data together (Zainul Abidin and Westhead 2017, NAR 45:e53).
+
+The steps are those of Algorithm 1 in the FlexiCoClustering manual.
+
+1. Z-score the continuous values, if that is asked: `joint_table`.
+2. Start with a cluster for each row, or with one for all: `initial_state`.
+3. Lower the temperature until the score stops improving: `anneal`. At each temperature,
+   a. propose to move a row, merge two clusters or split one, and accept by Metropolis's rule: `run_chain`;
+   b. remember the best partition: `keep_best`.
+4. Refine the best partition by EM: `refine_by_em`.
+"""
 
 import hashlib
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import asdict
-from itertools import islice
-from typing import Annotated, Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from microarray.cluster._flexico.annealing import LONGEST_ROUND, Objective, Schedule, anneal
-from microarray.cluster._flexico.joint_family import JointFamily
 from microarray.cluster._flexico.joint_table import joint_table
-from microarray.cluster.common.memberships import membership_sheet
-from microarray.cluster.common.profiles import Profiles, by_falling_size, usable_profiles
+from microarray.cluster._flexico.joint_table import split_by_kind as split_by_kind
+from microarray.cluster._flexico.mixture import Mixture
+from microarray.cluster._flexico.result import describe
+from microarray.cluster.common.profiles import by_falling_size, usable_profiles
 from microarray.core.arrays import Floats, Indices
 from microarray.core.clustering import UNASSIGNED
 from microarray.core.errors import InputError
-from microarray.core.flexico import Checkpoint, FlexicoClustering, Modules, Refinement, Snapshot
+from microarray.core.flexico import Checkpoint, FlexicoClustering, Refinement, Snapshot
 from microarray.core.limits import memory_limit, require_memory
 from microarray.core.method import method
 from microarray.core.parameters import Axis, Choice, Flag, Integer, Number, Seed, Threads
 from microarray.core.phrases import counted
 from microarray.core.progress import Progress, silent
 from microarray.core.table import TableLike
-from microarray.native.threads import one_blas_thread, thread_count
+from microarray.native.threads import map_tasks, one_blas_thread, thread_count
 
 PENALTIES: dict[str, Callable[[int], float]] = {  # for each parameter, by the number of rows
     "AIC": lambda rows: 2,
@@ -38,33 +47,86 @@ PENALTIES: dict[str, Callable[[int], float]] = {  # for each parameter, by the n
     "CAIC": lambda rows: math.log(rows) + 1,
 }
 MAY_CHANGE_ON_RESUMING = ("max_temperatures", "patience", "em_iterations", "output_interval")
+COOL = 2.0  # the score is -2 ln L, so at this temperature a chain wanders as widely as the likelihood allows
+MIN_GAIN = 3e-5  # for each cell; a large table creeps on by less, where EM is quicker (benchmarks/cluster_constants.py)
+MOVES_IN_A_ROUND, MAX_ROUND = 2000, 20  # a checkpoint lies at the start of a round, so these are part of its format
 EM_TOLERANCE = 1e-8  # of log-likelihood, for each cell
-MOST_MEMBERSHIPS = 20_000_000  # rows times clusters; beyond it there is no EM
-BYTES_FOR_A_MEMBERSHIP = 100  # with its copies, and room for all else
-MEMBERSHIPS_KEPT = 1_000_000  # of EM's iterations between the first and the last, and when EM is skipped
+MAX_MEMBERSHIPS, BYTES_FOR_A_MEMBERSHIP = 20_000_000, 100  # stated limits of EM, for rows times clusters
+MEMBERSHIPS_KEPT = 1_000_000  # of EM's iterations before the last, so that EMRefinement.txt stays near 10 MB
+
+
+class Schedule(NamedTuple):
+    """How to cool, and when to stop. The temperatures are taken in rounds."""
+
+    merge_split_probability: float
+    moves: int
+    start_temperature: float
+    cooling: float
+    max_temperatures: int
+    patience: int
+    chains: int
+    seed: int
+
+    @property
+    def round_length(self) -> int:
+        """The number of temperatures in a round."""
+        return max(1, min(MAX_ROUND, MOVES_IN_A_ROUND // self.moves))
+
+    def temperature(self, step: int) -> float:
+        """The temperature at a step, which counts from 0."""
+        return self.start_temperature * self.cooling**step
+
+    def needs_sweeps(self, rows: int) -> bool:
+        """Whether a round has too few random moves to reach every row."""
+        return rows > self.round_length * self.moves
+
+    def is_over(self, state: Checkpoint) -> bool:
+        """Whether the annealing should stop."""
+        return state.step >= self.max_temperatures or state.idle_steps >= self.patience
+
+    def expected_steps(self, state: Checkpoint) -> int:
+        """How many temperatures the run will have taken, if the score improves no more."""
+        warm = math.log(COOL / self.start_temperature, self.cooling) if self.cooling < 1 else self.max_temperatures
+        return min(self.max_temperatures, max(state.step, math.ceil(warm)) + self.patience - state.idle_steps)
+
+
+class Position(NamedTuple):
+    """Where a chain is after one temperature."""
+
+    score: float
+    accepted: int
+    labels: Indices | None  # a large table's are slow to copy, so only at a clear gain and at the end of a round
 
 
 @method("Zainul Abidin and Westhead 2017, Nucleic Acids Research")
 def flexico(
     binary: TableLike | None = None,
     continuous: TableLike | None = None,
-    criterion: Annotated[str, Choice("The penalty for each parameter.", tuple(PENALTIES))] = "BIC",
+    criterion: Annotated[
+        str, Choice("The information criterion, which sets the penalty for each parameter.", tuple(PENALTIES))
+    ] = "BIC",
     *,
     score: Annotated[
-        str, Choice("Count a cluster's weight for each of its rows or, as released, once.", ("weighted", "published"))
+        str,
+        Choice(
+            "Whether the score counts a cluster's weight for each row or, as published, once.",
+            ("weighted", "published"),
+        ),
     ] = "weighted",
     start: Annotated[
         str, Choice("Begin with a cluster for each row, or one for all.", ("agglomerative", "divisive"))
     ] = "agglomerative",
-    merge_split_probability: Annotated[float, Number("The share of moves that merge or split.", 0, 1)] = 0.25,
-    moves: Annotated[int, Integer("Moves that each chain proposes at each temperature.")] = 100,
+    merge_split_probability: Annotated[
+        float, Number("The probability that a move is a merge or a split.", 0, 1)
+    ] = 0.25,
+    moves: Annotated[int, Integer("The number of moves that each chain proposes at each temperature.")] = 100,
     start_temperature: Annotated[float, Number("The first temperature.", 0, exclusive=True)] = 500.0,
-    cooling: Annotated[float, Number("The factor from one temperature to the next.", 1e-6, 1)] = 0.99,
+    cooling: Annotated[float, Number("The factor by which each temperature is multiplied.", 1e-6, 1)] = 0.99,
     max_temperatures: Annotated[int, Integer("Stop after this many temperatures.", 0)] = 100_000,
-    patience: Annotated[int, Integer("Stop after this many cool temperatures with next to no gain.")] = 100,
-    chains: Annotated[int, Integer("Chains that search side by side.", 1, 256)] = 4,
-    em_iterations: Annotated[int, Integer("The most iterations of EM refinement; 0 skips it.", 0)] = 100,
-    output_interval: Annotated[int, Integer("Temperatures between reports of the best solution.")] = 10,
+    patience: Annotated[int, Integer("Stop after this many cool temperatures without a clear gain.")] = 100,
+    chains: Annotated[int, Integer("The number of chains that search side by side.", 1, 256)] = 4,
+    em_iterations: Annotated[int, Integer("Stop EM after this many iterations; 0 skips it.", 0)] = 100,
+    output_interval: Annotated[int, Integer("Report the best solution after every so many temperatures.")] = 10,
     axis: Axis = "genes",
     standardize: Annotated[bool, Flag("Give each row's continuous values mean 0 and standard deviation 1.")] = False,
     seed: Seed = 0,
@@ -82,8 +144,8 @@ def flexico(
     FILE is a table, whose columns of 0 and 1 are binary, or an input file of the original
     FlexiCoClustering, whose settings are obeyed unless an option is given.
 
-    In Python, either table may be None, and two tables with names are joined by name. `on_interval` hears
-    of the best solution so far, and any checkpoint that `on_checkpoint` was given can be passed as `resume`.
+    In Python, either table may be None, and two tables with names are joined by name. `on_interval` is called
+    with the best solution so far, and any checkpoint that `on_checkpoint` was given can be passed as `resume`.
 
     >>> bits = np.repeat([[1, 1, 0], [0, 0, 1]], 20, axis=0)
     >>> flexico(bits, np.random.default_rng(0).normal(size=(40, 3)) + 5 * bits).sizes
@@ -91,37 +153,110 @@ def flexico(
     """
     threads = thread_count(threads)
     table, binary_columns = joint_table(binary, continuous, axis, standardize, threads)
-    profiles = usable_profiles(table, "genes", False, threads)
+    profiles = usable_profiles(table, "genes", False, threads, warn_of_counts=False)
     values, bits = profiles.values, int((profiles.columns < binary_columns).sum())
     _check_memory(len(values), values.shape[1], chains, threads)
 
-    family = JointFamily(values, bits)
-    objective = Objective(family, PENALTIES[criterion](len(values)), score == "weighted")
+    mixture = Mixture(values, bits, PENALTIES[criterion](len(values)), score == "weighted")
     schedule = Schedule(
         merge_split_probability, moves, start_temperature, cooling, max_temperatures, patience, chains, seed
     )
-    settings = asdict(schedule) | {"criterion": criterion, "score": score, "start": start, "axis": axis}
+    settings = schedule._asdict() | {"criterion": criterion, "score": score, "start": start, "axis": axis}
     settings |= {"standardize": standardize, "em_iterations": em_iterations, "output_interval": output_interval}
-    first = initial_state(objective, values, bits, settings)
-    state = first if resume is None else resumed_state(resume, first)
-    for state, acceptance in anneal(objective, schedule, state, threads, on_checkpoint):  # noqa: B020
-        step = state.step - 1
+    first = initial_state(mixture, values, settings)
+    on_checkpoint(checkpoint := first if resume is None else resumed_state(resume, first))
+    state = checkpoint
+    for state, acceptance in anneal(mixture, schedule, checkpoint, threads):
         progress("Annealing", state.step, schedule.expected_steps(state))
-        if on_interval and step % output_interval == 0:
+        if on_interval and (step := state.step - 1) % output_interval == 0:
             labels = by_falling_size(state.best_labels, int(state.best_labels.max()) + 1)[0]
             best = profiles.for_table(labels, UNASSIGNED), state.best_score
             on_interval(Snapshot(table, binary_columns, step, schedule.temperature(step), acceptance, *best))
+        if state.step % schedule.round_length == 0:
+            on_checkpoint(checkpoint := state)
 
-    refinements = refine(family, state.best_labels, em_iterations, threads, progress)
-    return _result(profiles, objective, family, state, refinements, binary_columns, first.best_score)
+    refinements = refine_by_em(mixture, state.best_labels, em_iterations, threads, progress)
+    procedure = _procedure(mixture, schedule, state, refinements)
+    fields = {"starting_score": first.best_score, "checkpoint": checkpoint}
+    return describe(profiles, mixture, state, refinements, procedure, binary_columns, **fields)
 
 
-def initial_state(objective: Objective, values: Floats, bits: int, settings: Mapping[str, Any]) -> Checkpoint:
-    """Every row alone, or all together."""
+def initial_state(mixture: Mixture, values: Floats, settings: Mapping[str, Any]) -> Checkpoint:
+    """Step 2: every row alone, or all together."""
     labels = np.arange(len(values)) if settings["start"] == "agglomerative" else np.zeros(len(values), np.intp)
     cells = np.where(np.isnan(values), np.inf, values).astype("<f4" if settings["standardize"] else "<f8")
-    checksum = hashlib.sha256(f"{values.shape} {bits}".encode() + cells.tobytes()).hexdigest()
-    return Checkpoint(checksum, settings, 0, labels, labels, objective.score(labels), 0)
+    checksum = hashlib.sha256(f"{values.shape} {mixture.binary}".encode() + cells.tobytes()).hexdigest()
+    return Checkpoint(checksum, settings, 0, labels, labels, mixture.score(labels), 0)
+
+
+def anneal(mixture: Mixture, schedule: Schedule, state: Checkpoint, threads: int) -> Iterator[tuple[Checkpoint, float]]:
+    """Step 3: the state after each temperature, and the fraction of its moves that were accepted.
+
+    All chains begin a round from the partition of the one that led the last, so a round depends only on its checkpoint.
+    """
+    min_gain = MIN_GAIN * mixture.rows * mixture.columns
+    while not schedule.is_over(state):
+        steps = range(state.step, min(state.step + schedule.round_length, schedule.max_temperatures))
+        run = partial(run_chain, mixture, schedule, state, steps, min_gain)
+        for positions in zip(*map_tasks(run, range(schedule.chains), threads), strict=True):
+            accepted = sum(position.accepted for position in positions)
+            is_cool = not accepted or schedule.temperature(state.step) <= COOL
+            state = state._replace(step=state.step + 1, idle_steps=state.idle_steps + is_cool)
+            state = keep_best(state, positions, min_gain)
+            yield state, accepted / (schedule.moves * schedule.chains)
+            if schedule.is_over(state):
+                return
+
+
+def run_chain(
+    mixture: Mixture, schedule: Schedule, state: Checkpoint, steps: range, min_gain: float, number: int
+) -> list[Position]:
+    """Step 3a: one chain's moves at each temperature of a round. `Chain.propose_moves` has the three kinds."""
+    chain, record, positions = mixture.chain_from(state.labels), state.best_score, []
+    for step in steps:
+        moves, stream = (schedule.moves, schedule.merge_split_probability), step * schedule.chains + number
+        accepted = chain.propose_moves(schedule.temperature(step), *moves, schedule.seed, stream)
+        if step == steps[0] and schedule.needs_sweeps(mixture.rows):
+            chain.sweep()
+        score, labels = chain.score(), None
+        if score < record - min_gain or step == steps[-1]:
+            record, labels = min(record, score), chain.labels()
+        positions.append(Position(score, accepted, labels))
+    return positions
+
+
+def keep_best(state: Checkpoint, positions: Sequence[Position], min_gain: float) -> Checkpoint:
+    """Step 3b: follow the leading chain, and keep its partition if it is the best so far."""
+    if not (known := [(score, labels) for score, _, labels in positions if labels is not None]):
+        return state
+    score, labels = min(known, key=lambda position: position[0])
+    gain = state.best_score - score
+    state = state._replace(labels=labels, idle_steps=0 if gain > min_gain else state.idle_steps)
+    is_better = gain > 1e-9 * (1 + abs(state.best_score))  # by more than rounding error
+    return state._replace(best_labels=labels, best_score=score) if is_better else state
+
+
+def refine_by_em(
+    mixture: Mixture, labels: Indices, iterations: int, threads: int, progress: Progress
+) -> list[Refinement]:
+    """Step 4: the partition's own parameters, then each iteration's. Empty if the memberships are too many."""
+    size = mixture.rows * (int(labels.max()) + 1)
+    if size > min(MAX_MEMBERSHIPS if iterations else MEMBERSHIPS_KEPT, memory_limit() // BYTES_FOR_A_MEMBERSHIP):
+        return []
+    with one_blas_thread():
+        latest, sums = mixture.e_step(mixture.of_partition(labels), threads)
+        refinements = [latest]
+        for iteration in range(iterations):
+            progress("Refining", iteration, iterations)
+            latest, sums = mixture.e_step(mixture.m_step(sums, latest.modules), threads)
+            if (gain := latest.log_likelihood - refinements[-1].log_likelihood) < 0:  # only rounding error is left
+                latest = refinements[-1]
+            if len(refinements) > max(1, MEMBERSHIPS_KEPT // size):
+                refinements[-1] = refinements[-1]._replace(memberships=None)
+            refinements.append(latest)
+            if gain <= EM_TOLERANCE * mixture.rows * mixture.columns:
+                break
+    return refinements
 
 
 def resumed_state(checkpoint: Checkpoint, first: Checkpoint) -> Checkpoint:
@@ -136,91 +271,29 @@ def resumed_state(checkpoint: Checkpoint, first: Checkpoint) -> Checkpoint:
     return checkpoint._replace(settings=first.settings, labels=labels, best_labels=best_labels)
 
 
-def refine(family: JointFamily, labels: Indices, iterations: int, threads: int, progress: Progress) -> list[Refinement]:
-    """Mixture EM from a partition: its own parameters, then each iteration's."""
-    size = family.rows * (int(labels.max()) + 1)
-    refinements: list[Refinement] = []
-    if size > min(MOST_MEMBERSHIPS if iterations else MEMBERSHIPS_KEPT, memory_limit() // BYTES_FOR_A_MEMBERSHIP):
-        return refinements
-    with one_blas_thread():
-        least_gain = EM_TOLERANCE * family.rows * family.columns
-        for step in islice(family.em_steps(family.of_partition(labels), threads), iterations + 1):
-            progress("Refining", len(refinements), iterations)
-            if len(refinements) > max(1, MEMBERSHIPS_KEPT // size):
-                refinements[-1] = refinements[-1]._replace(memberships=None)
-            refinements.append(step)
-            if len(refinements) > 1 and abs(step.log_likelihood - refinements[-2].log_likelihood) <= least_gain:
-                break
-    return refinements
-
-
 def _check_memory(rows: int, columns: int, chains: int, threads: int) -> None:
     """Copies of the table, each running chain's sums and models, and a round's labels."""
-    numbers = rows * ((columns + 10) * (12 + 5 * min(chains, threads)) + LONGEST_ROUND * chains)
+    numbers = rows * ((columns + 10) * (12 + 5 * min(chains, threads)) + MAX_ROUND * chains)
     require_memory(8 * numbers, f"FlexiCo on {counted(rows, 'row')}", "filter the table, or use fewer threads")
 
 
-def _result(
-    profiles: Profiles,
-    objective: Objective,
-    family: JointFamily,
-    state: Checkpoint,
-    refinements: list[Refinement],
-    binary_columns: int,
-    starting_score: float,
-) -> FlexicoClustering:
-    """Number the modules by their final sizes, so that any that EM emptied come last, and are no clusters."""
-    annealed = state.best_labels
-    posteriors = refinements[-1].memberships if refinements else None
-    refined = annealed if posteriors is None or len(refinements) == 1 else posteriors.argmax(axis=1)
-    labels, order = by_falling_size(refined, int(annealed.max()) + 1)
-    k = int(labels.max()) + 1
-
-    def for_table(modules: Modules, order: Indices) -> Modules:
-        variances = profiles.with_all_columns(np.pad(modules.variances[order], [(0, 0), (family.binary, 0)]))
-        return Modules(
-            modules.weights[order], profiles.with_all_columns(modules.means[order]), variances[:, binary_columns:]
-        )
-
-    def renumbered(step: Refinement) -> Refinement:
-        memberships = None if step.memberships is None else profiles.for_table(step.memberships[:, order])
-        return Refinement(for_table(step.modules, order), memberships, step.log_likelihood)
-
-    kept = np.empty((len(labels), 0)) if posteriors is None else posteriors[:, order[:k]]
-    memberships = profiles.for_table(kept / kept.sum(axis=1, keepdims=True))
-    score, modules = objective.score(labels), family.of_partition(labels)
-    return profiles.clustering(
-        labels,
-        result=FlexicoClustering,
-        notes=_notes(profiles, family, modules, state, refined=bool(refinements)),
-        own_sheets={"memberships.tsv": membership_sheet(profiles.table.row_names, memberships)} if refinements else {},
-        scores={"criterion": state.settings["criterion"], "score": score, "temperatures": state.step},
-        score=score,
-        memberships=memberships,
-        modules=for_table(modules, np.arange(k)),
-        annealed_labels=profiles.for_table(np.argsort(order)[annealed], UNASSIGNED),
-        annealed_score=objective.score(annealed),
-        refinements=tuple(map(renumbered, refinements)),
-        binary_columns=binary_columns,
-        starting_score=starting_score,
-    )
-
-
-def _notes(
-    profiles: Profiles, family: JointFamily, modules: Modules, state: Checkpoint, *, refined: bool
-) -> tuple[str, ...]:
-    notes, k = [], len(modules.weights)
-    if state.step >= state.settings["max_temperatures"]:
-        notes.append(f"the annealing was stopped after {counted(state.step, 'temperature')}, and may not have settled")
-    elif family.rests_on_ties(modules):
-        notes.append(
-            "many clusters have one value throughout some continuous column, which the score rewards greatly; "
-            "coarsely rounded or floored values suit k-means better"
-        )
-    elif k > max(10, family.rows // 5):
-        wide = family.binary < family.columns and np.nanvar(profiles.values[:, family.binary :]) > 10
-        cure = "the score suits values that vary by about 1: log them, or use --standardize"
-        notes.append(f"most clusters are tiny; {cure if wide else 'a stricter criterion gives fewer'}")
-    if not refined:
-        notes.append(f"{counted(k, 'cluster')} are too many for EM refinement, so there are no memberships")
-    return tuple(notes)
+def _procedure(mixture: Mixture, schedule: Schedule, state: Checkpoint, steps: list[Refinement]) -> tuple[str, ...]:
+    """What was done, as sentences."""
+    sentences = [
+        f"The annealing stopped after {counted(state.step, 'temperature')}, "
+        + (
+            f"when {schedule.patience:,} cool ones had gained less than {MIN_GAIN:g} in score for each value."
+            if state.idle_steps >= schedule.patience
+            else "which was its limit, and may not have settled."
+        ),
+        "Its moves were proposed from the data, not at random"
+        + f", and every {counted(schedule.round_length, 'temperature')} a move was proposed for each row"
+        * schedule.needs_sweeps(mixture.rows)
+        + ".",
+    ]
+    if not steps:
+        k = counted(int(state.best_labels.max()) + 1, "cluster")
+        sentences.append(f"EM was left out and there are no memberships, since {k} are too many for so many rows.")
+    elif len(steps) > 1:
+        sentences.append(f"EM refined the best partition in {counted(len(steps) - 1, 'iteration')}.")
+    return tuple(sentences)

@@ -1,4 +1,4 @@
-"""The nouns of FlexiCo, which its method, its files and its pictures share."""
+"""The data types of FlexiCo, which both its method and its files use."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Snapshot(NamedTuple):
     binary_columns: int
     step: int
     temperature: float
-    acceptance: float  # the share of this temperature's moves
+    acceptance: float  # the fraction of this temperature's moves that were accepted
     labels: Indices
     score: float
 
@@ -64,3 +64,5 @@ class FlexicoClustering(Clustering):
     annealed_labels: Indices
     annealed_score: float
     refinements: tuple[Refinement, ...]  # the annealed partition's parameters, then each iteration's
+    checkpoint: Checkpoint | None = None  # the last one, from which a longer run can be resumed
+    cluster_file: str | None = "clustfile.txt"  # the name under which the original's cluster file is saved, if at all

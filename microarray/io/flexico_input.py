@@ -54,7 +54,7 @@ def is_flexico_input(content: bytes) -> bool:
 
 
 def read_flexico(source: SourceLike) -> FlexicoInput:
-    """Read either layout. Values are separated by spaces or tabs, and NA or NaN is a gap."""
+    """Read either layout. Values are separated by spaces or tabs, and NA or NaN is a missing value."""
     source = as_source(source)
     lines = lines_from(source.read_text().split("\n"), source.name)
     if lines[0].strip().lower().startswith(("binaryinputs", "continuousinputs")):
@@ -137,8 +137,8 @@ def _tables(lines: Lines, first: int, binary: Sequence[str], continuous: Sequenc
     for row, column in np.argwhere((bits != 0) & (bits != 1) & ~np.isnan(bits))[:1]:
         cause = f"a binary value must be 0 or 1, not {bits[row, column]:g}"
         raise InputError(cause, lines.file, lines.number(first + row), binary[column])
-    gaps = int(np.isnan(values).sum())
-    notes = (f"{counted(gaps, 'cell')} taken as missing",) if gaps else ()
+    missing = int(np.isnan(values).sum())
+    notes = (f"{counted(missing, 'cell')} taken as missing",) if missing else ()
     return Table(bits, names, binary), Table(values[:, len(binary) :], names, continuous, notes=notes)
 
 

@@ -104,7 +104,7 @@ def test_ctrl_c_keeps_the_best_and_resuming_ends_as_an_unbroken_run(command, tab
 def test_ctrl_c_while_writing_leaves_a_checkpoint(command, table, tmp_path):
     table.to_csv(tmp_path / "one.csv")
     script = (
-        "import microarray.io.flexico.writer as writer, signal, microarray.cli.main as cli;"
+        "import microarray.io.flexico.results as writer, signal, microarray.cli.main as cli;"
         "writer.write_cluster_file = lambda *_: signal.default_int_handler(signal.SIGINT, None);"
         "cli.main()"
     )

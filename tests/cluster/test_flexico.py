@@ -1,38 +1,42 @@
 import numpy as np
 import pytest
 from scipy.special import logsumexp
-from scipy.stats import bernoulli, norm
+from scipy.stats import bernoulli, norm, zscore
 from sklearn.metrics import adjusted_rand_score
 
 import microarray as ma
 from benchmarks.bench_flexico import planted
-from microarray.cluster._flexico.annealing import Objective
-from microarray.cluster._flexico.joint_family import JointFamily
+from microarray.cluster._flexico.mixture import Mixture
 from microarray.io.flexico_input import read_flexico
+from tests.cluster.test_flexico_listing import obvious_score
+from tests.planted import as_sets
 
 BLOCKS = np.arange(200) // 10
 
 
-def obvious_score(values, bits, labels, penalty, weighted):
-    log_likelihood = 0
-    for cluster in set(labels):
-        rows = values[labels == cluster]
-        log_likelihood += (len(rows) if weighted else 1) * np.log(len(rows) / len(values))
-        for index, column in enumerate(rows.T):
-            if len(seen := column[~np.isnan(column)]) and index < bits:
-                share = np.clip(seen.mean(), 1e-5, 1 - 1e-5)
-                log_likelihood += np.log(np.where(seen, share, 1 - share)).sum()
-            elif len(seen):
-                variance = max(seen.var(ddof=1), 1e-5) if len(seen) > 1 else 10
-                log_likelihood -= (np.log(2 * np.pi * variance) + (seen - seen.mean()) ** 2 / variance).sum() / 2
-    return -2 * log_likelihood + penalty * (len(set(labels)) * (2 * values.shape[1] - bits + 1) - 1)
+def like_the_demo():
+    """Invented rows that share with the original's demo all that its published scores depend on.
+
+    The demo has 20 blocks of 10 rows. Its binary values are constant within a block, with these numbers of blocks of
+    ones. The mean log variance of its continuous columns is -9.399 within blocks, and -0.115 over all the rows.
+    """
+    random, blocks_of_ones = (
+        np.random.default_rng(0),
+        [8, 11, 10, 11, 11, 8, 6, 10, 9, 6, 7, 8, 10, 8, 11, 12, 9, 15, 9, 10],
+    )
+    within, overall = np.exp([-9.39904916713803, -0.1146501835095882])
+    bits = random.permuted(np.arange(20)[:, None] < blocks_of_ones, axis=0)
+    noise, centers = zscore(random.normal(size=(20, 10, 20)), axis=1, ddof=1), zscore(random.normal(size=(20, 20)))
+    return bits[BLOCKS], within**0.5 * noise.reshape(200, 20) + ((199 * overall - 180 * within) / 200) ** 0.5 * centers[
+        BLOCKS
+    ]
 
 
-def test_the_published_scores(shared):
-    demo = read_flexico(shared / "flexico/demo_input_cli.txt")
+def test_the_scores_that_the_original_program_gives():
+    bits, numbers = like_the_demo()
 
     def score(**settings):
-        return ma.flexico(demo.binary, demo.continuous, "AIC", em_iterations=0, **settings).score
+        return ma.flexico(bits, numbers, "AIC", em_iterations=0, **settings).score
 
     assert score(score="published", max_temperatures=0) == pytest.approx(43079.255585, abs=1e-5)
     assert score(score="published", max_temperatures=0, start="divisive") == pytest.approx(16347.359188, abs=1e-5)
@@ -64,14 +68,13 @@ def test_twenty_thousand_planted_rows(start):
 
 @pytest.mark.parametrize("weighted", [True, False])
 def test_incremental_scores_match_the_obvious_one(weighted):
-    values = np.hstack(planted(60, k=3, gap_share=0.25)[:2])
+    values = np.hstack(planted(60, k=3, missing=0.25)[:2])
     values[:5, 25] = 7  # a variance on the floor
-    chain, labels = Objective(JointFamily(values, 20), 2.5, weighted).chain_from(np.arange(60)), np.empty(60, np.intp)
+    chain = Mixture(values, 20, 2.5, weighted).chain_from(np.arange(60))
     for step, temperature in enumerate([1e4, 1000, 300, 30]):
-        assert chain.anneal(temperature, 300, 0.5, 0, step) > 0
-        chain.sweep(np.arange(60))
-        chain.read_labels(labels)
-        assert chain.score() == pytest.approx(obvious_score(values, 20, labels, 2.5, weighted), rel=1e-8)
+        assert chain.propose_moves(temperature, 300, 0.5, 0, step) > 0
+        chain.sweep()
+        assert chain.score() == pytest.approx(obvious_score(values, 20, chain.labels(), 2.5, weighted), rel=1e-8)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +91,7 @@ def test_the_criteria(criterion, penalty):
 
 
 def test_em_matches_the_obvious_posteriors_and_keeps_its_limit():
-    bits, numbers, _ = planted(300, k=3, gap_share=0.6)
+    bits, numbers, _ = planted(300, k=3, missing=0.6)
     found = ma.flexico(bits, numbers, em_iterations=2, chains=1)
     assert len(found.refinements) == 3
     assert np.diff([step.log_likelihood for step in found.refinements]).min() > 0
@@ -99,8 +102,8 @@ def test_em_matches_the_obvious_posteriors_and_keeps_its_limit():
 
 
 @pytest.mark.parametrize("kinds", [(True, False), (False, True), (True, True)])
-def test_either_kind_alone_and_gaps(kinds):
-    *tables, labels = planted(400, k=3, gap_share=0.1)
+def test_either_kind_alone_and_missing_values(kinds):
+    *tables, labels = planted(400, k=3, missing=0.1)
     found = ma.flexico(*(table if used else None for table, used in zip(tables, kinds, strict=True)), chains=1)
     assert adjusted_rand_score(labels, found.labels) > 0.9
 
@@ -161,11 +164,11 @@ def test_a_crowd_of_small_clusters_that_no_halving_would_separate():
     assert adjusted_rand_score(labels, found.labels) > 0.98
 
 
-@pytest.mark.parametrize("rows", [2, 3, 5, 12])
+@pytest.mark.parametrize("rows", [2, 5, 21, 30])
 def test_a_sweep_may_leave_one_cluster(rows):
     for seed in range(10):
         numbers = np.random.default_rng(seed).normal(size=(rows, 5))
-        found = ma.flexico(continuous=numbers, chains=1, seed=seed, moves=3)
+        found = ma.flexico(continuous=numbers, chains=1, seed=seed, moves=1, max_temperatures=300)
         assert found.score == pytest.approx(obvious_score(numbers, 0, found.labels, np.log(rows), True))
 
 
@@ -183,11 +186,28 @@ def test_a_tall_table_keeps_no_splinters_between_overlapping_clusters():
     assert one.memberships.tobytes() == two.memberships.tobytes()
 
 
-def test_restless_rows_are_those_that_another_cluster_suits_better():
-    bits, numbers, labels = planted(300, k=3)
-    labels[:7] = (labels[:7] + 1) % 3
-    restless = np.empty(300, dtype=bool)
-    Objective(JointFamily(np.hstack([bits, numbers]), 20), 2, weighted=True).chain_from(labels).find_restless(
-        0, restless
-    )
-    assert list(np.flatnonzero(restless)) == list(range(7))
+@pytest.mark.parametrize("score", ["published", "weighted"])
+def test_the_likelihood_never_falls_during_em(score):
+    for seed in range(40):  # a short run leaves tiny clusters, whose variances cannot be estimated
+        bits, numbers, _ = planted(30, k=3, missing=0.2 * (seed % 2), seed=seed)
+        settings = {"score": score, "max_temperatures": 3, "start": ("divisive", "agglomerative")[seed % 4 // 2]}
+        found = ma.flexico(bits[:, :4], numbers[:, :5], "AIC", **settings)
+        gains = np.diff([step.log_likelihood for step in found.refinements])
+        assert gains.min() >= 0
+        mixture, modules = Mixture(found.table.values, 4, 2, True), found.refinements[-1].modules
+        last, sums = mixture.e_step(modules, 1)
+        assert mixture.e_step(mixture.m_step(sums, modules), 1)[0].log_likelihood > last.log_likelihood - 1e-6
+
+
+@pytest.mark.parametrize("score", ["published", "weighted"])
+def test_no_clusters_differ_only_by_rounding_error(score):
+    numbers = np.random.default_rng(0).normal(10, size=(200, 2))
+    found = ma.flexico(None, numbers, "AIC", score=score, standardize=True, chains=1)
+    assert as_sets(found.labels) == as_sets(numbers.argmax(axis=1))
+
+
+def test_the_procedure_says_how_the_search_went():
+    bits, numbers, _ = planted(100, k=2)
+    short, whole = ma.flexico(bits, numbers, moves=2, max_temperatures=5), ma.flexico(bits, numbers, chains=1)
+    assert "which was its limit" in short.procedure[0] and "for each row" in short.procedure[1]
+    assert "100 cool ones" in whole.procedure[0] and "for each row" not in whole.procedure[1]

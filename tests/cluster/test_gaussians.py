@@ -6,9 +6,8 @@ from scipy.linalg import null_space
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
-from microarray.cluster._model_based._gaussians import Climber
-from microarray.cluster._model_based.covariances import FIXED_SHAPE_MODELS, MCLUST_MODELS
-from microarray.cluster._model_based.gaussians import Gaussians
+from microarray.cluster._model_based._gaussians import EMFit
+from microarray.cluster._model_based.mixture import FIXED_SHAPE_MODELS, MCLUST_MODELS, Gaussians
 from microarray.cluster._model_based.packed_rows import pack_rows
 from microarray.cluster._model_based.subspace import spanned_subspace
 from microarray.cluster.common.profiles import usable_profiles
@@ -16,18 +15,18 @@ from microarray.cluster.common.profiles import usable_profiles
 K = 5  # more than one vector of components
 
 
-def started(model, columns, standardize, gap_share, rows=330, noise=False, threads=1):
+def started(model, columns, standardize, missing, rows=330, noise=False, threads=1):
     random = np.random.default_rng(columns)
     labels = np.arange(rows) % K
     values = 7 * (random.normal(size=(rows, columns)) + random.normal(size=(K, columns))[labels]) + 3
     values = values @ (np.eye(columns) + 0.2 * random.normal(size=(columns, columns)))
-    values[:, 2:][random.random((rows, columns - 2)) < gap_share] = np.nan
+    values[:, 2:][random.random((rows, columns - 2)) < missing] = np.nan
     profiles = usable_profiles(values, "genes", standardize, 1)
     space = spanned_subspace(profiles)
     packed = pack_rows(space)
-    climber = Climber(packed, model, K, noise, np.arange(1.0, space.dimensions + 1), 0, threads)
-    assert climber.start_from_labels(labels[packed.order], upright=False, rounds=1)
-    return profiles, space, packed.order, climber
+    em = EMFit(packed, model, K, noise, np.arange(1.0, space.dimensions + 1), 0, threads)
+    assert em.start_from_labels(labels[packed.order], upright=False, rounds=1)
+    return profiles, space, packed.order, em
 
 
 def covariance_matrices(parameters):
@@ -51,33 +50,33 @@ def obvious_em_step(profiles, space, parameters):
     noise = (space.noise_density - np.log(np.sqrt(2 * np.pi) * space.unit)) * space.observed[:, None]
     densities = np.hstack([densities, noise + parameters.log_weights[K:]])
     totals = logsumexp(densities, axis=1, keepdims=True)
-    shares = np.exp(densities - totals)
-    weights, size = shares[:, :K] / shares[:, :K].sum(axis=0), space.dimensions
+    posteriors = np.exp(densities - totals)
+    weights, size = posteriors[:, :K] / posteriors[:, :K].sum(axis=0), space.dimensions
     means = np.einsum("rk,rki->ki", weights, np.reshape(first, (-1, K, size)))
     moments = np.einsum("rk,rkij->kij", weights, np.reshape(second, (-1, K, size, size)))
-    return totals.sum(), shares, means, moments - means[:, :, None] * means[:, None, :]
+    return totals.sum(), posteriors, means, moments - means[:, :, None] * means[:, None, :]
 
 
-def check_one_iteration(model, columns, gap_share, standardize, *, noise=False, start=None):
-    profiles, space, order, climber = started(start or model, columns, standardize, gap_share, 150, noise)
-    first = Gaussians(start or model, *climber.parameters())
-    log_likelihood, shares, means, matrices = obvious_em_step(profiles, space, first)
-    assert climber.climb(0, 0) + space.log_constant == pytest.approx(log_likelihood, rel=1e-9)
-    assert climber.memberships() == pytest.approx(shares[order], abs=1e-8)
-    assert climber.doubt == pytest.approx(-np.log(shares.max(axis=1)).sum(), abs=1e-6)
+def check_one_iteration(model, columns, missing, standardize, *, noise=False, start=None):
+    profiles, space, order, em = started(start or model, columns, standardize, missing, 150, noise)
+    first = Gaussians(start or model, *em.parameters())
+    log_likelihood, posteriors, means, matrices = obvious_em_step(profiles, space, first)
+    assert em.iterate(0, 0) + space.log_constant == pytest.approx(log_likelihood, rel=1e-9)
+    assert em.memberships() == pytest.approx(posteriors[order], abs=1e-8)
+    assert em.entropy == pytest.approx(-np.log(posteriors.max(axis=1)).sum(), abs=1e-6)
     if start:
-        climber = started(model, columns, standardize, gap_share, 150, noise)[-1]
-        assert climber.start_from_mixture(*first)
+        em = started(model, columns, standardize, missing, 150, noise)[-1]
+        assert em.start_from_mixture(*first)
     else:
-        climber.climb(1, 0)
-    after, identity = Gaussians(model, *climber.parameters()), np.eye(space.dimensions)
-    assert np.exp(after.log_weights) == pytest.approx(shares.mean(axis=0), abs=1e-7)
+        em.iterate(1, 0)
+    after, identity = Gaussians(model, *em.parameters()), np.eye(space.dimensions)
+    assert np.exp(after.log_weights) == pytest.approx(posteriors.mean(axis=0), abs=1e-7)
     assert after.means == pytest.approx(means, abs=1e-7)
     expected = {
         "VVV": matrices,
         "VVI": matrices * identity,
         "VII": matrices.trace(axis1=1, axis2=2)[:, None, None] * identity / len(identity),
-        "EEE": np.stack(K * [np.average(matrices, axis=0, weights=shares[:, :K].sum(axis=0))]),
+        "EEE": np.stack(K * [np.average(matrices, axis=0, weights=posteriors[:, :K].sum(axis=0))]),
     }
     if model in expected:
         assert covariance_matrices(after) == pytest.approx(expected[model], abs=1e-7)
@@ -85,7 +84,7 @@ def check_one_iteration(model, columns, gap_share, standardize, *, noise=False, 
 
 @pytest.mark.parametrize("standardize", [False, True])
 @pytest.mark.parametrize(
-    ("model", "columns", "gap_share"),
+    ("model", "columns", "missing"),
     [
         ("VVV", 19, 0),
         ("VVV", 6, 0.3),
@@ -96,12 +95,12 @@ def check_one_iteration(model, columns, gap_share, standardize, *, noise=False, 
         ("VEV", 8, 0.1),
     ],
 )
-def test_an_iteration_matches_the_obvious_one(model, columns, gap_share, standardize):
-    check_one_iteration(model, columns, gap_share, standardize)
+def test_an_iteration_matches_the_obvious_one(model, columns, missing, standardize):
+    check_one_iteration(model, columns, missing, standardize)
 
 
 @pytest.mark.parametrize("model", ["VII", "VVV"])
-def test_noise_takes_its_share_of_rows_with_gaps(model):
+def test_noise_takes_its_part_of_incomplete_rows(model):
     check_one_iteration(model, 6, 0.3, standardize=False, noise=True)
 
 
@@ -113,23 +112,21 @@ def test_one_model_starts_from_anothers_expectations(start, model):
 @pytest.mark.parametrize("model", ["VII", "VVE"])
 def test_threads_within_a_fit_change_no_bit(model):
     one, two = (started(model, 5, True, 0.1, rows=7000, threads=threads)[-1] for threads in (1, 2))
-    assert one.climb(5, 0) == two.climb(5, 0)
+    assert one.iterate(5, 0) == two.iterate(5, 0)
     assert one.memberships().tobytes() == two.memberships().tobytes()
 
 
 def test_momentum_gets_further_than_plain_iterations():
-    leaping, plain = (started("VVV", 6, True, 0.3)[-1] for _ in range(2))
-    assert leaping.climb(12, 0, momentum=True) > plain.climb(15, 0)
+    extrapolated, plain = (started("VVV", 6, True, 0.3)[-1] for _ in range(2))
+    assert extrapolated.iterate(12, 0, momentum=True) > plain.iterate(15, 0)
 
 
 @pytest.mark.parametrize("model", MCLUST_MODELS + FIXED_SHAPE_MODELS)
-def test_em_climbs_within_the_constraints_of_its_model(model):
-    climber = started(model, 6, standardize=True, gap_share=0.1)[-1]
-    assert (
-        np.diff([climber.climb(iterations, 0, momentum=True) for iterations in (0, 1, 1, 1, 3, 3, 6, 1)]).min() > -1e-6
-    )
+def test_the_likelihood_rises_within_the_constraints_of_its_model(model):
+    em = started(model, 6, standardize=True, missing=0.1)[-1]
+    assert np.diff([em.iterate(iterations, 0, momentum=True) for iterations in (0, 1, 1, 1, 3, 3, 6, 1)]).min() > -1e-6
 
-    matrices = covariance_matrices(Gaussians(model, *climber.parameters()))
+    matrices = covariance_matrices(Gaussians(model, *em.parameters()))
     volumes = np.linalg.det(matrices) ** (1 / 5)
     shapes = np.linalg.eigvalsh(matrices) / volumes[:, None]
     assert np.allclose(volumes, volumes[0]) == (model[0] == "E")

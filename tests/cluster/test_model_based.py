@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -6,15 +7,14 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import microarray as ma
-from microarray.cluster._model_based import search
-from microarray.cluster._model_based.covariances import MCLUST_MODELS
+from microarray.cluster._model_based.mixture import MCLUST_MODELS
 
 
-def planted(rows=240, columns=6, k=3, gap_share=0.0, seed=0):
+def planted(rows=240, columns=6, k=3, missing=0.0, seed=0):
     random = np.random.default_rng(seed)
     labels = np.arange(rows) % k
     values = 4 * random.normal(size=(k, columns))[labels] + random.normal(size=(rows, columns))
-    values[random.random(values.shape) < gap_share] = np.nan
+    values[random.random(values.shape) < missing] = np.nan
     return values, labels
 
 
@@ -25,6 +25,40 @@ def cho(shared, name):
 
 def bic_table(found):
     return pd.DataFrame(found.sheets["bic.tsv"])
+
+
+@pytest.fixture(scope="module")
+def mclust(data):
+    """The rows and phases that reference/make.R gave to mclust, and its answers."""
+    table = ma.read_table(data / "spellman800.tsv")
+    phases = pd.read_csv(data / "spellman800_phase.tsv", sep="\t", index_col=0).iloc[:, 0][list(table.row_names)]
+    complete = ~np.isnan(values := table.values[:, 10:18]).any(axis=1)
+    answers = pd.read_csv(Path(__file__).parent / "reference/mclust.tsv", sep="\t")
+    return values[complete], phases[complete].to_numpy(), answers
+
+
+def test_em_from_the_phases_gives_mclusts_likelihoods(mclust):
+    values, phases, answers = mclust
+    ours = bic_table(ma.model_based(values, models=MCLUST_MODELS, init=phases, standardize=False))
+    assert list(ours.parameters) == list(answers.parameters)
+    same_path = ~answers.model.isin(["EVE", "VVE"])  # their M-steps are iterative, and have several optima
+    assert list(ours.log_likelihood[same_path]) == pytest.approx(list(answers.log_likelihood[same_path]), abs=1e-2)
+
+
+def test_the_search_does_at_least_as_well_as_mclusts(mclust):
+    values, _, answers = mclust
+    published, polished = (ma.model_based(values, standardize=False, polish=polish) for polish in (False, True))
+    assert polished.bic > published.bic >= answers.best_bic.max()
+    assert ["(polish)" in " ".join(found.procedure) for found in (published, polished)] == [False, True]
+
+
+def test_no_clusters_differ_only_by_rounding_error():
+    values = np.random.default_rng(0).normal(10, size=(2000, 2))
+    assert ma.model_based(values).k <= 2
+    with pytest.raises(ma.InputError, match="only 2 distinct"):
+        ma.model_based(values, k=3)
+    with pytest.raises(ma.InputError, match="only 1 distinct"):
+        ma.model_based(np.sort(values))
 
 
 @pytest.mark.parametrize("name", ["cho237", "cho384_helmert16"])
@@ -49,8 +83,8 @@ def test_defaults_find_the_phases_of_the_cell_cycle(shared):
     assert adjusted_rand_score(classes, found.labels) >= 0.37
 
 
-def test_gaps_drop_no_row_and_threads_change_nothing():
-    values, labels = planted(rows=1200, columns=12, gap_share=0.2)
+def test_missing_values_drop_no_row_and_threads_change_nothing():
+    values, labels = planted(rows=1200, columns=12, missing=0.2)
     before = values.copy()
     one, two = (ma.model_based(values, k="2:4", models="VII,EEE", standardize=False, threads=n) for n in (1, 2))
     assert adjusted_rand_score(labels, one.labels) > 0.99
@@ -61,14 +95,14 @@ def test_gaps_drop_no_row_and_threads_change_nothing():
 
 
 def test_an_executor_gives_the_local_result():
-    values, _ = planted(gap_share=0.05)
+    values, _ = planted(missing=0.05)
     with ThreadPoolExecutor(2) as executor:
         remote = ma.model_based(values, k="2:3", executor=executor)
     assert bic_table(remote).equals(bic_table(ma.model_based(values, k="2:3")))
 
 
 def test_column_order_does_not_matter():
-    values, _ = planted(gap_share=0.05)
+    values, _ = planted(missing=0.05)
     forward, backward = ma.model_based(values, k="1:4"), ma.model_based(values[:, ::-1], k="1:4")
     assert (forward.model, list(forward.labels)) == (backward.model, list(backward.labels))
     assert forward.centers == pytest.approx(backward.centers[:, ::-1], abs=1e-3)
@@ -103,12 +137,14 @@ def test_unsupported_models_are_skipped_unless_named():
     values, _ = planted(rows=60, columns=20)
     default = ma.model_based(values, k=3)
     assert bic_table(default).set_index("model").status["VVV"] == "skipped"
-    assert "VVV" in default.notes[0]
+    assert any(
+        "skipped because the rows are fewer than the 171 parameters" in note and "VVV" in note for note in default.notes
+    )
     assert list(bic_table(ma.model_based(values, 4, "EII,VVV")).status) == ["ok", "failed"]
 
 
 def test_a_wide_table_is_reduced_to_its_leading_axes():
-    values, labels = planted(rows=45, columns=500, gap_share=0.05)
+    values, labels = planted(rows=45, columns=500, missing=0.05)
     found = ma.model_based(values.T, axis="samples")
     assert adjusted_rand_score(labels, found.labels) == 1
     assert "reduced to 4 principal axes" in found.notes[0]
@@ -205,13 +241,14 @@ def test_correlated_noise_does_not_cut_up_the_clusters_of_a_table_with_few_rows(
 def test_a_large_table_skips_only_what_would_lose(monkeypatch):
     values, _ = planted(rows=1500, k=4)
     whole = ma.model_based(values, standardize=False)
-    monkeypatch.setattr(search, "LARGE_TABLE", 0)
+    monkeypatch.setattr("microarray.cluster.model_based.LARGE_TABLE", 0)
     thrifty = ma.model_based(values, standardize=False)
     assert (thrifty.model, thrifty.k, thrifty.bic) == (whole.model, whole.k, pytest.approx(whole.bic))
     statuses = bic_table(thrifty).set_index("model").status
     assert (statuses == "skipped").sum() > 30
     assert set(statuses[thrifty.model]) == {"ok"}
-    assert "could not have won" in thrifty.notes[0]
+    assert any("they cannot win" in sentence for sentence in thrifty.procedure)
+    assert any("a random sample of 1,000 rows" in note for note in thrifty.notes)
     assert "skipped" not in set(bic_table(ma.model_based(values, models="EII,VVV", standardize=False)).status)
 
 

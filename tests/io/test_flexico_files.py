@@ -1,11 +1,12 @@
 import io
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import microarray as ma
-from microarray.io.flexico.writer import write_cluster_file, write_refinement
+from microarray.io.flexico.results import write_cluster_file, write_refinement
 from microarray.io.flexico_checkpoint import read_checkpoint, write_checkpoint
 from microarray.io.flexico_input import is_flexico_input, read_flexico
 
@@ -77,6 +78,16 @@ def test_a_first_version_checkpoint_opens_and_resumes(tmp_path):
     assert out.getvalue() == VERSION_1
     found = ma.flexico([[0], [0], [1]], [[1.0], [np.nan], [9.0]], seed=3, resume=checkpoint, max_temperatures=20)
     assert list(found.annealed_labels) == [0, 0, 1]
+
+
+def test_a_checkpoint_of_the_first_release_is_resumed(data):
+    """0.1.0 wrote it for the first 60 genes, with `standardize=True, criterion="AIC", max_temperatures=100`."""
+    checkpoint = read_checkpoint(Path(__file__).parent / "flexico_checkpoint_0.1.0.json")
+    values = ma.read_table(data / "spellman800.tsv").values[:60]
+    stopped = ma.flexico(continuous=values, **checkpoint.settings, resume=checkpoint)
+    assert (stopped.scores["temperatures"], stopped.annealed_score) == (100, pytest.approx(checkpoint.best_score))
+    resumed = ma.flexico(continuous=values, **checkpoint.settings | {"max_temperatures": 600}, resume=checkpoint)
+    assert resumed.annealed_score < checkpoint.best_score
 
 
 @pytest.mark.parametrize(

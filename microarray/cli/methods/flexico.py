@@ -22,43 +22,41 @@ from microarray.cli.options import (
     output_options,
 )
 from microarray.cli.report_options import report_options
-from microarray.cluster._flexico.joint_table import split_by_kind
 from microarray.cluster.flexico import flexico as function
+from microarray.cluster.flexico import split_by_kind
 from microarray.core.errors import InputError, ParameterError
 from microarray.core.flexico import Checkpoint, FlexicoClustering, Snapshot
 from microarray.core.method import settings_of
-from microarray.io.flexico.writer import AnnealingLog, write_cluster_file, write_refinement
+from microarray.io.flexico.heat_maps import BINARY_MAP, CONTINUOUS_MAP, heat_maps
+from microarray.io.flexico.results import CHECKPOINT, LOG, REFINEMENT, AnnealingLog, flexico_files
 from microarray.io.flexico_checkpoint import read_checkpoint, write_checkpoint
 from microarray.io.flexico_input import FlexicoInput, is_flexico_input, read_flexico
-from microarray.io.output.folder import RECORD, ResultFolder
-from microarray.io.output.results import Files, write_clusters
+from microarray.io.output.folder import RECORD
+from microarray.io.output.tsv import write_sheet
 from microarray.io.source import RememberedSource, Source
 from microarray.io.table.reader import read_table
-from microarray.report.flexico_maps import BINARY_MAP, CONTINUOUS_MAP, heat_maps
 
 SETTINGS = settings_of(function)
-CHECKPOINT, LOG, REFINEMENT, BEST_SO_FAR = "checkpoint.json", "Output.txt", "EMRefinement.txt", "best_so_far.tsv"
-OTHER_FILES = ("clusters.tsv", "centers.tsv", "memberships.tsv", "report.html", RECORD, BINARY_MAP, CONTINUOUS_MAP)
+BEST_SO_FAR = "best_so_far.tsv"
+LIVE_FILES = (CHECKPOINT, LOG, BEST_SO_FAR, BINARY_MAP, CONTINUOUS_MAP)  # which an unfinished run may leave
+OTHER_FILES = ("clusters.tsv", "centers.tsv", "memberships.tsv", "report.html", RECORD, REFINEMENT)
 SECONDS_BETWEEN_CHECKPOINTS = 2
 
 
 def cluster(**options: Any) -> None:
-    job = Job(options | {"force": True})  # refusing a full folder must wait for the file, which may ask to resume
+    job = Job(options, claim=False)  # a folder that holds files is refused only if the input does not ask to resume
     data = _read_input(job)
     resuming = data.resume if options["resume"] is None else options["resume"]
-    output = job.folder.path if job.folder else None
-    if output is None and (resuming or options["watch"] or options["figures"]):
-        raise click.UsageError(
-            "resuming (--resume, or Nrun: 1), --watch and --figures need the folder of results, -o DIR"
-        )
-    checkpoint = _last_checkpoint(output) if output and resuming else None
-    job.folder = ResultFolder(output, force=options["force"] or resuming) if output else None
+    job.claim_output(force=options["force"] or resuming, own=LIVE_FILES if resuming else ())
+    if job.folder is None and (resuming or options["watch"]):
+        raise click.UsageError("resuming (--resume, or Nrun: 1) and --watch need the folder of results, -o DIR")
+    checkpoint = _last_checkpoint(job.folder.path) if job.folder and resuming else None
     settings = _settings(job, data, checkpoint)
     job.parameters |= {name: value for name, value in settings.items() if name != "threads"}
-    Search(job, data, resuming).run(partial(function, data.binary, data.continuous, **settings), checkpoint)
+    Run(job, data, resuming).run(partial(function, data.binary, data.continuous, **settings), checkpoint)
 
 
-class Search:
+class Run:
     """A run with its checkpoints, its log and its live pictures."""
 
     def __init__(self, job: Job, data: FlexicoInput, resuming: bool) -> None:
@@ -79,13 +77,15 @@ class Search:
                 self._finish_early(search(resume=self.latest, max_temperatures=self.latest.step, em_iterations=0))
             raise
         try:
-            self._finish(found)
+            self._save(dataclasses.replace(found, cluster_file=self.cluster_file))
+            if self.job.folder:
+                (self.job.folder.path / BEST_SO_FAR).unlink(missing_ok=True)
         except KeyboardInterrupt:
             self._set_aside(found)
             raise
 
     def _keep(self, checkpoint: Checkpoint) -> None:
-        """Now and then on disk too, in case the process is killed."""
+        """Remember a checkpoint, and now and then write it, in case the process is killed."""
         self.latest, now = checkpoint, time.monotonic()
         if self.job.folder and now - self.saved > SECONDS_BETWEEN_CHECKPOINTS:
             self.job.folder.write_now(CHECKPOINT, partial(write_checkpoint, checkpoint))
@@ -98,23 +98,9 @@ class Search:
             for name, picture in heat_maps(snapshot.table, snapshot.binary_columns, snapshot.labels).items():
                 self.job.folder.write_now(name, picture)
 
-    def _search_files(self, found: FlexicoClustering) -> Files:
-        """Those that are quick to write."""
-        if not (self.job.folder and self.latest):
-            return {}
-        return {
-            CHECKPOINT: partial(write_checkpoint, self.latest),
-            LOG: partial(self.log.write, found, self.cluster_file, time.monotonic() - self.started),
-            **heat_maps(found.table, found.binary_columns, found.labels),
-        }
-
-    def _finish(self, found: FlexicoClustering) -> None:
-        files = self._search_files(found) | {self.cluster_file: partial(write_cluster_file, found)}
-        if len(found.refinements) > 1:
-            files[REFINEMENT] = partial(write_refinement, found)
-        finish_clustering(self.job, found, files)
-        if self.job.folder:
-            (self.job.folder.path / BEST_SO_FAR).unlink(missing_ok=True)
+    def _save(self, found: FlexicoClustering) -> None:
+        log = partial(self.log.write, found, self.cluster_file, time.monotonic() - self.started)
+        finish_clustering(self.job, found, flexico_files(found) | {LOG: log})
 
     def _finish_early(self, found: FlexicoClustering) -> None:
         """Keep the best so far, but never in place of another run's complete results."""
@@ -122,13 +108,13 @@ class Search:
             self._set_aside(found)
             return
         self.job.options = {**self.job.options, "no_report": True, "figures": None}  # so as to stop promptly
-        finish_clustering(self.job, dataclasses.replace(found, own_sheets={}), self._search_files(found))
+        self._save(dataclasses.replace(found, own_sheets={}, checkpoint=self.latest, cluster_file=None))
         self.job.say(["Go on from here with --resume"] if self.job.folder else [])
 
     def _set_aside(self, found: FlexicoClustering) -> None:
         if (folder := self.job.folder) and self.latest:
             folder.write_now(CHECKPOINT, partial(write_checkpoint, self.latest))
-            folder.write_now(BEST_SO_FAR, partial(write_clusters, found))
+            folder.write_now(BEST_SO_FAR, partial(write_sheet, found.sheets["clusters.tsv"]))
             self.job.say([f"The best solution so far is in {folder.path / BEST_SO_FAR}; go on with --resume"])
 
 
@@ -154,7 +140,7 @@ def _last_checkpoint(folder: Path) -> Checkpoint:
 
 
 def _settings(job: Job, data: FlexicoInput, checkpoint: Checkpoint | None) -> dict[str, Any]:
-    """What was typed wins. `--resume` puts the checkpoint above the file, and an edited file's `Nrun` below it."""
+    """Typed options come first. Then the checkpoint overrules the file, unless it is the file that asks to resume."""
     defaults = {name: setting.default for name, setting in SETTINGS.items()}
     typed = {name: value for name, value in given_options(job.options).items() if name in SETTINGS}
     in_file = {name: text for name, text in data.settings.items() if name not in typed}
@@ -171,10 +157,9 @@ def _checked(settings: Mapping[str, Any], file: str, lines: Mapping[str, int]) -
 
 
 def _cluster_file_name(asked: str | None) -> str:
-    """Without any folders, of either kind of system, so that it stays among the results."""
+    """The name without any Unix or Windows folders, so that the file stays among the results."""
     name = PureWindowsPath(asked or "clustfile.txt").name
-    taken = (CHECKPOINT, LOG, REFINEMENT, BEST_SO_FAR, *OTHER_FILES)
-    if not name.strip(".") or name.lower() in map(str.lower, taken):
+    if not name.strip(".") or name.lower() in map(str.lower, LIVE_FILES + OTHER_FILES):
         raise InputError(f"the cluster file cannot be called {asked!r}; name another with --cluster-file")
     return name
 
@@ -193,6 +178,4 @@ flexico = method_command(
         *output_options(),
         *report_options(),
     ],
-    "microarray cluster flexico data/spellman800.tsv -o results",
-    "microarray cluster flexico input.txt --criterion BIC --watch -o flexico",
 )

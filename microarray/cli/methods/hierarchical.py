@@ -8,16 +8,11 @@ from microarray.cli.cluster_command import cluster_command, prepared_table
 from microarray.cli.job import Job
 from microarray.cluster import hierarchical as methods
 from microarray.core.phrases import counted
-from microarray.io.tree.files import tree_files
 
-_clusters = cluster_command(
-    methods.hierarchical_clusters,
-    "microarray cluster hierarchical data/spellman800.tsv -k 5 --axis both -o results",
-    "microarray cluster hierarchical data/spellman800.tsv --linkage complete > tree.nwk",
-)
+_clusters = cluster_command(methods.hierarchical_clusters)
 
 
-@click.command(params=_clusters.params, help=_clusters.help, epilog=_clusters.epilog)
+@click.command(params=_clusters.params, help=_clusters.help)
 def hierarchical(**options: Any) -> None:
     """Unless an option needs clusters or a folder, the main result is the tree itself."""
     wants_clusters = any(options[name] is not None for name in ("k", "height", "gene_sets", "figures"))
@@ -30,4 +25,4 @@ def hierarchical(**options: Any) -> None:
     summary = (
         f"A tree of {counted(len(tree.rows), 'row')}; -k or --height gives clusters, and -o gives TreeView's files"
     )
-    job.finish(tree_files(tree), "tree.nwk", [summary], notes=tree.table.notes + tree.notes, steps=tree.table.steps)
+    job.save(tree, [summary])

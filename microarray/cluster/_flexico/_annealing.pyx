@@ -10,6 +10,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from microarray.cluster._flexico._joint_score cimport FLOOR, LONE_VARIANCE, Score, cost_of, fit_model, mean, variance
+from microarray.cluster.common._memberships cimport normalize
 from microarray.native.memory cimport prefetch
 from microarray.native.streams cimport Stream, below, new_stream, uniform
 from microarray.native.vectors cimport LANES, splat, total, vec
@@ -18,18 +19,27 @@ import numpy as np
 
 from microarray.native.threads import check_interrupt
 
-cdef double NEW_CLUSTER_CHANCE = 0.05, PEEL_CHANCE = 0.3
+# The proposals. benchmarks/cluster_constants.py shows what is lost without the first two.
+PEEL_PROBABILITY = 0.3  # that a split peels off one row's neighbours instead of halving
+LARGE_CLUSTER = 10_000  # cells; splits of a larger one are proposed less often, so that they take no more time
+cdef double NEW_CLUSTER_PROBABILITY = 0.05  # that a row is offered a cluster of its own; any above 0 keeps that possible
 
-cdef enum:
-    CANDIDATES = 16  # clusters among which a row looks for a home
-    SPLIT_SAMPLE = 48
-    SPLIT_ROUNDS = 3
-    TINY_CLUSTER = 8
-    FEW_CLUSTERS = 64  # up to this, meeting them all costs a row no more than its sweeps would
-    LARGE_CLUSTER = 10_000  # cells
+cdef enum:  # these bound the time of a move
+    CANDIDATES = 16  # clusters that a row is compared with
+    SPLIT_SAMPLE = 48  # rows that place the centres of two halves
+    SPLIT_ROUNDS = 3  # of two-means
+    TINY_CLUSTER = 8  # rows
     CELLS_BETWEEN_CHECKS = 2_000_000  # for Ctrl-C
 
-LEAST, VARIANCE_OF_ONE, WIDTH_STEP = FLOOR, LONE_VARIANCE, LANES
+MIN_PARAMETER, SINGLETON_VARIANCE, WIDTH_STEP = FLOOR, LONE_VARIANCE, LANES
+
+
+def to_memberships(double[:, ::1] densities, Py_ssize_t rows):
+    """Turn (components, padded rows) of weighted log densities into memberships. Returns the log-likelihood."""
+    cdef double entropy = 0, log_likelihood
+    with nogil:
+        log_likelihood = normalize(&densities[0, 0], densities.shape[0], densities.shape[1], rows, &entropy)
+    return log_likelihood
 
 
 cdef struct Cluster:
@@ -51,7 +61,7 @@ cdef enum Move:
     TO_OTHER, TO_NEW, MERGE
 
 
-cdef struct Refusal:  # a settled chain is offered the same moves again and again, and need not score them again
+cdef struct Rejection:  # a settled chain is offered the same moves again and again, and need not score them again
     Py_ssize_t version
     double change
 
@@ -71,15 +81,15 @@ cdef class Chain:
     cdef unsigned char[::1] storage
     cdef Cluster* clusters
     cdef Link* links
-    cdef Refusal* refusals  # for each row and `Move`
-    cdef Refusal* proposal
+    cdef Rejection* rejections  # for each row and `Move`
+    cdef Rejection* proposal
     cdef Stream random
-    cdef Py_ssize_t count, binary, columns, width, k, work, rows_cut_in_vain
+    cdef Py_ssize_t count, binary, columns, width, k, work, rows_in_failed_splits
     cdef Py_ssize_t version  # of the partition
     cdef Score rule
-    cdef double temperature
+    cdef double temperature, peel_probability, large_cluster
     cdef double allowance  # the worst change that Metropolis's rule accepts of the present move
-    cdef double handicap  # of the second pole of a split
+    cdef double handicap  # added to the distance from the second centre of a split
 
     def __init__(
         self, const double[:, :, ::1] rows, Py_ssize_t binary, Py_ssize_t columns, double penalty, bint weighted,
@@ -87,15 +97,16 @@ cdef class Chain:
     ):
         cdef Py_ssize_t count = rows.shape[0], row, cluster, size
         self.rows, self.count, self.binary, self.columns, self.width = rows, count, binary, columns, rows.shape[2]
+        self.peel_probability, self.large_cluster = PEEL_PROBABILITY, LARGE_CLUSTER
         self.k, self.version = np.max(labels) + 1, 1
         self.sums, self.models = np.empty((count + 1, 3, self.width)), np.empty((count + 1, 2, self.width))
         self.scratch, self.observed, self.logs = np.zeros((4, 3, self.width)), observed, logs
         self.rule = Score(count, binary, columns, self.width, penalty, weighted, &self.logs[0])
         self.order, self.members = np.arange(count + 1), np.empty(count + 1, np.intp)
-        self.storage = np.zeros((count + 1) * (sizeof(Cluster) + sizeof(Link) + 3 * sizeof(Refusal)), np.uint8)
+        self.storage = np.zeros((count + 1) * (sizeof(Cluster) + sizeof(Link) + 3 * sizeof(Rejection)), np.uint8)
         self.clusters = <Cluster*> &self.storage[0]
         self.links = <Link*> (self.clusters + count + 1)
-        self.refusals = <Refusal*> (self.links + count + 1)
+        self.rejections = <Rejection*> (self.links + count + 1)
         with nogil:
             memset(&self.sums[0, 0, 0], 0, self.k * 3 * self.width * sizeof(double))
             for cluster in range(count + 1):
@@ -117,15 +128,16 @@ cdef class Chain:
             result += self.clusters[self.order[position]].cost
         return result
 
-    def read_labels(self, Py_ssize_t[::1] out):
+    def labels(self):
         """Each row's cluster, counting up from 0 with none unused."""
+        cdef Py_ssize_t[::1] labels = np.empty(self.count, np.intp)
         cdef Py_ssize_t row
-        with nogil:
-            for row in range(self.count):
-                out[row] = self.clusters[self.links[row].cluster].position
+        for row in range(self.count):
+            labels[row] = self.clusters[self.links[row].cluster].position
+        return np.asarray(labels)
 
-    def anneal(self, double temperature, Py_ssize_t moves, double merge_or_split, uint64_t seed, uint64_t task):
-        """Propose moves at one temperature. Returns how many were accepted."""
+    def propose_moves(self, double temperature, Py_ssize_t moves, double merge_or_split, uint64_t seed, uint64_t task):
+        """Propose to move a row, to merge or to split, at one temperature. Returns how many were accepted."""
         cdef Py_ssize_t accepted = 0, _move
         cdef double draw
         self.temperature, self.random = temperature, new_stream(seed, task)
@@ -140,35 +152,24 @@ cdef class Chain:
                 self.heed_interrupt()
         return accepted
 
-    def find_restless(self, Py_ssize_t first, unsigned char[::1] out):
-        """For rows from `first` on, whether a sweep might move them."""
-        cdef Py_ssize_t row
-        if self.k == 1 or self.k > FEW_CLUSTERS:
-            out[:] = True
-            return
-        with nogil:
-            for row in range(first, first + out.shape[0]):
-                out[row - first] = self.might_gain(row, self.best_other_cluster(row, FEW_CLUSTERS, NULL))
-                self.heed_interrupt()
+    def sweep(self):
+        """Propose to move each row that another cluster may suit better.
 
-    def sweep(self, const Py_ssize_t[::1] rows):
-        """Offer each of these rows that might gain by it to another cluster: random moves alone reach too few.
-
-        In a large table a run of rows meets the same candidates, which then stay in the cache.
+        In a large table, a run of rows is compared with the same clusters, which then stay in the cache.
         """
-        cdef Py_ssize_t run = 1 + self.count // 4000, i, target
+        cdef Py_ssize_t run = 1 + self.count // 4000, row, target
         cdef uint64_t seed = below(&self.random, 1 << 30)
         cdef Stream random
         self.proposal = NULL
         with nogil:
-            for i in range(rows.shape[0]):
+            for row in range(self.count):
                 if self.k == 1:  # from the start, or once the last other cluster has emptied
                     break
-                random = new_stream(seed, i // run)
-                target = self.best_other_cluster(rows[i], CANDIDATES, &random)
-                if self.might_gain(rows[i], target):
+                random = new_stream(seed, row // run)
+                target = self.best_other_cluster(row, &random)
+                if self.might_gain(row, target):
                     self.draw_allowance()
-                    self.offer_row(rows[i], target)
+                    self.offer_row(row, target)
                 self.heed_interrupt()
 
     cdef int heed_interrupt(self) except -1 nogil:
@@ -183,9 +184,9 @@ cdef class Chain:
 
     cdef bint move_row(self) noexcept nogil:
         cdef Py_ssize_t row = below(&self.random, self.count)
-        if self.k == 1 or uniform(&self.random) < NEW_CLUSTER_CHANCE:
-            return self.has_a_chance(row, TO_NEW) and self.offer_row(row, self.free_cluster())
-        return self.has_a_chance(row, TO_OTHER) and self.offer_row(row, self.likely_home(row))
+        if self.k == 1 or uniform(&self.random) < NEW_CLUSTER_PROBABILITY:
+            return self.may_be_accepted(row, TO_NEW) and self.offer_row(row, self.free_cluster())
+        return self.may_be_accepted(row, TO_OTHER) and self.offer_row(row, self.best_other_cluster(row, &self.random))
 
     cdef bint merge(self) noexcept nogil:
         """Join a cluster to the one that would best suit one of its rows."""
@@ -194,9 +195,9 @@ cdef class Chain:
         cdef Py_ssize_t row = below(&self.random, self.count)
         if uniform(&self.random) < 0.5:  # so that small clusters have their turn
             row = self.clusters[self.order[below(&self.random, self.k)]].first_row
-        if not self.has_a_chance(row, MERGE):
+        if not self.may_be_accepted(row, MERGE):
             return False
-        cdef Py_ssize_t source = self.links[row].cluster, target = self.likely_home(row)
+        cdef Py_ssize_t source = self.links[row].cluster, target = self.best_other_cluster(row, &self.random)
         if self.clusters[source].size > self.clusters[target].size:
             source, target = target, source
         if not self.transfer(&self.sums[source, 0, 0], self.clusters[source].size, source, target):
@@ -206,19 +207,19 @@ cdef class Chain:
         return True
 
     cdef bint split(self) noexcept nogil:
-        """Cut a cluster between two poles. A large one costs more, and is tried less often, more so after failures."""
+        """Cut a cluster between two centres. A large one is tried less often, and still less after failures."""
         cdef Py_ssize_t source = self.links[below(&self.random, self.count)].cluster, target, i, leaving = 0
         cdef Py_ssize_t size = self.clusters[source].size
         cdef double* group = &self.scratch[2, 0, 0]
-        cdef double rarity = min(<double> size * self.columns / LARGE_CLUSTER, 16 + self.rows_cut_in_vain / 100.0)
+        cdef double rarity = min(<double> size * self.columns / self.large_cluster, 16 + self.rows_in_failed_splits / 100.0)
         if size == 1 or uniform(&self.random) * rarity > 1:
             return False
-        self.rows_cut_in_vain += size
+        self.rows_in_failed_splits += size
         self.list_members(source)
-        self.find_poles(source, uniform(&self.random) < PEEL_CHANCE)
+        self.find_two_centers(source, uniform(&self.random) < self.peel_probability)
         memset(group, 0, 3 * self.width * sizeof(double))
         for i in range(size):
-            if self.nearer_pole(i, size):
+            if self.is_nearer_second(i, size):
                 self.add(group, group, 1, &self.rows[self.members[i], 0, 0])
                 self.members[leaving] = self.members[i]
                 leaving += 1
@@ -227,7 +228,7 @@ cdef class Chain:
             return False
         for i in range(leaving):
             self.relink(self.members[i], target)
-        self.rows_cut_in_vain = 0
+        self.rows_in_failed_splits = 0
         return True
 
     cdef void list_members(self, Py_ssize_t cluster) noexcept nogil:
@@ -240,11 +241,11 @@ cdef class Chain:
             self.members[i] = row
             i += self.links[row].cluster == cluster
 
-    cdef void find_poles(self, Py_ssize_t cluster, bint peel) noexcept nogil:
-        """Two-means on `members`, in units of the cluster's variances. `scratch[3]` gets the poles and the weights.
+    cdef void find_two_centers(self, Py_ssize_t cluster, bint peel) noexcept nogil:
+        """Two-means on `members`, in units of the cluster's variances. `scratch[3]` gets the centres and the weights.
 
         Halving starts from two rows, and needs only a sample. But no halving pays in a crowd of many
-        small clusters, so peeling starts from one row against the mean, and makes the smaller side earn its rows.
+        small clusters, so peeling starts from one row against the mean, and weights each side by its size.
         """
         cdef Py_ssize_t size = self.clusters[cluster].size, sample = min(size, <Py_ssize_t> SPLIT_SAMPLE)
         cdef Py_ssize_t i, other, side, column, turn
@@ -261,7 +262,7 @@ cdef class Chain:
             memset(&self.scratch[0, 0, 0], 0, 6 * self.width * sizeof(double))
             sizes[0] = sizes[1] = 0
             for i in range((size if peel else sample) if turn else 2 - peel):
-                side = <Py_ssize_t> self.nearer_pole(i, size) if turn else 1 - i
+                side = <Py_ssize_t> self.is_nearer_second(i, size) if turn else 1 - i
                 sizes[side] += 1
                 if side or not peel:
                     self.add(&self.scratch[side, 0, 0], &self.scratch[side, 0, 0], 1, &self.rows[self.members[i], 0, 0])
@@ -271,7 +272,7 @@ cdef class Chain:
                     sums = &self.scratch[side, 0, 0] if self.scratch[side, 0, column] else &self.sums[cluster, 0, 0]
                     self.scratch[3, side, column] = mean(sums + column, self.width)
 
-    cdef inline bint nearer_pole(self, Py_ssize_t member, Py_ssize_t size) noexcept nogil:
+    cdef inline bint is_nearer_second(self, Py_ssize_t member, Py_ssize_t size) noexcept nogil:
         """Members lie scattered over the table, so the start of a later one is fetched meanwhile."""
         cdef Py_ssize_t row = self.members[member], later = self.members[min(member + 12, size - 1)], i
         for i in range(min(8, (2 * self.width + 7) // 8 + 1)):
@@ -282,22 +283,19 @@ cdef class Chain:
 
     # Choosing where a row might go
 
-    cdef inline Py_ssize_t likely_home(self, Py_ssize_t row) noexcept nogil:
-        return self.best_other_cluster(row, CANDIDATES, &self.random)
-
-    cdef Py_ssize_t best_other_cluster(self, Py_ssize_t row, Py_ssize_t candidates, Stream* random) noexcept nogil:
-        """Of all the others or, if they are more than `candidates`, of a sample. There must be one."""
+    cdef Py_ssize_t best_other_cluster(self, Py_ssize_t row, Stream* random) noexcept nogil:
+        """The best of all the other clusters or, if they are many, of a sample. There must be one."""
         cdef Py_ssize_t own = self.clusters[self.links[row].cluster].position, best = 0, i, position, other
-        cdef double misfit, least = 0
-        for i in range(min(self.k - 1, candidates)):
-            position = i if self.k - 1 <= candidates else below(random, self.k - 1)
+        cdef double misfit, lowest = 0
+        for i in range(min(self.k - 1, <Py_ssize_t> CANDIDATES)):
+            position = i if self.k - 1 <= CANDIDATES else below(random, self.k - 1)
             position += position >= own
-            if self.k - 1 > candidates and i % 2:  # a large cluster must not be lost in a crowd of tiny ones
+            if self.k - 1 > CANDIDATES and i % 2:  # a large cluster must not be lost in a crowd of tiny ones
                 other = self.clusters[self.links[below(random, self.count)].cluster].position
                 position = position if other == own else other
             misfit = self.misfit(row, self.order[position])
-            if i == 0 or misfit < least:
-                best, least = self.order[position], misfit
+            if i == 0 or misfit < lowest:
+                best, lowest = self.order[position], misfit
         return best
 
     cdef inline bint might_gain(self, Py_ssize_t row, Py_ssize_t target) noexcept nogil:
@@ -306,14 +304,14 @@ cdef class Chain:
         return self.clusters[own].size <= TINY_CLUSTER or self.misfit(row, target) < self.misfit(row, own)
 
     cdef inline double misfit(self, Py_ssize_t row, Py_ssize_t cluster) noexcept nogil:
-        """-2 ln of weight times density, but for a constant; only roughly so if the row has gaps."""
+        """-2 ln of weight times density, but for a constant; only roughly so if the row has missing values."""
         cdef double* model = &self.models[cluster, 0, 0]
-        cdef Cluster* home = &self.clusters[cluster]
-        if not home.has_model:
-            home.constant = fit_model(&self.rule, &self.sums[cluster, 0, 0], model)
-            home.has_model = True
+        cdef Cluster* fitted = &self.clusters[cluster]
+        if not fitted.has_model:
+            fitted.constant = fit_model(&self.rule, &self.sums[cluster, 0, 0], model)
+            fitted.has_model = True
         return (
-            home.constant * self.observed[row] - self.rule.weighted * 2 * self.logs[home.size]
+            fitted.constant * self.observed[row] - self.rule.weighted * 2 * self.logs[fitted.size]
             + self.squares(row, model, model + self.width)
         )
 
@@ -333,10 +331,10 @@ cdef class Chain:
     cdef inline void draw_allowance(self) noexcept nogil:
         self.allowance = -self.temperature * log(1 - uniform(&self.random))
 
-    cdef inline bint has_a_chance(self, Py_ssize_t row, Move move) noexcept nogil:
+    cdef inline bint may_be_accepted(self, Py_ssize_t row, Move move) noexcept nogil:
         """False if this very move is known to cost more than is allowed."""
-        if move == TO_NEW or self.k - 1 <= CANDIDATES:  # otherwise its target is a matter of chance
-            self.proposal = &self.refusals[3 * row + move]
+        if move == TO_NEW or self.k - 1 <= CANDIDATES:  # otherwise its target is random
+            self.proposal = &self.rejections[3 * row + move]
         return not (self.proposal and self.proposal.version == self.version and self.proposal.change > self.allowance)
 
     cdef bint offer_row(self, Py_ssize_t row, Py_ssize_t target) noexcept nogil:
@@ -356,7 +354,7 @@ cdef class Chain:
         cdef double change = left_cost + joined_cost - self.clusters[source].cost - self.clusters[target].cost
         if change > self.allowance:
             if self.proposal:
-                self.proposal[0] = Refusal(self.version, change)
+                self.proposal[0] = Rejection(self.version, change)
             return False
         self.version += 1
         self.k += self.clusters[target].size == 0

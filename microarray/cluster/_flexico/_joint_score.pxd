@@ -4,9 +4,9 @@
 from libc.math cimport M_PI, log
 from libc.string cimport memset
 
-cdef extern from *:
-    const double FLOOR "1e-5"  # the least probability, and the least variance
-    const double LONE_VARIANCE "10.0"
+cdef extern from *:  # as in the FlexiCoClustering program
+    const double FLOOR "1e-5"  # the smallest probability, and the smallest variance
+    const double LONE_VARIANCE "10.0"  # that of a single value
 
 
 cdef struct Score:
@@ -31,7 +31,7 @@ cdef inline double variance(const double* column, Py_ssize_t width) noexcept nog
     return max(FLOOR, scatter(column, width) / (column[0] - 1)) if column[0] >= 2 else LONE_VARIANCE
 
 
-cdef inline double log_share(const Score* score, double part, double whole) noexcept nogil:
+cdef inline double log_fraction(const Score* score, double part, double whole) noexcept nogil:
     if part <= FLOOR * whole:
         return log(FLOOR)
     if whole - part <= FLOOR * whole:
@@ -49,7 +49,7 @@ cdef inline double cost_of(const Score* score, const double* sums, Py_ssize_t si
     result -= 2 * (size if score.weighted else 1) * (score.logs[size] - score.logs[score.rows])
     for column in range(score.binary):
         ones, zeros = sums[width + column], sums[column] - sums[width + column]
-        result -= 2 * (ones * log_share(score, ones, sums[column]) + zeros * log_share(score, zeros, sums[column]))
+        result -= 2 * (ones * log_fraction(score, ones, sums[column]) + zeros * log_fraction(score, zeros, sums[column]))
     for column in range(score.binary, score.columns):
         if sums[column] != cells or not 1e-100 < product < 1e100:  # columns with equal counts share all that is slow
             result += cells * log(product)
@@ -73,8 +73,8 @@ cdef inline double fit_model(const Score* score, const double* sums, double* mod
     cdef Py_ssize_t column, width = score.width
     memset(model, 0, 2 * width * sizeof(double))
     for column in range(score.binary):  # a bit is its own square
-        log_one = log_share(score, sums[width + column], sums[column])
-        log_zero = log_share(score, sums[column] - sums[width + column], sums[column])
+        log_one = log_fraction(score, sums[width + column], sums[column])
+        log_zero = log_fraction(score, sums[column] - sums[width + column], sums[column])
         model[width + column] = 2 * (log_zero - log_one)
         constant -= 2 * log_zero
     for column in range(score.binary, score.columns):

@@ -38,7 +38,7 @@ def joint_table(
 
 
 def _standardized_rows(table: Table, threads: int) -> Table:
-    """Mean 0 and standard deviation 1. A row that cannot have them becomes gaps."""
+    """Mean 0 and standard deviation 1. The values of a constant row become missing."""
     summary = summarize_rows(np.where(np.isinf(table.values), np.nan, table.values), threads, standardize=True)
     flat = list(compress(table.row_names, (summary.deviations == 0) & (summary.observed > 0)))
     note = f"the continuous values of {counted(len(flat), 'row')} are constant, and were left out: {listed(flat)}"
@@ -46,7 +46,7 @@ def _standardized_rows(table: Table, threads: int) -> Table:
 
 
 def _joined(binary: Table | None, continuous: Table | None) -> Table:
-    """Named rows are matched, and one that a table lacks gets gaps."""
+    """Rows are matched by name, and one that a table lacks gets missing values there."""
     if binary is not None and not (bits := _is_bit(binary.values)).all():
         row, column = np.argwhere(~bits)[0]
         cell = f"{binary.row_names[row]} has {binary.values[row, column]:g} in {binary.column_names[column]}"

@@ -3,7 +3,7 @@
 from libc.math cimport log
 
 from microarray.cluster._model_based._matrices cimport BAND, dot, multiply_band, steps_over
-from microarray.cluster._model_based._state cimport BATCH, BLOCK, STRIP, Mixture, Rows, Share, is_triangular
+from microarray.cluster._model_based._state cimport BATCH, BLOCK, STRIP, Mixture, Rows, Part, is_triangular
 from microarray.native.vectors cimport LANES, splat, vec
 
 
@@ -44,10 +44,10 @@ cdef inline void set_terms(const Terms* terms, const Rows* rows, const Mixture* 
 
 
 cdef inline void log_densities(
-    const Rows* rows, Py_ssize_t first, Py_ssize_t count, const Mixture* mixture, const Terms* terms, Share* share
+    const Rows* rows, Py_ssize_t first, Py_ssize_t count, const Mixture* mixture, const Terms* terms, Part* part
 ) noexcept nogil:
     """Of the rows as they are filled in. Each lane of a vector holds one row."""
-    cdef Py_ssize_t dimensions = rows.dimensions, width = rows.width, strip, cluster, i, part, observed
+    cdef Py_ssize_t dimensions = rows.dimensions, width = rows.width, strip, cluster, i, vector, observed
     cdef char orientation = mixture.model.orientation
     cdef const double* points
     cdef const vec* framed
@@ -55,21 +55,21 @@ cdef inline void log_densities(
     cdef vec difference
     for strip in range(steps_over(count, STRIP)):
         points = rows.by_strip + (first + strip * STRIP) * dimensions
-        framed = <const vec*> (points if orientation == b"I" else share.lines)
+        framed = <const vec*> (points if orientation == b"I" else part.lines)
         for cluster in range(mixture.k):
             if orientation == b"V" or (orientation == b"E" and cluster == 0):
-                put_in_frame(rows, points, frame_of(mixture, cluster, width), is_triangular(mixture.model), share.lines)
-            for part in range(4):
-                sums[part] = splat(terms.constants[cluster])
+                put_in_frame(rows, points, frame_of(mixture, cluster, width), is_triangular(mixture.model), part.lines)
+            for vector in range(4):
+                sums[vector] = splat(terms.constants[cluster])
             for i in range(dimensions):
-                for part in range(4):
-                    difference = framed[4 * i + part] - splat(terms.centers[cluster * width + i])
-                    sums[part] += difference * difference * splat(terms.factors[cluster * width + i])
-            for part in range(4):
-                (<vec*> (share.densities + cluster * BLOCK))[4 * strip + part] = sums[part]
+                for vector in range(4):
+                    difference = framed[4 * i + vector] - splat(terms.centers[cluster * width + i])
+                    sums[vector] += difference * difference * splat(terms.factors[cluster * width + i])
+            for vector in range(4):
+                (<vec*> (part.densities + cluster * BLOCK))[4 * strip + vector] = sums[vector]
     for i in range(count if mixture.noise else 0):
-        observed = dimensions - (rows.gap_starts[first + i + 1] - rows.gap_starts[first + i])
-        share.densities[mixture.k * BLOCK + i] = mixture.log_weights[mixture.k] + rows.noise_density * observed
+        observed = dimensions - (rows.missing_starts[first + i + 1] - rows.missing_starts[first + i])
+        part.densities[mixture.k * BLOCK + i] = mixture.log_weights[mixture.k] + rows.noise_density * observed
 
 
 cdef inline void put_in_frame(
@@ -87,9 +87,9 @@ cdef inline void put_in_frame(
 
 cdef inline void add_moments(
     const Rows* rows, Py_ssize_t first, Py_ssize_t count, const Mixture* mixture, double negligible, bint shifted,
-    Share* share,
+    Part* part,
 ) noexcept nogil:
-    """If `shifted`, each row first moves to where the cluster expects it (see `_gaps.pxd`)."""
+    """If `shifted`, each row first moves to where the cluster expects it (see `_missing.pxd`)."""
     cdef Py_ssize_t cluster, row, members, member, batch, start, taken
     cdef Py_ssize_t chosen[BLOCK + 1]
     cdef const double* points[BLOCK]
@@ -98,7 +98,7 @@ cdef inline void add_moments(
     cdef double* out
     cdef double size
     for cluster in range(mixture.k + mixture.noise):
-        memberships, members, size = share.densities + cluster * BLOCK, 0, 0
+        memberships, members, size = part.densities + cluster * BLOCK, 0, 0
         for row in range(count):  # no branch to mispredict
             chosen[members] = row
             members += memberships[row] > negligible
@@ -106,26 +106,26 @@ cdef inline void add_moments(
             points[member] = rows.by_row + (first + chosen[member]) * rows.width
             weights[member] = memberships[chosen[member]]
             size += weights[member]
-        share.moments.sizes[cluster] += size
+        part.moments.sizes[cluster] += size
         for batch in range(steps_over(members, BATCH) if cluster < mixture.k else 0):
             start, taken = batch * BATCH, min(members - batch * BATCH, <Py_ssize_t> BATCH)
             for member in range(start, start + taken * shifted):
-                out = share.lines + (member - start) * rows.width
-                points[member] = shifted_row(rows, first, first + chosen[member], mixture, cluster, share, out)
-            add_batch(rows, points + start, weights + start, taken, cluster, share)
+                out = part.lines + (member - start) * rows.width
+                points[member] = shifted_row(rows, first, first + chosen[member], mixture, cluster, part, out)
+            add_batch(rows, points + start, weights + start, taken, cluster, part)
 
 
 cdef inline const double* shifted_row(
-    const Rows* rows, Py_ssize_t first, Py_ssize_t row, const Mixture* mixture, Py_ssize_t cluster, const Share* share,
+    const Rows* rows, Py_ssize_t first, Py_ssize_t row, const Mixture* mixture, Py_ssize_t cluster, const Part* part,
     double* out,
 ) noexcept nogil:
-    cdef Py_ssize_t groups = steps_over(mixture.k, LANES), gap, i
+    cdef Py_ssize_t groups = steps_over(mixture.k, LANES), entry, i
     cdef const vec* point = <const vec*> (rows.by_row + row * rows.width)
     cdef const vec* direction
     cdef vec shift
-    for gap in range(rows.gap_starts[row], rows.gap_starts[row + 1]):
-        shift = splat((<const double*> (share.shifts + (gap - rows.gap_starts[first]) * groups))[cluster])
-        direction = <const vec*> (rows.basis + rows.gap_columns[gap] * rows.width)
+    for entry in range(rows.missing_starts[row], rows.missing_starts[row + 1]):
+        shift = splat((<const double*> (part.shifts + (entry - rows.missing_starts[first]) * groups))[cluster])
+        direction = <const vec*> (rows.basis + rows.missing_columns[entry] * rows.width)
         for i in range(steps_over(rows.dimensions, LANES)):
             (<vec*> out)[i] = point[i] + shift * direction[i]
         point = <const vec*> out
@@ -133,12 +133,12 @@ cdef inline const double* shifted_row(
 
 
 cdef inline void add_batch(
-    const Rows* rows, const double** points, const double* weights, Py_ssize_t count, Py_ssize_t cluster, Share* share
+    const Rows* rows, const double** points, const double* weights, Py_ssize_t count, Py_ssize_t cluster, Part* part
 ) noexcept nogil:
     cdef Py_ssize_t width = rows.width, end = rows.dimensions, start, member, i
-    cdef bint diagonal = share.moments.diagonal
-    cdef double* products = share.moments.products + cluster * width * (1 if diagonal else width)
-    cdef double* weighted = share.lines + BATCH * width
+    cdef bint diagonal = part.moments.diagonal
+    cdef double* products = part.moments.products + cluster * width * (1 if diagonal else width)
+    cdef double* weighted = part.lines + BATCH * width
     cdef vec cells, term, sums, squares
     for i in range(steps_over(rows.dimensions, LANES)):
         sums = squares = splat(0)
@@ -149,13 +149,13 @@ cdef inline void add_batch(
             if diagonal:
                 squares += term * cells
             else:
-                (<vec*> (share.lines + member * width))[i], (<vec*> (weighted + member * width))[i] = cells, term
-        (<vec*> (share.moments.sums + cluster * width))[i] += sums
+                (<vec*> (part.lines + member * width))[i], (<vec*> (weighted + member * width))[i] = cells, term
+        (<vec*> (part.moments.sums + cluster * width))[i] += sums
         if diagonal:
             (<vec*> products)[i] += squares
     while end > 0 and not diagonal:
         start = max(0, end - BAND)
         multiply_band(
-            products + start * width, end - start, end, True, weighted + start, 1, width, share.lines, count, width
+            products + start * width, end - start, end, True, weighted + start, 1, width, part.lines, count, width
         )
         end = start

@@ -7,11 +7,10 @@ from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy
 
 from microarray.cluster._model_based._expectation cimport Terms, add_moments, log_densities, set_terms
-from microarray.cluster._model_based._gap_systems cimport System, system_at, system_room
-from microarray.cluster._model_based._gaps cimport GapTerms, add_gap_sums, integrate_gaps, set_gap_terms
+from microarray.cluster._model_based._missing_systems cimport System, system_at, system_room
+from microarray.cluster._model_based._missing cimport MissingTerms, add_missing_sums, integrate_missing, set_missing_terms
 from microarray.cluster._model_based._matrices cimport TILE, add_multiple, clear, set_identity, steps_over
 from microarray.cluster._model_based._maximization cimport Estimator, estimate
-from microarray.cluster.common._memberships cimport normalize
 from microarray.cluster._model_based._state cimport (
     BATCH,
     BLOCK,
@@ -21,9 +20,10 @@ from microarray.cluster._model_based._state cimport (
     Model,
     Moments,
     Rows,
-    Share,
+    Part,
     spend,
 )
+from microarray.cluster.common._memberships cimport normalize
 from microarray.native.memory cimport zeros
 from microarray.native.vectors cimport LANES, vec
 
@@ -31,20 +31,11 @@ import numpy as np
 
 WIDTH_STEP, STRIP_ROWS = TILE, STRIP
 
-cdef double NOISE_AT_FIRST = 0.1  # the share of each row that starts in the noise component
-cdef double LEAST_PACE = 0.01  # the share of the way to a goal that an iteration must cover
+cdef double NOISE_AT_FIRST = 0.1  # each row's first membership in the noise component; EM re-estimates it at once
 
 cdef enum:
-    MOST_SHARES = 8
-    ROWS_FOR_A_SHARE = 1500
-
-
-def to_memberships(double[:, ::1] densities, Py_ssize_t rows):
-    """Turn (components, padded rows) of weighted log densities into memberships. Returns the log-likelihood."""
-    cdef double doubt = 0, log_likelihood
-    with nogil:
-        log_likelihood = normalize(&densities[0, 0], densities.shape[0], densities.shape[1], rows, &doubt)
-    return log_likelihood
+    MAX_PARTS = 8  # each holds its own sums, so this bounds the memory
+    ROWS_FOR_A_PART = 1500  # enough work to pay for adding those sums together
 
 
 cdef void* address_of(array) except NULL:
@@ -70,13 +61,13 @@ cdef Model model_of(str name) noexcept:
 
 
 @cython.final
-cdef class Climber:
-    """One model with k clusters on some `PackedRows`. Call a `start_` method, then `climb`.
+cdef class EMFit:
+    """One model with k clusters on some `PackedRows`. Call a `start_` method, then `iterate`.
 
-    The rows are dealt into shares, whose number depends only on the table, so that threads change no sum.
+    The rows are dealt into parts, whose number depends only on the table, so that threads change no sum.
     """
 
-    cdef readonly double doubt
+    cdef readonly double entropy
     cdef object packed, log_weights, means, variances, frames
     cdef list memory
     cdef str name
@@ -84,13 +75,13 @@ cdef class Climber:
     cdef Model model
     cdef Mixture mixture
     cdef Terms terms
-    cdef GapTerms gap_terms
+    cdef MissingTerms missing_terms
     cdef Estimator estimator
-    cdef Share shares[MOST_SHARES]
+    cdef Part parts[MAX_PARTS]
     cdef Moments earlier, ahead  # the last iteration's, and a guess at the next one's
-    cdef Py_ssize_t share_count, moments_length, gap_sums_length, threads
+    cdef Py_ssize_t part_count, moments_length, missing_sums_length, threads
     cdef double negligible
-    cdef char* spare  # for the covariances, during a leap
+    cdef char* spare  # for the covariances, during an extrapolated step
     # What a pass over the rows does besides the E-step
     cdef bint gathers
     cdef const Py_ssize_t* labels
@@ -101,8 +92,8 @@ cdef class Climber:
         self.model = model_of(model)
         self.read_rows(packed)
         self.negligible = negligible
-        self.share_count = max(1, min(<Py_ssize_t> MOST_SHARES, self.rows.count // (2 * ROWS_FOR_A_SHARE) * 2))
-        self.threads = min(threads, self.share_count)
+        self.part_count = max(1, min(<Py_ssize_t> MAX_PARTS, self.rows.count // (2 * ROWS_FOR_A_PART) * 2))
+        self.threads = min(threads, self.part_count)
         cdef Py_ssize_t width = self.rows.width, lines = k * width, i
         cdef Py_ssize_t matrices = 0 if self.model.orientation == b"I" else (k + 1) * width * width
         self.log_weights, self.means, self.variances = np.zeros(k + noise), np.zeros((k, width)), np.zeros((k, width))
@@ -114,23 +105,23 @@ cdef class Climber:
             fixed_shape = numbers_of(shape)
         self.terms = Terms(self.room(k), self.room(lines), self.room(lines))
         self.estimator = Estimator(
-            self.rows.dimensions, width, packed.least_variance, fixed_shape, 0, NULL,
+            self.rows.dimensions, width, packed.min_variance, fixed_shape, 0, NULL,
             self.room(matrices), self.room(matrices), self.room(lines), self.room(k), self.room(k), self.room(width),
         )
         self.earlier, self.ahead = self.new_moments(), self.new_moments()
         self.spare = <char*> self.room(lines + matrices)
-        for i in range(self.share_count):
-            self.shares[i].moments = self.new_moments()
-            self.shares[i].densities, self.shares[i].lines = self.room((k + 1) * BLOCK), self.room(2 * BATCH * width)
+        for i in range(self.part_count):
+            self.parts[i].moments = self.new_moments()
+            self.parts[i].densities, self.parts[i].lines = self.room((k + 1) * BLOCK), self.room(2 * BATCH * width)
 
     def start_from_labels(self, const Py_ssize_t[::1] labels, bint upright, Py_ssize_t rounds):
-        """Make `rounds` M-steps from a label for each packed row. `upright` axes begin as the coordinates' own.
+        """Make `rounds` M-steps from a label for each packed row. If `upright`, shared axes start as the identity.
 
-        Returns whether the parameters are sound.
+        Returns False if a covariance is singular.
         """
-        cdef bint sound = True
+        cdef bint regular = True
         cdef Py_ssize_t i
-        cdef const Moments* moments = &self.shares[0].moments
+        cdef const Moments* moments = &self.parts[0].moments
         self.take_model(self.model)
         self.labels = &labels[0]
         with nogil:
@@ -141,13 +132,13 @@ cdef class Climber:
             if upright:
                 set_identity(self.mixture.frames, self.rows.dimensions, self.rows.width)
             for i in range(rounds):
-                sound = sound and estimate(&self.estimator, moments, &self.mixture, i == 0 and not upright)
-        return sound
+                regular = regular and estimate(&self.estimator, moments, &self.mixture, i == 0 and not upright)
+        return regular
 
     def start_from_mixture(self, str model, log_weights, means, variances, frames):
-        """Take over a solution, by way of its memberships if it is another model's. Returns whether that is sound."""
+        """Start from a solution, by way of its memberships if it is another model's. Returns False if singular."""
         cdef Py_ssize_t dimensions = self.rows.dimensions
-        cdef bint sound = True
+        cdef bint regular = True
         self.take_model(model_of(model))
         self.log_weights[:], self.means[:, :dimensions], self.variances[:, :dimensions] = log_weights, means, variances
         self.frames[: len(frames), :dimensions, :dimensions] = frames
@@ -156,32 +147,32 @@ cdef class Climber:
                 self.visit_rows(True)
             self.take_model(self.model)
             with nogil:
-                sound = estimate(&self.estimator, &self.shares[0].moments, &self.mixture, True)
-        return sound
+                regular = estimate(&self.estimator, &self.parts[0].moments, &self.mixture, True)
+        return regular
 
-    def climb(self, Py_ssize_t iterations, double least_gain, bint momentum=False, double goal=-INFINITY):
-        """Iterate until the log-likelihood gains no more than `least_gain`. Returns it, or None if singular.
+    def iterate(self, Py_ssize_t iterations, double tolerance, bint momentum=False):
+        """Iterate until the log-likelihood gains no more than `tolerance`. Returns it, or None if singular.
 
-        `momentum` allows leaps. The climb also ends when it is closing too slowly on `goal`.
+        With `momentum`, steps are extrapolated.
         """
         cdef Py_ssize_t iteration, streak = 0
         cdef double best, found, gain
-        cdef bint sound = True, leaps
+        cdef bint regular = True, extrapolates
         with nogil:
             best = self.visit_rows(iterations > 0)
             for iteration in range(iterations):
-                leaps = momentum and streak > 0 and iteration < iterations - 1
-                found = self.leap(streak / (streak + 3.0), best) if leaps else self.remember_moments()
+                extrapolates = momentum and streak > 0 and iteration < iterations - 1
+                found = self.extrapolate(streak / (streak + 3.0), best) if extrapolates else self.remember_moments()
                 if not found > best:
                     streak = 0
-                    sound = estimate(&self.estimator, &self.earlier, &self.mixture, False)
-                    if not sound:
+                    regular = estimate(&self.estimator, &self.earlier, &self.mixture, False)
+                    if not regular:
                         break
                     found = self.visit_rows(iteration < iterations - 1)
                 gain, best, streak = found - best, found, streak + 1
-                if fabs(gain) <= max(least_gain, LEAST_PACE * (goal - best)):
+                if fabs(gain) <= tolerance:
                     break
-        return best if sound and best > -INFINITY else None
+        return best if regular and best > -INFINITY else None
 
     def parameters(self):
         """Copies of the log weights, means, variances and frames."""
@@ -206,8 +197,8 @@ cdef class Climber:
 
     # The steps
 
-    cdef double leap(self, double momentum, double best) except? -1 nogil:
-        """An iteration from moments that go on as they last went (Nesterov 1983), which cuts EM's slow creep short.
+    cdef double extrapolate(self, double momentum, double best) except? -1 nogil:
+        """An iteration from extrapolated moments (Nesterov 1983), which shortens EM's slow final approach.
 
         Returns the log-likelihood. If that is no better than `best`, the covariances are put back.
         """
@@ -216,7 +207,7 @@ cdef class Climber:
         cdef size_t frames = self.frame_count() * width * width * sizeof(double)
         cdef double found
         clear(self.ahead.sizes, self.moments_length)
-        add_multiple(self.ahead.sizes, 1 + momentum, self.shares[0].moments.sizes, self.moments_length)
+        add_multiple(self.ahead.sizes, 1 + momentum, self.parts[0].moments.sizes, self.moments_length)
         add_multiple(self.ahead.sizes, -momentum, self.earlier.sizes, self.moments_length)
         found = self.remember_moments()
         memcpy(self.spare, self.mixture.variances, variances)
@@ -229,65 +220,65 @@ cdef class Climber:
         return found
 
     cdef double remember_moments(self) noexcept nogil:
-        memcpy(self.earlier.sizes, self.shares[0].moments.sizes, self.moments_length * sizeof(double))
+        memcpy(self.earlier.sizes, self.parts[0].moments.sizes, self.moments_length * sizeof(double))
         return -INFINITY
 
     cdef double visit_rows(self, bint gathers) except? -1 nogil:
-        """The E-step. Returns the log-likelihood and, if it `gathers`, leaves the moments in the first share."""
+        """The E-step. Returns the log-likelihood and, if it `gathers`, leaves the moments in the first part."""
         cdef Py_ssize_t k = self.mixture.k, width = self.rows.width, blocks = steps_over(self.rows.count, BLOCK)
         cdef Py_ssize_t cluster, i, first = 0
-        cdef bint has_gaps = self.gap_terms.most_gaps > 0 and not self.labels
-        cdef double cube = width * width * (width if self.gap_terms.coupled else 1)
+        cdef bint has_missing = self.missing_terms.max_missing > 0 and not self.labels
+        cdef double cube = width * width * (width if self.missing_terms.coupled else 1)
         cdef double block_work = BLOCK * k * self.work_for_a_row()
-        cdef Py_ssize_t step = self.share_count * <Py_ssize_t> (1 + WORK_BETWEEN_CHECKS / block_work / self.share_count)
+        cdef Py_ssize_t step = self.part_count * <Py_ssize_t> (1 + WORK_BETWEEN_CHECKS / block_work / self.part_count)
         self.gathers = gathers
         if not self.labels:
             set_terms(&self.terms, &self.rows, &self.mixture)
-        for cluster in range(k if has_gaps else 0):
-            set_gap_terms(&self.gap_terms, &self.rows, &self.mixture, cluster)
+        for cluster in range(k if has_missing else 0):
+            set_missing_terms(&self.missing_terms, &self.rows, &self.mixture, cluster)
             spend(&self.estimator.work, 3 * cube)
-        for i in range(self.share_count):
-            self.shares[i].log_likelihood = self.shares[i].doubt = 0
-            clear(self.shares[i].moments.sizes, self.moments_length)
-            if has_gaps:
-                clear(self.shares[i].gap_sums, self.gap_sums_length)
+        for i in range(self.part_count):
+            self.parts[i].log_likelihood = self.parts[i].entropy = 0
+            clear(self.parts[i].moments.sizes, self.moments_length)
+            if has_missing:
+                clear(self.parts[i].missing_sums, self.missing_sums_length)
         while first < blocks:
             if self.threads == 1:  # even a team of one costs more than a small table does
-                for i in range(self.share_count):
-                    self.visit_blocks(first + i, min(first + step, blocks), &self.shares[i])
+                for i in range(self.part_count):
+                    self.visit_blocks(first + i, min(first + step, blocks), &self.parts[i])
             else:
-                for i in prange(self.share_count, num_threads=self.threads, schedule="dynamic"):
-                    self.visit_blocks(first + i, min(first + step, blocks), &self.shares[i])
+                for i in prange(self.part_count, num_threads=self.threads, schedule="dynamic"):
+                    self.visit_blocks(first + i, min(first + step, blocks), &self.parts[i])
             spend(&self.estimator.work, block_work * min(step, blocks))
             first += step
-        self.add_shares(has_gaps)
-        for cluster in range(k if has_gaps and gathers else 0):
-            add_gap_sums(&self.gap_terms, &self.rows, cluster, &self.shares[0])
+        self.add_parts(has_missing)
+        for cluster in range(k if has_missing and gathers else 0):
+            add_missing_sums(&self.missing_terms, &self.rows, cluster, &self.parts[0])
             spend(&self.estimator.work, 2 * cube)
-        self.doubt = self.shares[0].doubt
-        return self.shares[0].log_likelihood
+        self.entropy = self.parts[0].entropy
+        return self.parts[0].log_likelihood
 
-    cdef void visit_blocks(self, Py_ssize_t block, Py_ssize_t end, Share* share) noexcept nogil:
+    cdef void visit_blocks(self, Py_ssize_t block, Py_ssize_t end, Part* part) noexcept nogil:
         cdef Py_ssize_t components = self.mixture.k + self.mixture.noise, first, count, row, i
         while block < end:
             first = block * BLOCK
             count = min(<Py_ssize_t> BLOCK, self.rows.count - first)
             if self.labels:
-                self.follow_labels(first, count, share.densities)
+                self.follow_labels(first, count, part.densities)
             else:
-                log_densities(&self.rows, first, count, &self.mixture, &self.terms, share)
-                if self.gap_terms.most_gaps:
-                    integrate_gaps(&self.rows, first, count, &self.mixture, &self.gap_terms, self.negligible, share)
-                share.log_likelihood += normalize(share.densities, components, BLOCK, count, &share.doubt)
+                log_densities(&self.rows, first, count, &self.mixture, &self.terms, part)
+                if self.missing_terms.max_missing:
+                    integrate_missing(&self.rows, first, count, &self.mixture, &self.missing_terms, self.negligible, part)
+                part.log_likelihood += normalize(part.densities, components, BLOCK, count, &part.entropy)
             if self.gathers:
                 add_moments(
                     &self.rows, first, count, &self.mixture, self.negligible,
-                    self.gap_terms.coupled and not self.labels, share,
+                    self.missing_terms.coupled and not self.labels, part,
                 )
             for row in range(count if self.memberships_out else 0):
                 for i in range(components):
-                    self.memberships_out[(first + row) * components + i] = share.densities[i * BLOCK + row]
-            block += self.share_count
+                    self.memberships_out[(first + row) * components + i] = part.densities[i * BLOCK + row]
+            block += self.part_count
 
     cdef void follow_labels(self, Py_ssize_t first, Py_ssize_t count, double* memberships) noexcept nogil:
         """A row with a negative label belongs to no cluster."""
@@ -299,26 +290,26 @@ cdef class Climber:
             if self.labels[first + row] >= 0:
                 memberships[self.labels[first + row] * BLOCK + row] = 1 - noise
 
-    cdef void add_shares(self, bint has_gaps) noexcept nogil:
-        cdef Share* whole = &self.shares[0]
+    cdef void add_parts(self, bint has_missing) noexcept nogil:
+        cdef Part* whole = &self.parts[0]
         cdef Py_ssize_t i
-        for i in range(1, self.share_count):
-            whole.log_likelihood += self.shares[i].log_likelihood
-            whole.doubt += self.shares[i].doubt
-            add_multiple(whole.moments.sizes, 1, self.shares[i].moments.sizes, self.moments_length)
-            if has_gaps:
-                add_multiple(<double*> whole.gap_sums, 1, <double*> self.shares[i].gap_sums, self.gap_sums_length)
+        for i in range(1, self.part_count):
+            whole.log_likelihood += self.parts[i].log_likelihood
+            whole.entropy += self.parts[i].entropy
+            add_multiple(whole.moments.sizes, 1, self.parts[i].moments.sizes, self.moments_length)
+            if has_missing:
+                add_multiple(<double*> whole.missing_sums, 1, <double*> self.parts[i].missing_sums, self.missing_sums_length)
 
     cdef double work_for_a_row(self) noexcept nogil:
         """At most about this many products for each cluster."""
-        cdef double width = self.rows.width, gaps = self.gap_terms.most_gaps
+        cdef double width = self.rows.width, unknowns = self.missing_terms.max_missing
         cdef bint diagonal = self.model.orientation == b"I" and self.mixture.model.orientation == b"I"
-        return 100 + width * (4 if diagonal else width) + self.gap_terms.coupled * gaps * (gaps * gaps + 2 * width)
+        return 100 + width * (4 if diagonal else width) + self.missing_terms.coupled * unknowns * (unknowns * unknowns + 2 * width)
 
     # Memory
 
     cdef double* room(self, Py_ssize_t count) except NULL:
-        """Zeros that last as long as the climber, on cache lines of their own."""
+        """Zeros that last as long as this object, on cache lines of their own."""
         return <double*> ((<size_t> zeros(self.memory, count + 16, sizeof(double)) + 63) // 64 * 64)
 
     cdef Moments new_moments(self):
@@ -332,46 +323,46 @@ cdef class Climber:
         return self.mixture.k if self.mixture.model.orientation == b"V" else self.mixture.model.orientation == b"E"
 
     cdef int take_model(self, Model model) except -1:
-        """Make room for the E-step of a model, which for a start may be another than the climber's own."""
+        """Make room for the E-step of a model, which for a start may be another than the one being fitted."""
         self.mixture.model = model
         if len(self.frames) <= self.frame_count():
             self.frames = np.zeros((self.frame_count() + 1, self.rows.width, self.rows.width))
             self.mixture.frames = numbers_of(self.frames)
-        if self.gap_terms.most_gaps:
-            self.prepare_for_gaps(not (self.keeps_columns_apart(model) and self.keeps_columns_apart(self.model)))
+        if self.missing_terms.max_missing:
+            self.prepare_for_missing(not (self.keeps_columns_apart(model) and self.keeps_columns_apart(self.model)))
         return 0
 
     cdef bint keeps_columns_apart(self, Model model) noexcept:
         """Whether a model makes the columns independent, but for the zero sum of a standardised row."""
         return (model.shape if self.rows.contrasts_only else model.orientation) == b"I"
 
-    cdef prepare_for_gaps(self, bint coupled):
-        cdef GapTerms* terms = &self.gap_terms
+    cdef prepare_for_missing(self, bint coupled):
+        cdef MissingTerms* terms = &self.missing_terms
         cdef Py_ssize_t columns = self.rows.columns, groups = steps_over(self.mixture.k, LANES), i
-        cdef Py_ssize_t gaps = terms.most_gaps, stride = (gaps + 4) | 1, group
+        cdef Py_ssize_t unknowns = terms.max_missing, stride = (unknowns + 4) | 1, group
         cdef bint has_room = terms.records and (terms.matrices or not coupled)
         terms.coupled, terms.groups = coupled, groups
         terms.stride, terms.sums_stride = 2 * columns + 1 if coupled else 3, columns if coupled else 2
-        self.gap_sums_length = groups * columns * terms.sums_stride * LANES
+        self.missing_sums_length = groups * columns * terms.sums_stride * LANES
         if has_room:
             return
         terms.records = <vec*> self.room(groups * columns * terms.stride * LANES)
         if coupled:
             terms.matrices = self.room(2 * self.rows.width * self.rows.width)
-        for i in range(self.share_count):
-            self.shares[i].gap_sums = <vec*> self.room(self.gap_sums_length)
-            self.shares[i].shifts = <vec*> self.room(BLOCK * gaps * groups * LANES)
-            self.shares[i].weights = <vec*> self.room(2 * groups * LANES)
-            self.shares[i].systems = <System*> self.room(groups * sizeof(System) // sizeof(double))
+        for i in range(self.part_count):
+            self.parts[i].missing_sums = <vec*> self.room(self.missing_sums_length)
+            self.parts[i].shifts = <vec*> self.room(BLOCK * unknowns * groups * LANES)
+            self.parts[i].weights = <vec*> self.room(2 * groups * LANES)
+            self.parts[i].systems = <System*> self.room(groups * sizeof(System) // sizeof(double))
             for group in range(groups if coupled else 0):
-                self.shares[i].systems[group] = system_at(<vec*> self.room(system_room(stride) * LANES), stride)
+                self.parts[i].systems[group] = system_at(<vec*> self.room(system_room(stride) * LANES), stride)
 
     cdef read_rows(self, packed):
-        self.gap_terms.most_gaps = packed.most_gaps
+        self.missing_terms.max_missing = packed.max_missing
         self.rows = Rows(
             len(packed.by_row), packed.by_strip.shape[1], packed.by_row.shape[1], packed.columns,
             numbers_of(packed.by_row), numbers_of(packed.by_strip),
-            indices_of(packed.gap_starts), indices_of(packed.gap_columns), indices_of(packed.patterns),
-            numbers_of(packed.guesses), numbers_of(packed.basis), numbers_of(packed.basis_transposed),
+            indices_of(packed.missing_starts), indices_of(packed.missing_columns), indices_of(packed.patterns),
+            numbers_of(packed.fillers), numbers_of(packed.basis), numbers_of(packed.basis_transposed),
             packed.contrasts_only, packed.noise_density,
         )

@@ -83,17 +83,17 @@ cdef inline void decorrelate(
 ) noexcept nogil:
     """For a matrix W, the unit lower triangle T for which T W T' is the diagonal `pivots`."""
     cdef Py_ssize_t i, j
-    cdef double share
+    cdef double ratio
     set_identity(triangle, size, width)
     for i in range(size):
         pivots[i] = matrix[i * width + i]
         for j in range(i):
-            share = dot(matrix + i * width, triangle + j * width, j + 1) / pivots[j]
-            pivots[i] -= share * share * pivots[j]
-            add_multiple(triangle + i * width, -share, triangle + j * width, j + 1)
+            ratio = dot(matrix + i * width, triangle + j * width, j + 1) / pivots[j]
+            pivots[i] -= ratio * ratio * pivots[j]
+            add_multiple(triangle + i * width, -ratio, triangle + j * width, j + 1)
 
 
-cdef struct Turning:  # one set of axes, and `count` scatter matrices W seen along them
+cdef struct Rotation:  # one set of axes, and `count` scatter matrices W seen along them
     Py_ssize_t size
     Py_ssize_t width
     Py_ssize_t count
@@ -103,15 +103,15 @@ cdef struct Turning:  # one set of axes, and `count` scatter matrices W seen alo
     double* couplings  # scratch, a number for each W
 
 
-cdef inline void project(const Turning* turning, const double* scatters) noexcept nogil:
+cdef inline void project(const Rotation* rotation, const double* scatters) noexcept nogil:
     """Fill in the images and spreads."""
-    cdef Py_ssize_t size = turning.size, width = turning.width, matrix, i
+    cdef Py_ssize_t size = rotation.size, width = rotation.width, matrix, i
     cdef double* image
-    for matrix in range(turning.count):
-        image = turning.images + matrix * width * width
-        multiply(image, turning.axes, False, scatters + matrix * width * width, size, width)
+    for matrix in range(rotation.count):
+        image = rotation.images + matrix * width * width
+        multiply(image, rotation.axes, False, scatters + matrix * width * width, size, width)
         for i in range(size):
-            turning.spreads[matrix * width + i] = dot(image + i * width, turning.axes + i * width, size)
+            rotation.spreads[matrix * width + i] = dot(image + i * width, rotation.axes + i * width, size)
 
 
 cdef inline void rotate(double* first, double* second, Py_ssize_t length, double cosine, double sine) noexcept nogil:
@@ -123,23 +123,23 @@ cdef inline void rotate(double* first, double* second, Py_ssize_t length, double
         (<vec*> second)[i] = splat(cosine) * other - splat(sine) * one
 
 
-cdef inline double turn_axis(const Turning* turning, Py_ssize_t i, const double* weights) noexcept nogil:
-    """Turn axis i against each earlier one, by the angle that most lowers the sum of `spreads * weights`.
+cdef inline double rotate_axis(const Rotation* rotation, Py_ssize_t i, const double* weights) noexcept nogil:
+    """Rotate axis i against each earlier one, by the angle that most lowers the sum of `spreads * weights`.
 
     Returns the largest sine.
     """
-    cdef Py_ssize_t size = turning.size, width = turning.width, j, matrix
+    cdef Py_ssize_t size = rotation.size, width = rotation.width, j, matrix
     cdef double weight, along, across, length, cosine, sine, change, largest = 0
     cdef double* spreads
     cdef double* image
     for j in range(i):
         along = across = 0
-        for matrix in range(turning.count):
-            spreads, image = turning.spreads + matrix * width, turning.images + matrix * width * width
+        for matrix in range(rotation.count):
+            spreads, image = rotation.spreads + matrix * width, rotation.images + matrix * width * width
             weight = weights[matrix * width + j] - weights[matrix * width + i]
-            turning.couplings[matrix] = dot(turning.axes + i * width, image + j * width, size)
+            rotation.couplings[matrix] = dot(rotation.axes + i * width, image + j * width, size)
             along += weight * 0.5 * (spreads[i] - spreads[j])
-            across += weight * turning.couplings[matrix]
+            across += weight * rotation.couplings[matrix]
         # (along, across) points at twice the best angle. Halve it, in the way that cancels no digits.
         length = sqrt(along * along + across * across)
         cosine, sine = (along + length, across) if along >= 0 else (across, length - along)
@@ -148,11 +148,11 @@ cdef inline double turn_axis(const Turning* turning, Py_ssize_t i, const double*
             continue
         cosine, sine = cosine / length, sine / length
         largest = max(largest, fabs(sine))
-        rotate(turning.axes + i * width, turning.axes + j * width, size, cosine, sine)
-        for matrix in range(turning.count):
-            spreads, image = turning.spreads + matrix * width, turning.images + matrix * width * width
+        rotate(rotation.axes + i * width, rotation.axes + j * width, size, cosine, sine)
+        for matrix in range(rotation.count):
+            spreads, image = rotation.spreads + matrix * width, rotation.images + matrix * width * width
             rotate(image + i * width, image + j * width, size, cosine, sine)
-            change = sine * (sine * (spreads[j] - spreads[i]) + 2 * cosine * turning.couplings[matrix])
+            change = sine * (sine * (spreads[j] - spreads[i]) + 2 * cosine * rotation.couplings[matrix])
             spreads[i] += change
             spreads[j] -= change
     return largest

@@ -1,58 +1,58 @@
 # The M-step of each covariance model (Celeux and Govaert 1995).
 #
 # Where there is no closed form, it is one round of improvement on the mixture's present covariances:
-# enough for EM to climb. Singular scatters give variances that are tiny, negative or NaN.
+# enough for the likelihood to rise. Singular scatters give variances that are tiny, negative or NaN.
 
 from libc.math cimport exp, log
 
 from microarray.cluster._model_based._expectation cimport log_product
 from microarray.cluster._model_based._matrices cimport (
-    Turning,
+    Rotation,
     add_multiple,
     clear,
     decorrelate,
     project,
     set_identity,
-    turn_axis,
+    rotate_axis,
 )
 from microarray.cluster._model_based._state cimport Mixture, Moments, is_triangular, spend
 
 cdef enum:
-    MOST_SWEEPS = 10  # of Jacobi's method
+    MAX_SWEEPS = 10  # of Jacobi's method, which converges quadratically
 
 
 cdef struct Estimator:
     Py_ssize_t dimensions
     Py_ssize_t width
-    double least_variance
+    double min_variance
     const double* fixed_shape  # ascending
     double work
     # Scratch
     const double* sizes
     double* scatters  # a matrix for each cluster, and one more for their sum
-    double* images  # see `Turning`
+    double* images  # see `Rotation`
     double* spreads  # each cluster's scatter along its axes
     double* volumes  # the present ones, where they vary under a common shape
     double* by_cluster
     double* line
 
 
-cdef inline int estimate(Estimator* state, const Moments* moments, Mixture* mixture, bint afresh) except -1 nogil:
-    """Whether the new parameters are sound. Unless `afresh`, they improve on the mixture's own."""
+cdef inline int estimate(Estimator* state, const Moments* moments, Mixture* mixture, bint from_scratch) except -1 nogil:
+    """The M-step. Returns False if a covariance is singular. Unless `from_scratch`, they improve on the mixture's own."""
     cdef Py_ssize_t width = state.width, cluster, i
-    cdef bint has_volumes = not afresh and mixture.model.volume == b"V" and mixture.model.shape == b"E"
+    cdef bint has_volumes = not from_scratch and mixture.model.volume == b"V" and mixture.model.shape == b"E"
     if not estimate_weights_and_means(state, moments, mixture):
         return False
     for cluster in range(mixture.k):
         state.volumes[cluster] = volume(mixture.variances + cluster * width, state.dimensions) if has_volumes else 1
     if mixture.model.orientation == b"V":
-        find_own_frames(state, mixture, afresh)
+        find_own_frames(state, mixture, from_scratch)
     elif mixture.model.orientation == b"E":
-        find_shared_frame(state, mixture, afresh)
+        find_shared_frame(state, mixture, from_scratch)
     estimate_variances(state, mixture)
     for cluster in range(mixture.k):
         for i in range(state.dimensions):
-            if not mixture.variances[cluster * width + i] > state.least_variance:
+            if not mixture.variances[cluster * width + i] > state.min_variance:
                 return False
     return True
 
@@ -120,7 +120,7 @@ cdef inline void estimate_variances(const Estimator* state, Mixture* mixture) no
             mixture.variances[cluster * width + i] *= scale / dimensions
 
 
-cdef inline int find_own_frames(Estimator* state, Mixture* mixture, bint afresh) except -1 nogil:
+cdef inline int find_own_frames(Estimator* state, Mixture* mixture, bint from_scratch) except -1 nogil:
     cdef Py_ssize_t width = state.width, square = width * width, cluster
     cdef double* frame
     cdef double* spreads
@@ -130,15 +130,15 @@ cdef inline int find_own_frames(Estimator* state, Mixture* mixture, bint afresh)
             decorrelate(state.scatters + cluster * square, frame, spreads, state.dimensions, width)
             spend(&state.work, square * width)
         else:
-            find_eigenvectors(state, state.scatters + cluster * square, frame, spreads, afresh)
+            find_eigenvectors(state, state.scatters + cluster * square, frame, spreads, from_scratch)
     return 0
 
 
-cdef inline int find_shared_frame(Estimator* state, Mixture* mixture, bint afresh) except -1 nogil:
+cdef inline int find_shared_frame(Estimator* state, Mixture* mixture, bint from_scratch) except -1 nogil:
     """EEE and VEE pool the scatters. EVE and VVE make a sweep of rotations, after Flury and Gautschi (1986)."""
     cdef Py_ssize_t dimensions = state.dimensions, width = state.width, square = width * width, cluster, i
     cdef double* pooled = state.scatters + mixture.k * square
-    cdef Turning turning = Turning(
+    cdef Rotation rotation = Rotation(
         dimensions, width, mixture.k, mixture.frames, state.images, state.spreads, state.by_cluster
     )
     clear(pooled, square)
@@ -146,41 +146,41 @@ cdef inline int find_shared_frame(Estimator* state, Mixture* mixture, bint afres
         add_multiple(pooled, 1 / state.volumes[cluster], state.scatters + cluster * square, dimensions * width)
     if is_triangular(mixture.model):
         decorrelate(pooled, mixture.frames, state.line, dimensions, width)
-    elif afresh:
-        find_eigenvectors(state, pooled, mixture.frames, state.spreads, afresh)
-    project(&turning, state.scatters)
+    elif from_scratch:
+        find_eigenvectors(state, pooled, mixture.frames, state.spreads, from_scratch)
+    project(&rotation, state.scatters)
     if is_triangular(mixture.model):
         return 0
     estimate_variances(state, mixture)
     for cluster in range(mixture.k):
         for i in range(dimensions):  # for the moment, precisions
             mixture.variances[cluster * width + i] = 1 / mixture.variances[cluster * width + i]
-    sweep(state, &turning, mixture.variances)
+    sweep(state, &rotation, mixture.variances)
     return 0
 
 
 cdef inline int find_eigenvectors(
-    Estimator* state, const double* scatter, double* axes, double* spreads, bint afresh
+    Estimator* state, const double* scatter, double* axes, double* spreads, bint from_scratch
 ) except -1 nogil:
     """Jacobi's method, which puts the spreads in ascending order. From the last axes, it needs few sweeps."""
-    cdef Turning turning = Turning(state.dimensions, state.width, 1, axes, state.images, spreads, state.by_cluster)
+    cdef Rotation rotation = Rotation(state.dimensions, state.width, 1, axes, state.images, spreads, state.by_cluster)
     cdef Py_ssize_t i, _sweep
-    if afresh:
+    if from_scratch:
         set_identity(axes, state.dimensions, state.width)
-    project(&turning, scatter)
+    project(&rotation, scatter)
     for i in range(state.dimensions):
         state.line[i] = -i
-    for _sweep in range(MOST_SWEEPS):
-        if sweep(state, &turning, state.line) < 0.1:  # what is left is about its square
+    for _sweep in range(MAX_SWEEPS):
+        if sweep(state, &rotation, state.line) < 0.1:  # what is left is about its square
             break
     return 0
 
 
-cdef inline double sweep(Estimator* state, const Turning* turning, const double* weights) except -1 nogil:
-    """Turn each pair of axes once. Returns the largest sine."""
+cdef inline double sweep(Estimator* state, const Rotation* rotation, const double* weights) except -1 nogil:
+    """Rotate each pair of axes once. Returns the largest sine."""
     cdef double largest = 0
     cdef Py_ssize_t i
-    for i in range(1, turning.size):
-        largest = max(largest, turn_axis(turning, i, weights))
-        spend(&state.work, 16.0 * turning.count * i * turning.width)
+    for i in range(1, rotation.size):
+        largest = max(largest, rotate_axis(rotation, i, weights))
+        spend(&state.work, 16.0 * rotation.count * i * rotation.width)
     return largest

@@ -1,6 +1,6 @@
 # What the steps of a Gaussian mixture's EM work on. Lines and matrices are padded as in `_matrices.pxd`.
 
-from microarray.cluster._model_based._gap_systems cimport System
+from microarray.cluster._model_based._missing_systems cimport System
 from microarray.native.vectors cimport LANES, vec
 
 cdef enum:
@@ -17,10 +17,10 @@ cdef struct Rows:  # see `PackedRows`
     Py_ssize_t columns
     const double* by_row
     const double* by_strip
-    const Py_ssize_t* gap_starts
-    const Py_ssize_t* gap_columns
+    const Py_ssize_t* missing_starts
+    const Py_ssize_t* missing_columns
     const Py_ssize_t* patterns
-    const double* guesses
+    const double* fillers
     const double* basis
     const double* basis_transposed
     bint contrasts_only
@@ -50,14 +50,14 @@ cdef struct Moments:  # sums over the rows, weighted by memberships; they lie en
     bint diagonal
 
 
-cdef struct Share:  # some of the blocks: what they add up to, and the scratch of the thread that takes them
+cdef struct Part:  # some of the blocks: what they add up to, and the scratch of the thread that takes them
     double log_likelihood
-    double doubt  # less the log of each row's largest membership
+    double entropy  # classification entropy: minus the log of each row's largest membership
     Moments moments
-    vec* gap_sums  # see `_gaps.pxd`
+    vec* missing_sums  # see `_missing.pxd`
     double* densities  # (components, BLOCK), and then the memberships
     double* lines  # room for two batches of rows, or a strip
-    vec* shifts  # (gaps of the block, groups)
+    vec* shifts  # (missing cells of the block, groups)
     System* systems  # one for each group
     vec* weights  # for each group, a row's memberships and then its pattern's
 

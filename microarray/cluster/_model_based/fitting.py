@@ -1,56 +1,59 @@
-"""Fitting one Gaussian model at one k from several starts: a task for a thread or another machine."""
+"""Fitting Gaussian models by EM, each a task for a thread or another machine, and the table of their fits."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, fields
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from microarray.cluster._model_based._gaussians import Climber
-from microarray.cluster._model_based.covariances import parameter_count
-from microarray.cluster._model_based.gaussians import Gaussians
+from microarray.cluster._model_based._gaussians import EMFit
+from microarray.cluster._model_based.mixture import Gaussians, parameter_count
 from microarray.cluster._model_based.packed_rows import PackedRows, pack_rows
 from microarray.cluster._model_based.subspace import Subspace
 from microarray.core.arrays import Floats, Indices
+from microarray.core.progress import Progress
+from microarray.native.threads import map_tasks
 
-SETTLING_ROUNDS = 6
-FIRST_TRIAL = 2  # iterations
-SECOND_TRIAL_STARTS = 6
+# Short runs of EM choose among the starts (Biernacki, Celeux and Govaert 2003).
+PILOT_ITERATIONS, SECOND_PILOT_STARTS = 2, 6
+SETTLING_ROUNDS = 6  # of an iterative M-step; with one, EVE ends below mclust from the classes of Cho's data
+CELLS_FOR_THREADS = 10_000  # below this, a fit is so short that threads only queue for Python's lock
 
+Candidate = tuple[str, int]  # a model and a k
 Start = Indices | Gaussians  # labels of the sample's rows, or any model's solution
 
 
-class Effort(NamedTuple):
-    """Each start is tried briefly, and the best goes on until an iteration gains less than `tolerance` a cell."""
+class Budget(NamedTuple):
+    """Each start gets a pilot run, and the best goes on until an iteration gains less than `tolerance` a cell."""
 
-    second_trial: int  # iterations for the few starts that lead after the first trial
     tolerance: float
-    most_iterations: int
-    momentum: bool = True  # quicker, but it may leap to another optimum than the start leads to
+    max_iterations: int
+    second_pilot: int = 0  # further iterations for the starts that lead after the first pilot run
+    momentum: bool = True  # it is quicker, but may end in another optimum than plain EM would
 
     @property
     def negligible(self) -> float:
-        """The M-step skips smaller memberships, which is most of them. That costs about their square."""
+        """The M-step skips smaller memberships, which is most of them. The likelihood loses about their square."""
         return 0.3 * math.sqrt(self.tolerance)
 
 
-ROUGH = Effort(0, 5e-5, 50)  # for the whole grid
-FINE = Effort(10, 1e-6, 150)  # for the few that lead
-RESTART = Effort(0, 1e-5, 40)  # for the leader's other starts
-FINAL = Effort(0, 1e-7, 200)  # for the winner
-EXACT = Effort(1000, 1e-10, 1000, momentum=False)  # from the user's labels
+# A cell's log density is of the order of 1, so these are near relative tolerances; mclust's default is 1e-5.
+SCREENING = Budget(5e-5, 50)  # for every model and k
+RESTARTING = Budget(1e-6, 150, second_pilot=10)  # for the leaders
+CONVERGING = Budget(1e-7, 200)  # for the winner
+EXACT = Budget(1e-10, 1000, second_pilot=1000, momentum=False)  # from the user's labels
 
 
 class Task(NamedTuple):
-    """One cell of the grid."""
+    """One model and k to fit."""
 
     model: str
     k: int
     starts: Sequence[Start]
-    effort: Effort
-    rival: float = -math.inf  # a BIC; the fit gives up when it is closing on that too slowly
+    budget: Budget
 
 
 class Fit(NamedTuple):
@@ -62,14 +65,14 @@ class Fit(NamedTuple):
     icl: float
 
     @property
-    def candidate(self) -> tuple[str, int]:
+    def candidate(self) -> Candidate:
         """The model and k."""
         return self.parameters.model, len(self.parameters.means)
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What all the tasks share. Starts are tried on `sample`, which for a small table is `space` itself."""
+    """What all the tasks need. Starts are compared on `sample`, which for a small table is `space` itself."""
 
     space: Subspace
     sample: Subspace
@@ -78,7 +81,7 @@ class Problem:
 
     def __getstate__(self) -> dict[str, object]:
         """Another machine packs the rows for its own vectors."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
     def _all_rows(self) -> PackedRows:
@@ -92,62 +95,100 @@ class Problem:
         """As in mclust, noise adds its weight and its volume."""
         return parameter_count(model, k, self.space.dimensions) + 2 * self.noise
 
-    def penalty(self, model: str, k: int) -> float:
-        """What BIC takes from twice the log-likelihood."""
-        return self.parameter_count(model, k) * math.log(len(self.space.points))
+    def bic(self, model: str, k: int, log_likelihood: float) -> float:
+        """The Bayesian information criterion, with mclust's sign."""
+        return 2 * log_likelihood - self.parameter_count(model, k) * math.log(len(self.space.points))
 
     def fit(self, task: Task, threads: int = 1) -> Fit | None:
-        """None if every start ends in a singular fit."""
-        climber = self._climber(task, self._sample_rows, threads)
-        starts = self._promising_starts(task, climber)
+        """Run EM from the most promising start. None if every start ends in a singular fit."""
+        em, budget = self._em(task, self._sample_rows, threads), task.budget
+        starts = self._promising_starts(task, em)
         if self.sample is not self.space:
-            climber = self._climber(task, self._all_rows, threads)
-        space, effort, penalty = self.space, task.effort, self.penalty(task.model, task.k)
-        goal = (task.rival + penalty) / 2 - space.log_constant
+            em = self._em(task, self._all_rows, threads)
         for start in starts:
-            climber.start_from_mixture(*start)
-            height = climber.climb(effort.most_iterations, effort.tolerance * space.cells, effort.momentum, goal)
-            if height is not None:
-                log_likelihood = height + space.log_constant
-                bic = 2 * log_likelihood - penalty
-                return Fit(Gaussians(task.model, *climber.parameters()), log_likelihood, bic, bic - 2 * climber.doubt)
+            em.start_from_mixture(*start)
+            reached = em.iterate(budget.max_iterations, budget.tolerance * self.space.cells, budget.momentum)
+            if reached is not None:
+                log_likelihood = reached + self.space.log_constant
+                bic = self.bic(task.model, task.k, log_likelihood)
+                return Fit(Gaussians(task.model, *em.parameters()), log_likelihood, bic, bic - 2 * em.entropy)
         return None
 
-    def memberships(self, parameters: Gaussians, threads: int) -> Floats:
+    def memberships(self, fit: Fit, threads: int) -> Floats:
         """An array of (rows, components)."""
-        climber = self._climber(Task(parameters.model, len(parameters.means), (), FINAL), self._all_rows, threads)
-        climber.start_from_mixture(*parameters)
-        return climber.memberships()[np.argsort(self._all_rows.order)]
+        em = self._em(Task(*fit.candidate, (), CONVERGING), self._all_rows, threads)
+        em.start_from_mixture(*fit.parameters)
+        return em.memberships()[np.argsort(self._all_rows.order)]
 
-    def _climber(self, task: Task, rows: PackedRows, threads: int) -> Climber:
-        return Climber(rows, task.model, task.k, self.noise, self.shape, task.effort.negligible, threads)
+    def _em(self, task: Task, rows: PackedRows, threads: int) -> EMFit:
+        return EMFit(rows, task.model, task.k, self.noise, self.shape, task.budget.negligible, threads)
 
-    def _promising_starts(self, task: Task, climber: Climber) -> list[Gaussians]:
-        """Those that survive the trials, best first."""
+    def _promising_starts(self, task: Task, em: EMFit) -> list[Gaussians]:
+        """Those that survive the pilot runs, best first."""
         if len(task.starts) == 1 and isinstance(only := task.starts[0], Gaussians):
             return [only]
-        survivors = self._best_first(task, climber, task.starts, FIRST_TRIAL)
-        if task.effort.second_trial:
-            survivors = self._best_first(task, climber, survivors[:SECOND_TRIAL_STARTS], task.effort.second_trial)
+        survivors = self._pilot_runs(task, em, task.starts, PILOT_ITERATIONS)
+        if task.budget.second_pilot:
+            survivors = self._pilot_runs(task, em, survivors[:SECOND_PILOT_STARTS], task.budget.second_pilot)
         return survivors
 
-    def _best_first(self, task: Task, climber: Climber, starts: Sequence[Start], iterations: int) -> list[Gaussians]:
-        least_gain = task.effort.tolerance * self.sample.cells
-        trials = [
-            (height, Gaussians(task.model, *climber.parameters()))
+    def _pilot_runs(self, task: Task, em: EMFit, starts: Sequence[Start], iterations: int) -> list[Gaussians]:
+        tolerance = task.budget.tolerance * self.sample.cells
+        runs = [
+            (log_likelihood, Gaussians(task.model, *em.parameters()))
             for start in starts
-            for is_sound in self._beginnings(task, climber, start)
-            if is_sound and (height := climber.climb(iterations, least_gain, task.effort.momentum)) is not None
+            for is_regular in self._initialize(task, em, start)
+            if is_regular and (log_likelihood := em.iterate(iterations, tolerance, task.budget.momentum)) is not None
         ]
-        return [parameters for _, parameters in sorted(trials, key=lambda trial: -trial[0])]
+        return [parameters for _, parameters in sorted(runs, key=lambda run: -run[0])]
 
-    def _beginnings(self, task: Task, climber: Climber, start: Start) -> Iterator[bool]:
-        """Set the climber to each way of using a start in turn, and say whether that is sound."""
+    def _initialize(self, task: Task, em: EMFit, start: Start) -> Iterator[bool]:
+        """Set EM to each way of using a start in turn. Each yields False if a covariance is singular."""
         if isinstance(start, Gaussians):
-            yield climber.start_from_mixture(*start)
+            yield em.start_from_mixture(*start)
             return
         labels = start[self._sample_rows.order]
-        yield climber.start_from_labels(labels, upright=False, rounds=1)
-        if task.model in ("EVE", "VVE") and task.effort.second_trial:  # shared axes have many local optima
-            yield climber.start_from_labels(labels, upright=True, rounds=1)
-            yield climber.start_from_labels(labels, upright=False, rounds=SETTLING_ROUNDS)
+        yield em.start_from_labels(labels, upright=False, rounds=1)
+        if task.model in ("EVE", "VVE") and task.budget == EXACT:  # their shared axes have many local optima
+            yield em.start_from_labels(labels, upright=True, rounds=1)
+            yield em.start_from_labels(labels, upright=False, rounds=SETTLING_ROUNDS)
+
+
+@dataclass(eq=False)
+class FitTable:
+    """`fits` has the best fit so far of each candidate that was tried, or None if it failed.
+
+    `skipped` has the reason for each that will not be tried.
+    """
+
+    problem: Problem
+    candidates: Sequence[Candidate]
+    skipped: dict[Candidate, str]
+    criterion: str
+    threads: int
+    progress: Progress
+    executor: Executor | None
+    fits: dict[Candidate, Fit | None] = field(default_factory=dict)
+
+    def untried(self) -> list[Candidate]:
+        """The candidates that were neither fitted nor skipped."""
+        return [each for each in self.candidates if each not in self.fits and each not in self.skipped]
+
+    def score(self, fit: Fit) -> float:
+        """The fit's value of the criterion."""
+        return fit.icl if self.criterion == "ICL" else fit.bic
+
+    def ranking(self) -> list[Fit]:
+        """Best first. Models that coincide, as many do at k = 1, stay in their order."""
+        return sorted(filter(None, map(self.fits.get, self.candidates)), key=lambda fit: -round(self.score(fit), 4))
+
+    def run(self, stage: str, tasks: Iterable[Task]) -> None:
+        """Fit, and keep what is new or better. Threads that the tasks leave over go into each fit."""
+        tasks = sorted(tasks, key=lambda task: -task.k)  # the longest first, so that the threads end together
+        side_by_side = max(1, min(self.threads, len(tasks))) if self.problem.space.cells > CELLS_FOR_THREADS else 1
+        fit_one = partial(self.problem.fit, threads=1 if self.executor else self.threads // side_by_side)
+        fits = map_tasks(fit_one, tasks, side_by_side, progress=self.progress, stage=stage, executor=self.executor)
+        for task, fit in zip(tasks, fits, strict=True):
+            before = self.fits.get((task.model, task.k))
+            if before is None or (fit and fit.log_likelihood > before.log_likelihood):
+                self.fits[task.model, task.k] = fit

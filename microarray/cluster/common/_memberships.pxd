@@ -6,11 +6,11 @@ from microarray.native.vectors cimport LANES, exp_of_negative, if_less, lane, sp
 
 
 cdef inline double normalize(
-    double* densities, Py_ssize_t components, Py_ssize_t stride, Py_ssize_t rows, double* doubt
+    double* densities, Py_ssize_t components, Py_ssize_t stride, Py_ssize_t rows, double* entropy
 ) noexcept nogil:
     """In place, on a line of whole vectors for each component. Returns the log-likelihood.
 
-    The log of each row's largest membership is taken from `doubt`.
+    The classification entropy, minus the log of each row's largest membership, is added to `entropy`.
     """
     cdef Py_ssize_t steps = (rows + LANES - 1) // LANES, step, component, i
     cdef vec* cell
@@ -37,5 +37,5 @@ cdef inline double normalize(
             for i in range(LANES):
                 log_sum += log(lane(product, i))
             product = splat(1)
-    doubt[0] += log_sum
+    entropy[0] += log_sum
     return log_sum + total(largest_sum)

@@ -1,1 +1,1 @@
-"""The files of FlexiCo."""
+"""The files that FlexiCo writes. Users import `io.flexico_input` and `io.flexico_checkpoint` by those names."""

@@ -11,10 +11,10 @@ from microarray.core.table import Table
 
 BINARY_MAP, CONTINUOUS_MAP = "heatmap_binary.png", "heatmap_continuous.png"
 
-_MOST_PIXELS = 1200  # across or down; a larger table shows evenly spaced rows and columns
+_MAX_PIXELS = 1200  # across or down; a larger table shows evenly spaced rows and columns
 _CELL, _LINE, _MARGIN, _LABEL_ROOM = 18, 12, 40, 90  # pixels
-_SHADES = 253  # of the palette, which ends with the colours of gaps, ink and paper
-_GAP, _INK, _PAPER = range(_SHADES, 256)
+_SHADES = 253  # of the palette, which ends with the colours of missing values, ink and paper
+_MISSING, _INK, _PAPER = range(_SHADES, 256)
 _BINARY_COLOURS = [(240, 240, 240), (33, 102, 172)]
 _CONTINUOUS_COLOURS = [(33, 102, 172), (247, 247, 247), (178, 24, 43)]
 
@@ -38,7 +38,7 @@ def heat_maps(table: Table, binary_columns: int, labels: Indices) -> dict[str, b
 
 def _pixels(cells: int) -> Indices:
     """The cell that each pixel shows."""
-    pixels = min(_MOST_PIXELS, cells * _CELL)
+    pixels = min(_MAX_PIXELS, cells * _CELL)
     pixels -= pixels % cells if cells <= pixels else 0
     return np.arange(pixels) * cells // pixels
 
@@ -49,7 +49,7 @@ def _draw(
     """`shades` runs from 0 to 1, and has a row for each line of pixels."""
     columns = _pixels(len(names))
     height, width, font = len(shades), len(columns), ImageFont.load_default_imagefont()
-    cells = np.nan_to_num(np.rint(shades.clip(0, 1) * (_SHADES - 1)), nan=_GAP).astype(np.uint8)[:, columns]
+    cells = np.nan_to_num(np.rint(shades.clip(0, 1) * (_SHADES - 1)), nan=_MISSING).astype(np.uint8)[:, columns]
     picture = Image.new("L", (max(width, 220) + 2 * _MARGIN, _LABEL_ROOM + height + _MARGIN), _PAPER)
     picture.paste(Image.fromarray(np.ascontiguousarray(cells)), (_MARGIN, _LABEL_ROOM))
     pen = ImageDraw.Draw(picture)

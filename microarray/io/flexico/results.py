@@ -1,7 +1,8 @@
-"""Writing the three result files of the original FlexiCoClustering, in its layouts."""
+"""FlexiCo's result files. The three text files have the layouts of the original FlexiCoClustering."""
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any, TextIO
 
 import numpy as np
@@ -9,9 +10,25 @@ import numpy as np
 from microarray.core.arrays import Floats, Indices
 from microarray.core.clustering import UNASSIGNED
 from microarray.core.flexico import FlexicoClustering, Refinement, Snapshot
+from microarray.io.flexico.heat_maps import heat_maps
+from microarray.io.flexico_checkpoint import write_checkpoint
+from microarray.io.output.results import Files
 
+CHECKPOINT, LOG, REFINEMENT = "checkpoint.json", "Output.txt", "EMRefinement.txt"
 _RULE = "=" * 51 + "\n"
 _LONG_RULE = "=" * 68 + "\n"
+
+
+def flexico_files(found: FlexicoClustering) -> Files:
+    """The files beyond its tables, except the log, which `AnnealingLog` collects during the run."""
+    files: Files = {**heat_maps(found.table, found.binary_columns, found.labels)}
+    if found.checkpoint:
+        files[CHECKPOINT] = partial(write_checkpoint, found.checkpoint)
+    if found.cluster_file:
+        files[found.cluster_file] = partial(write_cluster_file, found)
+    if len(found.refinements) > 1:
+        files[REFINEMENT] = partial(write_refinement, found)
+    return files
 
 
 class AnnealingLog:
@@ -107,7 +124,7 @@ def write_refinement(found: FlexicoClustering, out: TextIO) -> None:
             best = np.where(np.isnan(step.memberships[:, 0]), UNASSIGNED, step.memberships.argmax(axis=1))
             row_format = f" %d {'%.7f ' * step.memberships.shape[1]} :  %d\n"
             pairs = enumerate(zip(step.memberships.tolist(), best.tolist(), strict=True))
-            out.writelines(row_format % (row, *shares, module) for row, (shares, module) in pairs)
+            out.writelines(row_format % (row, *probabilities, module) for row, (probabilities, module) in pairs)
             out.write("" if initial else _line("%d ", best) + "\n")
         out.write("" if initial else f"Log-likelihood for iteration {iteration} is {step.log_likelihood:.6f}\n\n")
 
@@ -116,7 +133,9 @@ def _module_lines(step: Refinement, bits: int) -> Iterable[str]:
     weights, means, variances = step.modules
     yield f"EM refinement with {len(weights)} modules\nMixing parameters\n{_line('%.7f  ', weights)} \n"
     yield "Bernoulli parameters \n"
-    yield from (f"Module {module}:{_line('%.7f ', shares)}\n" for module, shares in enumerate(means[:, :bits]))
+    yield from (
+        f"Module {module}:{_line('%.7f ', probabilities)}\n" for module, probabilities in enumerate(means[:, :bits])
+    )
     yield "Normal parameters \n"
     for module, pairs in enumerate(np.stack([means[:, bits:], variances], axis=2).tolist()):
         yield f"Module {module}:{''.join(f'({mean:.7f},{variance:.7f}) ' for mean, variance in pairs)}\n"

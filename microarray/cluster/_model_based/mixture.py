@@ -1,4 +1,8 @@
-"""The parameters of a Gaussian mixture."""
+"""Gaussian mixtures: the covariance models, how many parameters each has, and the parameters themselves.
+
+A covariance is volume * orientation * shape * orientation'. A model's three letters say whether the
+volume, the shape and the orientation are Equal in all clusters, Variable, the Identity or Fixed.
+"""
 
 from typing import NamedTuple
 
@@ -6,9 +10,37 @@ import numpy as np
 
 from microarray.core.arrays import Floats
 
+MCLUST_MODELS = ("EII", "VII", "EEI", "VEI", "EVI", "VVI", "EEE", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV", "VVV")
+FIXED_SHAPE_MODELS = ("EFV", "VFV")
+SHORT_NAMES = {"EI": "EII", "VI": "VII"}  # as in Yeung et al. 2001
+
+
+def angle_count(dimensions: int) -> int:
+    """The parameters of one orientation."""
+    return dimensions * (dimensions - 1) // 2
+
+
+def orientation_parameters(model: str, k: int, dimensions: int) -> int:
+    """The free angles of a model."""
+    return _copies(model[2], k) * angle_count(dimensions)
+
+
+def parameter_count(model: str, k: int, dimensions: int) -> int:
+    """Weights, means and covariances.
+
+    >>> parameter_count("VVE", 4, 17)
+    275
+    """
+    volumes_and_shapes = _copies(model[0], k) + _copies(model[1], k) * (dimensions - 1)
+    return k - 1 + k * dimensions + volumes_and_shapes + orientation_parameters(model, k, dimensions)
+
+
+def _copies(letter: str, k: int) -> int:
+    return {"E": 1, "V": k}.get(letter, 0)
+
 
 class Gaussians(NamedTuple):
-    """In its frame, which keeps volumes, each cluster's dimensions are independent with `variances`."""
+    """A cluster's frame is a linear map of determinant 1, after which its dimensions are independent."""
 
     model: str
     log_weights: Floats  # the noise component's, if there is one, comes last
@@ -16,7 +48,7 @@ class Gaussians(NamedTuple):
     variances: Floats
     frames: Floats  # by the model's orientation: no matrix, one for all the clusters, or one for each
 
-    def spread(self) -> float:
+    def between_variance(self) -> float:
         """The variance that lies between the clusters, for centred rows."""
         return float(np.exp(self.log_weights[: len(self.means)]) @ np.vecdot(self.means, self.means))
 

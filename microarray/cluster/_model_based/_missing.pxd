@@ -1,9 +1,9 @@
 # Integrating a row's missing cells out of each Gaussian. Each lane of a vector holds one cluster, of a "group".
 #
-# A row with gaps is y + G u: y has the gaps filled anyhow, the columns of G are the gaps' directions,
+# An incomplete row is y + G u: y has any numbers in the missing cells, the columns of G are those cells' directions,
 # and u is unknown. Under precision P and mean m, u is Gaussian with precision A = G'PG and mean
-# inverse(A) g, where g = G'P(m - y). So a row costs the cube of its gaps, not of its observed cells.
-# The mean of u is the row's "shift". Rows with the same gaps lie together, and share inverse(A).
+# inverse(A) g, where g = G'P(m - y). So a row costs the cube of the number of its missing cells.
+# The mean of u is the row's "shift". Rows that lack the same columns lie together, and have one inverse(A).
 #
 # A model that keeps the columns apart has a closed form, since A is diagonal or, if each row sums to zero,
 # a multiple of I - 1 / columns.
@@ -11,21 +11,21 @@
 from libc.math cimport INFINITY, log
 
 from microarray.cluster._model_based._expectation cimport frame_of
-from microarray.cluster._model_based._gap_systems cimport System, add_inverse, factor, solve
+from microarray.cluster._model_based._missing_systems cimport System, add_inverse, factor, solve
 from microarray.cluster._model_based._matrices cimport add_multiple, clear, dot, multiply
-from microarray.cluster._model_based._state cimport BLOCK, Mixture, Rows, Share
+from microarray.cluster._model_based._state cimport BLOCK, Mixture, Rows, Part
 from microarray.native.vectors cimport LANES, exp_of_negative, if_less, lane, splat, total, vec
 
 
-cdef struct GapTerms:
+cdef struct MissingTerms:
     # With B the directions of all columns, each column of each group has a record of `stride` vectors:
     # its lines of BPB' and BP, then BPm; or, if not `coupled`, its mean, its variance and that one's log.
-    # A `Share.gap_sums` record holds the weighted line of inverse(A); or what shifts add to sums and squares.
+    # A `Part.missing_sums` record holds the weighted line of inverse(A); or what shifts add to sums and squares.
     bint coupled
     Py_ssize_t groups
     Py_ssize_t stride
     Py_ssize_t sums_stride
-    Py_ssize_t most_gaps
+    Py_ssize_t max_missing
     vec* records
     double* matrices  # scratch, for two
 
@@ -37,8 +37,8 @@ cdef inline double* lanes_of(
     return <double*> (records + (cluster // LANES * rows.columns + column) * stride) + cluster % LANES
 
 
-cdef inline void set_gap_terms(
-    const GapTerms* terms, const Rows* rows, const Mixture* mixture, Py_ssize_t cluster
+cdef inline void set_missing_terms(
+    const MissingTerms* terms, const Rows* rows, const Mixture* mixture, Py_ssize_t cluster
 ) noexcept nogil:
     """The last cluster also fills the spare lanes."""
     cdef Py_ssize_t columns = rows.columns, width = rows.width, column, i, place
@@ -81,24 +81,24 @@ cdef inline void set_precision(
         multiply(out, frame, True, scratch, rows.dimensions, width)
 
 
-cdef inline void integrate_gaps(
-    const Rows* rows, Py_ssize_t first, Py_ssize_t count, const Mixture* mixture, const GapTerms* terms,
-    double negligible, Share* share,
+cdef inline void integrate_missing(
+    const Rows* rows, Py_ssize_t first, Py_ssize_t count, const Mixture* mixture, const MissingTerms* terms,
+    double negligible, Part* part,
 ) noexcept nogil:
-    """Correct a block's densities to those of the observed cells, and add to the gaps' sums."""
-    cdef Py_ssize_t groups = terms.groups, row, gaps, group
+    """Correct a block's densities to those of the observed cells, and add to the sums for the missing cells."""
+    cdef Py_ssize_t groups = terms.groups, row, unknowns, group
     cdef const Py_ssize_t* missing
-    cdef vec* weights = share.weights  # at first, twice the gains in log density
-    cdef vec* pattern_weights = share.weights + groups
+    cdef vec* weights = part.weights  # at first, twice the gains in log density
+    cdef vec* pattern_weights = part.weights + groups
     cdef vec* shifts
     cdef vec* records
     cdef vec* sums
     cdef bint opens, closes
     for row in range(first, first + count):
-        gaps, missing = rows.gap_starts[row + 1] - rows.gap_starts[row], rows.gap_columns + rows.gap_starts[row]
-        if gaps == 0:
+        unknowns, missing = rows.missing_starts[row + 1] - rows.missing_starts[row], rows.missing_columns + rows.missing_starts[row]
+        if unknowns == 0:
             continue
-        shifts = share.shifts + (rows.gap_starts[row] - rows.gap_starts[first]) * groups
+        shifts = part.shifts + (rows.missing_starts[row] - rows.missing_starts[first]) * groups
         opens = row == first or rows.patterns[row] != rows.patterns[row - 1]
         closes = row == first + count - 1 or rows.patterns[row] != rows.patterns[row + 1]
         for group in range(groups):
@@ -108,18 +108,18 @@ cdef inline void integrate_gaps(
                 continue
             if opens:
                 pattern_weights[group] = splat(0)
-                factor(share.systems + group, records, terms.stride, missing, gaps)
-            weights[group] = shift_together(rows, row, records, terms, share.systems + group, shifts + group)
-        weigh(share.densities + row - first, mixture, weights, groups, negligible)
+                factor(part.systems + group, records, terms.stride, missing, unknowns)
+            weights[group] = shift_together(rows, row, records, terms, part.systems + group, shifts + group)
+        weigh(part.densities + row - first, mixture, weights, groups, negligible)
         for group in range(groups):
             records = terms.records + group * rows.columns * terms.stride
-            sums = share.gap_sums + group * rows.columns * terms.sums_stride
+            sums = part.missing_sums + group * rows.columns * terms.sums_stride
             if not terms.coupled:
                 add_shifts(rows, row, records, shifts + group, groups, weights[group], sums)
                 continue
             pattern_weights[group] += weights[group]
             if closes and total(pattern_weights[group]) > 0:
-                add_inverse(share.systems + group, pattern_weights[group], sums, rows.columns, missing, gaps)
+                add_inverse(part.systems + group, pattern_weights[group], sums, rows.columns, missing, unknowns)
 
 
 cdef inline void weigh(
@@ -148,31 +148,31 @@ cdef inline void weigh(
 
 
 cdef inline vec shift_together(
-    const Rows* rows, Py_ssize_t row, const vec* records, const GapTerms* terms, const System* system, vec* shifts
+    const Rows* rows, Py_ssize_t row, const vec* records, const MissingTerms* terms, const System* system, vec* shifts
 ) noexcept nogil:
     """Find a row's shifts, which lie `groups` apart. Returns g' inverse(A) g - ln det A."""
-    cdef Py_ssize_t first_gap = rows.gap_starts[row], gaps = rows.gap_starts[row + 1] - first_gap, gap
+    cdef Py_ssize_t first_entry = rows.missing_starts[row], unknowns = rows.missing_starts[row + 1] - first_entry, entry
     cdef const double* point = rows.by_row + row * rows.width
     cdef const vec* gradient
     cdef vec gain
-    for gap in range(gaps):
-        gradient = records + rows.gap_columns[first_gap + gap] * terms.stride + rows.columns
-        system.right_side[gap] = gradient[rows.columns] - slope(gradient, point, rows.dimensions)
-    gain = solve(system, gaps, system.right_side)
-    for gap in range(gaps):
-        shifts[gap * terms.groups] = system.right_side[gap]
+    for entry in range(unknowns):
+        gradient = records + rows.missing_columns[first_entry + entry] * terms.stride + rows.columns
+        system.right_side[entry] = gradient[rows.columns] - slope(gradient, point, rows.dimensions)
+    gain = solve(system, unknowns, system.right_side)
+    for entry in range(unknowns):
+        shifts[entry * terms.groups] = system.right_side[entry]
     return gain - system.log_determinant
 
 
 cdef inline vec slope(const vec* line, const double* point, Py_ssize_t length) noexcept nogil:
     """A dot product for each lane."""
     cdef vec sums[4]
-    cdef Py_ssize_t step, part
-    for part in range(4):
-        sums[part] = splat(0)
+    cdef Py_ssize_t step, vector
+    for vector in range(4):
+        sums[vector] = splat(0)
     for step in range(length // 4):
-        for part in range(4):
-            sums[part] += line[4 * step + part] * splat(point[4 * step + part])
+        for vector in range(4):
+            sums[vector] += line[4 * step + vector] * splat(point[4 * step + vector])
     for step in range(length - length % 4, length):
         sums[0] += line[step] * splat(point[step])
     return sums[0] + sums[1] + sums[2] + sums[3]
@@ -185,17 +185,17 @@ cdef inline vec shift_separately(
     const Rows* rows, Py_ssize_t row, const vec* records, vec* shifts, Py_ssize_t groups
 ) noexcept nogil:
     """Find a row's shifts, which lie `groups` apart. Returns g' inverse(A) g - ln det A."""
-    cdef Py_ssize_t first_gap = rows.gap_starts[row], gaps = rows.gap_starts[row + 1] - first_gap, gap
+    cdef Py_ssize_t first_entry = rows.missing_starts[row], unknowns = rows.missing_starts[row + 1] - first_entry, entry
     cdef const vec* record
     cdef vec residual, level = splat(0), gain = splat(0)
     if rows.contrasts_only:
-        for gap in range(first_gap, first_gap + gaps):
-            level += records[3 * rows.gap_columns[gap]] - splat(rows.guesses[gap])
-        level, gain = level * splat(1.0 / (rows.columns - gaps)), splat(-log(1 - <double> gaps / rows.columns))
-    for gap in range(gaps):
-        record = records + 3 * rows.gap_columns[first_gap + gap]
-        residual = record[0] - splat(rows.guesses[first_gap + gap])
-        shifts[gap * groups] = residual + level
+        for entry in range(first_entry, first_entry + unknowns):
+            level += records[3 * rows.missing_columns[entry]] - splat(rows.fillers[entry])
+        level, gain = level * splat(1.0 / (rows.columns - unknowns)), splat(-log(1 - <double> unknowns / rows.columns))
+    for entry in range(unknowns):
+        record = records + 3 * rows.missing_columns[first_entry + entry]
+        residual = record[0] - splat(rows.fillers[first_entry + entry])
+        shifts[entry * groups] = residual + level
         gain += residual * (residual + level) / record[1] + record[2]
     return gain
 
@@ -203,43 +203,43 @@ cdef inline vec shift_separately(
 cdef inline void add_shifts(
     const Rows* rows, Py_ssize_t row, const vec* records, const vec* shifts, Py_ssize_t groups, vec weights, vec* sums
 ) noexcept nogil:
-    cdef Py_ssize_t first_gap = rows.gap_starts[row], gap, column
-    cdef vec shift, mean_and_guess
-    for gap in range(rows.gap_starts[row + 1] - first_gap):
-        column, shift = rows.gap_columns[first_gap + gap], shifts[gap * groups]
-        mean_and_guess = records[3 * column] + splat(rows.guesses[first_gap + gap])
+    cdef Py_ssize_t first_entry = rows.missing_starts[row], entry, column
+    cdef vec shift, mean_and_filler
+    for entry in range(rows.missing_starts[row + 1] - first_entry):
+        column, shift = rows.missing_columns[first_entry + entry], shifts[entry * groups]
+        mean_and_filler = records[3 * column] + splat(rows.fillers[first_entry + entry])
         sums[2 * column] += weights * shift
-        sums[2 * column + 1] += weights * (shift * mean_and_guess + records[3 * column + 1])
+        sums[2 * column + 1] += weights * (shift * mean_and_filler + records[3 * column + 1])
 
 
 # Once all the rows are in
 
 
-cdef inline void add_gap_sums(const GapTerms* terms, const Rows* rows, Py_ssize_t cluster, Share* share) noexcept nogil:
+cdef inline void add_missing_sums(const MissingTerms* terms, const Rows* rows, Py_ssize_t cluster, Part* part) noexcept nogil:
     """Carry one cluster's sums over from the columns to the moments."""
     cdef Py_ssize_t columns = rows.columns, width = rows.width, column, i
-    cdef bint diagonal = share.moments.diagonal
-    cdef double* products = share.moments.products + cluster * width * (1 if diagonal else width)
+    cdef bint diagonal = part.moments.diagonal
+    cdef double* products = part.moments.products + cluster * width * (1 if diagonal else width)
     cdef double* by_column = terms.matrices
-    cdef double* half_turned = terms.matrices + width * width
+    cdef double* half_rotated = terms.matrices + width * width
     cdef const double* record
     for column in range(columns):
-        record = lanes_of(share.gap_sums, terms.sums_stride, rows, cluster, column)
+        record = lanes_of(part.missing_sums, terms.sums_stride, rows, cluster, column)
         if terms.coupled:
             for i in range(column + 1):
                 by_column[column * width + i] = by_column[i * width + column] = record[i * LANES]
         else:
-            add_multiple(share.moments.sums + cluster * width, record[0], rows.basis + column * width, rows.dimensions)
+            add_multiple(part.moments.sums + cluster * width, record[0], rows.basis + column * width, rows.dimensions)
             products[0 if rows.contrasts_only else column] += record[LANES]  # spheres use only the squares' sum
     if not terms.coupled:
         return
-    multiply(half_turned, by_column, False, rows.basis, columns, width)
+    multiply(half_rotated, by_column, False, rows.basis, columns, width)
     if diagonal:
         for column in range(columns):
             for i in range(width // LANES):
                 (<vec*> products)[i] += (
-                    (<vec*> (half_turned + column * width))[i] * (<const vec*> (rows.basis + column * width))[i]
+                    (<vec*> (half_rotated + column * width))[i] * (<const vec*> (rows.basis + column * width))[i]
                 )
     else:
-        multiply(by_column, rows.basis, True, half_turned, columns, width)
+        multiply(by_column, rows.basis, True, half_rotated, columns, width)
         add_multiple(products, 1, by_column, rows.dimensions * width)
