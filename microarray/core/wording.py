@@ -27,6 +27,7 @@ _ARGUMENTS = {  # those that are not settings
     "gene_sets": ("dict", "The genes of each set by its name, as from `read_gene_sets`."),
     "clustering": ("Clustering, list or dict", "A result; a list of genes; or each gene's label, by its name."),
     "genes": ("Clustering, list or dict", "A list of genes; each gene's label, by its name; or a result."),
+    "operons": ("dict, optional", "Each gene's operon, by its name."),
     "mixed_columns": ("bool, default False", "The columns hold different quantities, as FlexiCo's do."),
     "resume": ("Checkpoint, optional", "Go on from this state of an earlier search."),
     "on_checkpoint": ("callable, optional", "Called with each state from which the search could go on."),

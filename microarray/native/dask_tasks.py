@@ -8,7 +8,7 @@ from typing import Any
 
 import dask
 from distributed import KilledWorker
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from microarray.core.errors import InputError
 

@@ -110,7 +110,7 @@ def _built(described: dict[str, Any], resolved: Callable[[Any], list[Any]]) -> A
     fields = dict(zip(described["fields"], resolved(described["fields"].values()), strict=True))
     if dataclasses.is_dataclass(kind):
         known = {field.name for field in dataclasses.fields(kind)}  # a later version may have dropped one
-        return kind(**{name: value for name, value in fields.items() if name in known})  # type: ignore[operator]
+        return kind(**{name: value for name, value in fields.items() if name in known})
     items: Any = resolved(described.get("items", ()))
     if "rows" in described:
         items = map(_named(described["rows"])._make, zip(*map(resolved, described["columns"]), strict=True))
