@@ -23,7 +23,7 @@ class Method(NamedTuple):
     entry_point: str = ""  # the function that the command and `run` call, if it is not the one named `module`
     own_command: bool = False  # whether `cli/methods/MODULE.py` holds its command, in place of the family's
     in_run: bool = True  # whether `run` can use it: one table in and a `Clustering` out, or a motif finder
-    takes_all_genes: bool = False  # whether its command gives it every expressed gene and sample of a study
+    needs_replicates: bool = False  # whether a study reaches it sample by sample, rather than as group means
 
     @property
     def function(self) -> Callable[..., Any]:
@@ -70,7 +70,7 @@ METHODS = (
     Method("cluster", "ica", "ica", "independent component analysis",
            "Overlapping modules of genes, by independent component analysis.",
            (f"{_TABLE} -o results", f"{_TABLE} --components 10 --restarts 9"),
-           ("modules.gmt", "weights.tsv", "activities.tsv"), takes_all_genes=True),
+           ("modules.gmt", "weights.tsv", "activities.tsv"), needs_replicates=True),
     Method("motif", "strings", "strings", "exhaustive k-mer search", "Every short k-mer, with exact probabilities.",
            ("data/proteasome_up800.fa -o results",
             "data/rp60_up800.fa --control data/spellman800_promoters.fa.gz --motifs 3"), ("words.tsv",)),

@@ -67,8 +67,8 @@ def cluster_command(function: Callable[..., Clustering], *examples: str) -> clic
 def _clustered(job: Job, function: Callable[..., Clustering], table: Table) -> Clustering:
     """The method's clusters, with their stability if that was asked for; but two conditions give up and down."""
     method, options = find_method(function.__name__), job.options
-    if method and method.takes_all_genes:
-        table = table.expressed
+    if method and method.needs_replicates:
+        table = table.expressed if table.expressed.shape[1] != table.shape[1] else table
     elif options.get("axis", "genes") == "genes" and options.get("standardize") and (sides := up_and_down(table)):
         return sides
     seed = job.value_of("seed", _SEED)

@@ -12,6 +12,7 @@ import click
 
 from microarray import __version__
 from microarray.cli.lazy_group import LazyGroup, entry, examples, method_entries
+from microarray.core import limits
 from microarray.core.errors import MicroarrayError, ParameterError
 
 BAD_INPUT, BAD_USAGE, INTERRUPTED = 1, 2, 130
@@ -71,7 +72,8 @@ program = LazyGroup(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line. `MICROARRAY_DEBUG=1` shows the traceback of an expected failure."""
     # Our loops never share a call with BLAS's threads, which take time to start and then spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    limits.openblas_is_serial = "numpy" not in sys.modules
     # Searching the imported modules for garbage, above all at exit, took a tenth of a short command's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

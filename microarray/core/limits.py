@@ -12,6 +12,8 @@ from microarray.core.errors import LimitError
 _PROCESS = Path("/proc/self")
 _ALWAYS_FITS = 64 * 2**20  # bytes; about what Python and NumPy already take
 
+openblas_is_serial = False  # the command line sets this, once it has told OpenBLAS to start no threads
+
 
 def memory_limit() -> int:
     """The bytes that work may use: the least of the machine's, its control groups' and what its ulimit leaves."""

@@ -5,11 +5,13 @@ import pickle
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
-from microarray.core.limits import core_limit
+import numpy as np
+
+from microarray.core import limits
 from microarray.core.progress import Progress, silent
 from microarray.native import _machine
 
@@ -35,7 +37,7 @@ def thread_count(threads: int | None = None) -> int:
         return threads
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked) > 0:
         return int(asked)
-    return core_limit()
+    return limits.core_limit()
 
 
 def build_kind() -> str:
@@ -67,6 +69,9 @@ _BLAS_HOLD = _BlasHold()
 
 def one_blas_thread() -> AbstractContextManager[None]:
     """Hold BLAS to one thread: its sums depend on its thread count, and its threads fight ours."""
+    # Finding the libraries takes 30 ms, and the BLAS in NumPy's own wheels is known to obey its environment.
+    if limits.openblas_is_serial and np.show_config("dicts")["Build Dependencies"]["blas"]["name"] == "scipy-openblas":
+        return nullcontext()
     return _BLAS_HOLD
 
 

@@ -10,8 +10,9 @@ from microarray.core.clustering import Clustering
 from microarray.core.errors import InputError
 from microarray.core.flexico import FlexicoClustering
 from microarray.core.motif import Motifs
+from microarray.core.result import Result
 from microarray.core.sequences import Sequences
-from microarray.core.sheets import Columns, motif_sheets, profile_sheet
+from microarray.core.sheets import Columns, profile_sheet
 from microarray.core.table import Table
 from microarray.core.tree import Dendrogram, Tree
 from microarray.io.motif.meme_writer import write_meme
@@ -33,15 +34,11 @@ def sheets_of(result: Any) -> Mapping[str, Sheet]:
         return sheets
     if isinstance(result, Sequences):
         return {}
-    if isinstance(result, Motifs):
-        return {**motif_sheets(result), **result.sheets}
     if isinstance(result, Columns):  # the one result that is a sheet itself
         return {"enrichment.tsv": result}
-    if hasattr(result, "sheet") and not hasattr(result, "sheets"):
-        return {"sites.tsv" if hasattr(result, "by_motif") else "matches.tsv": result.sheet}
-    if not isinstance(result, Tree) and not hasattr(result, "sheets"):
+    if not isinstance(result, Result):
         raise InputError(f"expected a result, a table or sequences, not an object of type {type(result).__name__}")
-    return getattr(result, "sheets", {})
+    return result.sheets
 
 
 def result_files(result: Any, file_format: str | None = None) -> Files:

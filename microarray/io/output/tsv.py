@@ -29,14 +29,6 @@ def number_rows(
     >>> number_rows(np.array([[1 / 3, np.nan, 123456.789]]), missing="NA")[0].split()
     ['0.333333', 'NA', '123456.79']
     """
-
-    def spelled(value: float) -> str:
-        if value - value != 0:
-            return missing if value != value else "-" * (value < 0) + infinity
-        if 10 ** (digits - 2) <= abs(value) < 1e13 and digits:
-            return f"{value:.2f}".rstrip("0").removesuffix(".")
-        return f"{value:.{digits}g}" if digits else repr(value)
-
     # orjson writes the digits of `repr`, ten times as fast. Python spells the cells that it would write otherwise:
     # missing values, numbers with an exponent, and those too near a tie for NumPy to round exactly.
     sizes, shown = np.abs(values), values
@@ -50,10 +42,19 @@ def number_rows(
     shown = np.ascontiguousarray(np.where(is_plain, shown, np.nan))
     text = orjson.dumps(shown, option=orjson.OPT_SERIALIZE_NUMPY).decode()
     if not is_plain.all():
-        text = text.replace("null", "%s") % tuple(map(spelled, values[~is_plain].tolist()))
+        text = text.replace("null", "%s") % _spelled(values[~is_plain], digits, missing, infinity)
     if not point_zero:
         text = text.replace(".0,", ",").replace(".0]", "]")
     return text[2:-2].replace(",", "\t").split("]\t[") if len(values) else []
+
+
+def _spelled(values: Floats, digits: int, missing: str, infinity: str) -> tuple[str, ...]:
+    texts, sizes = np.full(len(values), missing, object), np.abs(values)
+    texts[values == np.inf], texts[values == -np.inf] = infinity, f"-{infinity}"
+    is_finite, keeps_decimals = sizes < np.inf, (sizes >= 10.0 ** (digits - 2)) & (sizes < 1e13) & bool(digits)
+    texts[is_finite] = list(map(f"%.{digits}g".__mod__ if digits else repr, values[is_finite].tolist()))
+    texts[keeps_decimals] = [f"{value:.2f}".rstrip("0").removesuffix(".") for value in values[keeps_decimals]]
+    return tuple(texts.tolist())
 
 
 def write_sheet(sheet: Sheet, out: TextIO) -> None:
