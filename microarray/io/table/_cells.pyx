@@ -7,7 +7,9 @@ from libc.math cimport NAN
 from libc.stdint cimport uint8_t
 from libc.string cimport memcmp, memset
 
-from microarray.io.table.numerals cimport EMPTY, KINDS, MISSING, TEXT, Numeral, is_digit, read_grouped, read_numeral, value_of
+from microarray.io.table.numerals cimport (
+    EMPTY, KINDS, MISSING, TEXT, Numeral, is_digit, read_grouped, read_numeral, value_of,
+)
 
 cdef enum:
     REMEMBERED = 64  # spellings that a thread caches; a table has only a few, such as NA

@@ -75,7 +75,7 @@ def _second_line(headings: list[str], lines: list[list[str]], numeric: list[int]
 
 def _joined(*lines: list[str]) -> list[str]:
     """Lines of headings as one. A merged cell of a spreadsheet is saved in its first column only."""
-    spread: list[list[str]] = [list(accumulate(line, lambda before, cell: cell or before)) for line in lines]
+    spread = (list(accumulate(line, lambda before, cell: cell or before, initial=""))[1:] for line in lines)
     return [" ".join(cells).strip() for cells in zip(*spread, strict=False)]
 
 
