@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Annotated
 
+from microarray.analysis.operons import operon_leaders, operon_tag
 from microarray.core.errors import InputError
 from microarray.core.limits import require_memory
 from microarray.core.method import method
@@ -40,7 +41,7 @@ def promoters(
     cutter = _Cutter(genes, length, downstream, _Neighbors(genes if stop_at_neighbor else []))
     for chromosome in read_chromosomes(genome):
         cutter.cut(chromosome)
-    homes = cutter.homes()
+    homes, leaders = cutter.homes(), operon_leaders(genes)
     names, texts, descriptions = [], [], []
     skipped = defaultdict(list)
     for number, gene in enumerate(genes):
@@ -58,6 +59,7 @@ def promoters(
             names.append(gene.name)
             texts.append(text)
             place = f"locus={home}:{start + 1}-{end}({gene.strand})"
+            place += f" {operon_tag(leaders[gene.name])}" if gene.name in leaders else ""
             descriptions.append(f"gene={gene.symbol} {place}" if gene.symbol not in ("", gene.name) else place)
         else:
             skipped["no room upstream"].append(gene.name)
@@ -66,6 +68,11 @@ def promoters(
         raise InputError(f"no gene has a promoter; {'; '.join(notes)}")
     if renamed := [f"{name} as {home}" for name, home in homes.items() if name != home]:
         notes.append(f"the genome names chromosomes differently: {listed(renamed, 3)}")
+    if leaders:
+        notes.append(
+            f"the genome is compact, like a bacterium's: {counted(len(leaders), 'gene')} closely follow another on "
+            "the same strand, and their headers name the first gene of that operon"
+        )
     if repeated := repeated_names(names):
         notes.append(f"{counted(len(repeated), 'gene')} annotated in several places: {listed(repeated)}")
     return Sequences(names, texts, DNA, descriptions, tuple(notes))

@@ -1,59 +1,41 @@
 """The whole analysis: which genes move together, what they do, and what may regulate them."""
 
-import dataclasses
-import inspect
-import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Annotated, Any, NamedTuple
 
-import numpy as np
-
-from microarray.analysis.enrichment import Enrichment, enrichment_in, measured_sets
+from microarray.analysis.enrichment import (
+    MAX_SET_SIZE,
+    MIN_SET_SIZE,
+    BackgroundGenes,
+    Enrichment,
+    GeneSetsLike,
+    MaxSetSize,
+    MinSetSize,
+    enrichment_in,
+    measured_sets,
+)
+from microarray.analysis.gene_groups import Groups, groups_of
+from microarray.analysis.operons import PROMOTER_LENGTH
 from microarray.analysis.prepare import prepare
-from microarray.cluster.common.stability import Resamples, with_stability
-from microarray.cluster.kmeans import kmeans
-from microarray.core.arrays import Indices
-from microarray.core.clustering import UNASSIGNED, Clustering
+from microarray.analysis.regulators.search import NO_REGULATORS, Subject, find_regulators
+from microarray.analysis.result import Analysis as Analysis
+from microarray.analysis.run_clusters import LabelsLike, cluster_genes, given_clusters, labels_by_name
+from microarray.analysis.run_promoters import gene_promoters, no_promoters
+from microarray.cluster.common.stability import Resamples
+from microarray.cluster.ica import Modules, ica
+from microarray.core.clustering import Clustering
 from microarray.core.errors import ParameterError
-from microarray.core.matching import UNMATCHED, match_promoters
-from microarray.core.method import Provenance, Setting, citation_of, method, settings_of
-from microarray.core.motif import Motif, Motifs
-from microarray.core.parameters import Choice, Data, Seed, Span, SpanLike, Threads
+from microarray.core.method import Setting, method, settings_of
+from microarray.core.motif import Motif
+from microarray.core.parameters import Choice, Data, Flag, Integer, Seed, Span, SpanLike, Threads
 from microarray.core.progress import Progress, silent
-from microarray.core.sequences import Sequences, SequencesLike, as_sequences
-from microarray.core.table import TableLike
+from microarray.core.sequences import SequencesLike, as_sequences
+from microarray.core.table import Table, TableLike, as_table
 from microarray.methods import CLUSTER_METHODS, MOTIF_METHODS, method_named
-from microarray.motif.comparison import Comparison, compare
-from microarray.motif.in_clusters import checked_settings, motifs_in_clusters
+from microarray.motif.comparison import compare
+from microarray.motif.in_clusters import checked_settings
 from microarray.native.threads import thread_count
-
-
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Analysis:
-    """What `run` found. `motifs` are the significant ones, best first; `motif_clusters` has their labels, from 0."""
-
-    clustering: Clustering
-    motifs: Motifs  # its provenance is that of the finder
-    motif_clusters: Indices
-    promoters: Sequences  # those that matched a gene
-    promoter_clusters: Indices
-    gene_promoters: Indices  # for each row of the clustering, its place in `promoters`, or -1
-    enrichment: Enrichment | None  # with gene sets
-    matches: Comparison | None  # with known motifs
-    notes: tuple[str, ...]  # from every step
-    provenance: Provenance = dataclasses.field(default_factory=Provenance)
-
-    def __repr__(self) -> str:
-        return f"<Analysis: {self.clustering.k} clusters, {len(self.motifs)} significant motifs>"
-
-    def motifs_of(self, cluster: int) -> list[Motif]:
-        """The motifs of one cluster (from 0)."""
-        return [motif for motif, label in zip(self.motifs, self.motif_clusters, strict=True) if label == cluster]
-
-    def known_name(self, motif: Motif) -> str:
-        """The known motifs that it resembles, such as "RAP1" or, for doubtful near ties, "RPN4?/MET31?"."""
-        return "" if self.matches is None else self.matches.name_of(motif)
 
 
 class Route(NamedTuple):
@@ -66,19 +48,30 @@ class Route(NamedTuple):
 @method()
 def run(
     table: TableLike,
-    sequences: SequencesLike,
+    sequences: SequencesLike | None = None,
     k: Annotated[
         SpanLike | None, Span("Number of clusters, or a range; by default, chosen from the data.", auto=True)
     ] = None,
     *,
     cluster: Annotated[str, Choice("The clustering method.", tuple(CLUSTER_METHODS))] = "kmeans",
-    motif: Annotated[str, Choice("The motif finder.", tuple(MOTIF_METHODS))] = "strings",
+    labels: Annotated[
+        LabelsLike | None, Data("Your own clusters, in place of a method's: two columns, gene and label.", "groups")
+    ] = None,
+    motif: Annotated[str, Choice("The motif finder that searches each cluster.", tuple(MOTIF_METHODS))] = "strings",
+    search: Annotated[
+        str, Choice("Look for motifs in the whole table, or only cluster by cluster.", ("all", "clusters"))
+    ] = "all",
     known: Annotated[
-        Sequence[Motif] | None, Data("A library of motifs, such as JASPAR, to name those found.", "motifs")
+        Sequence[Motif] | None, Data("A library such as JASPAR, to test, and to name the motifs found.", "motifs")
     ] = None,
     gene_sets: Annotated[
-        Mapping[str, Sequence[str]] | None, Data("Gene sets (GMT) to test each cluster for.", "gene sets")
+        Mapping[str, Sequence[str]] | None, Data("Gene sets to test clusters, modules and targets for.", "gene sets")
     ] = None,
+    background: BackgroundGenes = None,
+    min_set_size: MinSetSize = MIN_SET_SIZE,
+    max_set_size: MaxSetSize = MAX_SET_SIZE,
+    operons: Annotated[bool, Flag("In a compact genome, give the genes of an operon one promoter.")] = True,
+    operon_length: Annotated[int, Integer("Bases to search before each operon.")] = PROMOTER_LENGTH,
     stability: Resamples = 0,
     seed: Seed = 0,
     threads: Threads = None,
@@ -86,50 +79,108 @@ def run(
     executor: Executor | None = None,
     **settings: Any,
 ) -> Analysis:
-    """Cluster the genes, then search the promoters of each cluster against those of the others.
+    """Find clusters and overlapping modules of genes, their functions, and the motifs that may regulate them.
 
-    Only motifs that are significant, after correcting for the number of clusters, are listed.
+    Motifs are tested against the whole table and against each cluster. Each distinct motif that is significant is
+    listed once, with its activity in each sample and its likely targets. Without promoters, no motif is sought.
     The settings of the chosen methods are options too: `--cluster som --help` lists the map's.
 
     In Python, `settings` takes the keywords of `prepare`, of the clustering method and of the finder.
-    Where the two methods share a name, the finder's begins with `motif_`.
+    Where the two methods share a name, the finder's begins with `motif_`. `labels` may be a list with a label for
+    each row, in which -1 is none.
+
+    >>> import microarray as ma
+    >>> table, promoters = ma.read_table("data/spellman800.tsv"), ma.read_fasta("data/spellman800_promoters.fa.gz")
+    >>> "ACGCG" in run(table, promoters, k=5).motifs[0].consensus
+    True
     """
-    threads = thread_count(threads)
-    for_step = _routed(settings, cluster, motif)
+    threads, table, for_step = thread_count(threads), as_table(table), _routed(settings, cluster, motif)
+    if labels is not None and (k is not None or cluster != "kmeans" or stability):
+        raise ParameterError("labels", "gives the clusters, so it cannot go with a number of clusters or a method")
+    if known is not None and sequences is None:
+        raise ParameterError("known", "needs promoters to look for the motifs in")
+    work: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress, "executor": executor}
     prepared = prepare(table, **for_step["prepare"], threads=threads, progress=progress)
-    sequences = as_sequences(sequences)
+    # Once replicates are averaged only the changing genes are left, but modules and motifs need all genes and samples.
+    tested = prepared if prepared.shape[1] == prepared.expressed.shape[1] else prepared.expressed
+
     # Whatever may fail does so before the long work.
-    matches = match_promoters(prepared, sequences)
-    sets = None if gene_sets is None else measured_sets(prepared, gene_sets)
+    promoters = no_promoters(tested, prepared)
+    if sequences is not None:
+        promoters = gene_promoters(tested, prepared, as_sequences(sequences), operons, operon_length)
+    functions = None
+    if gene_sets is not None:
+        functions = _FunctionTests(prepared, gene_sets, background, min_set_size, max_set_size, promoters.operons)
 
-    function, finder = method_named(cluster), method_named(motif)
-    offered = {"seed": seed, "threads": threads, "progress": progress, "executor": executor}
-    shared = {name: value for name, value in offered.items() if name in inspect.signature(function).parameters}
-    wanted = k
-    if cluster == "hierarchical" and k in (None, "auto") and for_step["cluster"].get("height") is None:
-        wanted = (kmeans(prepared, restarts=1, seed=seed, threads=threads, progress=progress, executor=executor).k,)
-    count, count_notes = _count_settings(cluster, wanted, for_step["cluster"])
-    clustering: Clustering = function(prepared, **count, **for_step["cluster"], **shared)
-    clustering = with_stability(clustering, function, stability, seed, threads, progress, executor)
+    if labels is not None:
+        standardize = for_step["cluster"].get("standardize", True)
+        clustering = given_clusters(prepared, labels_by_name(labels, table), standardize, threads)
+    else:
+        clustering = cluster_genes(
+            tested if cluster == "ica" else prepared, cluster, k, for_step["cluster"], stability, work
+        )
+        promoters = promoters._replace(of_clustered=promoters.of_tested) if cluster == "ica" else promoters
+    modules = clustering if isinstance(clustering, Modules) else None
+    if modules is None and search == "all":
+        modules = ica(tested, **work)
 
-    promoters, labels, places = _label_promoters(sequences, matches.indices, clustering)
-    unstructured = k != (1,) and not clustering.labels.any()
-    searched = np.full_like(labels, UNASSIGNED) if unstructured else labels
-    found = motifs_in_clusters(
-        promoters, searched, finder, for_step["motif"], seed=seed, threads=threads, progress=progress, executor=executor
+    promoter_labels = promoters.labels(clustering)
+    found = NO_REGULATORS
+    if sequences is not None:
+        subject = Subject(tested, promoters.sequences, promoters.of_tested, promoter_labels, clustering.k, modules)
+        found = find_regulators(subject, method_named(motif), for_step["motif"], search == "all", known, **work)
+
+    sheets = dict(found.sheets)
+    if modules is not None:
+        sheets["module_activity.tsv"] = modules.sheets["activities.tsv"]
+    enrichment = None
+    if functions is not None:
+        enrichment = functions.of(clustering, every_test=clustering is not modules)
+        if modules is not None:
+            sheets["module_enrichment.tsv"] = functions.of(modules)
+        if sequences is not None:
+            sheets["target_enrichment.tsv"] = functions.of(found.targets(tested))
+    parts = (prepared, clustering, promoters, found.motifs, enrichment)
+    return Analysis(
+        clustering,
+        found.motifs,
+        found.clusters,
+        promoters.sequences,
+        promoter_labels,
+        promoters.of_clustered,
+        enrichment,
+        None if known is None else compare(found.motifs, known, threads=threads),
+        tuple(note for part in parts if part is not None for note in part.notes),
+        ica=modules,
+        motif_details=found.details,
+        own_sheets=sheets,
+        procedure=promoters.procedure,
     )
-    used = checked_settings(finder, for_step["motif"]) | {"seed": seed}
-    recorded = {name: used[name] for name, setting in settings_of(finder).items() if setting.is_recorded}
-    provenance = Provenance(finder.__name__, citation_of(finder), recorded)
-    motifs = Motifs(found.motifs, tuple(found.notes), provenance=provenance)
 
-    notes = prepared.notes + count_notes + clustering.notes + sequences.notes + matches.notes + motifs.notes
-    if unstructured:
-        notes += ("every gene is in one cluster, so no motif was sought; -k 1 searches all the promoters together",)
-    enriched = None if sets is None else enrichment_in(clustering, sets)
-    named = None if known is None else compare(motifs, known, threads=threads)
-    notes += () if enriched is None else enriched.notes
-    return Analysis(clustering, motifs, found.clusters, promoters, labels, places, enriched, named, notes)
+
+class _FunctionTests:
+    """Gene sets, matched once to a table's expressed genes, or to the user's background."""
+
+    def __init__(
+        self,
+        table: Table,
+        gene_sets: GeneSetsLike,
+        background: BackgroundGenes,
+        min_size: int,
+        max_size: int,
+        operons: Mapping[str, int] | None,
+    ) -> None:
+        self._table, self._operons = table.expressed, operons
+        self._background = None if background is None else list(background)
+        self._given = gene_sets, min_size, max_size
+        self._sets = measured_sets(groups_of(table, self._background), *self._given, is_given=background is not None)
+
+    def of(self, subject: Clustering | Groups, every_test: bool = False) -> Enrichment:
+        """The tests of some clusters or other groups."""
+        groups, sets = groups_of(subject, self._background), self._sets
+        if groups.genes is not self._table:
+            sets = measured_sets(groups, *self._given, is_given=self._background is not None)
+        return enrichment_in(groups, sets, self._operons, every_test=every_test)
 
 
 def routes(cluster: str, motif: str) -> dict[str, Route]:
@@ -138,7 +189,7 @@ def routes(cluster: str, motif: str) -> dict[str, Route]:
     found: dict[str, Route] = {}
     for step, function in (("prepare", prepare), ("cluster", method_named(cluster)), ("motif", method_named(motif))):
         for name, setting in settings_of(function).items():
-            if name not in own:
+            if name not in own and (step, name) != ("motif", "genes"):
                 found[f"{step}_{name}" if name in found else name] = Route(step, setting)
     most = checked_settings(method_named(motif), {})["motifs"]  # more than the finder seeks on its own
     return found | {"motifs": Route("motif", found["motifs"].setting._replace(default=most))}
@@ -153,31 +204,3 @@ def _routed(settings: Mapping[str, Any], cluster: str, motif: str) -> dict[str, 
         step, setting = known[name]
         for_step[step][setting.name] = setting._replace(name=name).check(value)
     return for_step
-
-
-def _count_settings(cluster: str, k: Any, given: Mapping[str, Any]) -> tuple[dict[str, Any], tuple[str, ...]]:
-    """`k` as the method takes it, and a note if it takes none."""
-    setting = settings_of(method_named(cluster)).get("k")
-    if k in (None, "auto"):
-        return {}, ()
-    if setting and isinstance(setting.kind, Span):
-        return {"k": k}, ()
-    if len(k) > 1:
-        raise ParameterError("k", f"{cluster} cannot choose from a range; give one number")
-    if setting:
-        return {"k": k[0]}, ()
-    if cluster == "som" and "grid" not in given:
-        rows = max(rows for rows in range(1, math.isqrt(k[0]) + 1) if k[0] % rows == 0)
-        return {"grid": (rows, k[0] // rows)}, ()
-    return {}, (f"k was not used: the other settings of {cluster} decide the number of clusters",)
-
-
-def _label_promoters(
-    sequences: Sequences, matches: Indices, clustering: Clustering
-) -> tuple[Sequences, Indices, Indices]:
-    """Each matched promoter once, with the label of the probe that fits best; and each row's place among them."""
-    best_first = np.argsort(-clustering.fit, kind="stable")  # NaN, for the unassigned, sorts last
-    best_first = best_first[matches[best_first] != UNMATCHED]
-    used, first = np.unique(matches[best_first], return_index=True)
-    places = np.where(matches == UNMATCHED, UNMATCHED, used.searchsorted(matches))
-    return sequences.take(used.tolist()), clustering.labels[best_first[first]], places

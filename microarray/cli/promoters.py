@@ -1,20 +1,18 @@
 """`microarray promoters`."""
 
-from functools import partial
 from typing import Any
 
 from microarray.analysis.promoters import promoters as cut_promoters
 from microarray.cli.job import Job
 from microarray.cli.options import input_file, method_command, options_for, output_options
 from microarray.core.phrases import counted
-from microarray.io.sequence.fasta_writer import write_fasta
 
 
 def _promoters(**options: Any) -> None:
     job = Job(options, ["fasta"])
     found = job.call(cut_promoters, job.source(options["genome_file"]), job.source(options["annotation_file"]))
     summary = f"{counted(len(found), 'promoter')}, {counted(sum(map(len, found.texts)), 'base')} in all"
-    job.finish({"promoters.fa": partial(write_fasta, found)}, "promoters.fa", [summary], notes=found.notes)
+    job.save(found, [summary])
 
 
 promoters = method_command(

@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 import microarray.analysis.run
+from microarray.analysis.enrichment import Enrichment
 from microarray.analysis.promoters import promoters
-from microarray.analysis.run import Analysis, routes
-from microarray.cli.method_files import method_files
+from microarray.analysis.run import Analysis, Route, routes
+from microarray.cli.job import Job
 from microarray.cli.options import (
     INPUT_FILE,
     given_options,
@@ -18,12 +19,11 @@ from microarray.cli.options import (
     options_for,
     output_options,
 )
-from microarray.cli.report_options import report_files, report_options, reporting_job
+from microarray.cli.report_options import report_options
 from microarray.cli.scheduler import scheduler_option
 from microarray.cli.summaries import describe_clustering, describe_motif
-from microarray.core.arrays import Column, Sheet
 from microarray.core.method import settings_of
-from microarray.io.output.results import Files, clustering_files, motif_files, sheet_files
+from microarray.core.phrases import counted
 from microarray.io.sequence.fasta import read_fasta
 from microarray.io.table.reader import read_table
 
@@ -47,7 +47,7 @@ class RunCommand(click.Command):
 
 @cache
 def parameters(cluster: str, motif: str) -> list[click.Parameter]:
-    further = [option_for(route.setting._replace(name=name)) for name, route in routes(cluster, motif).items()]
+    further = [option_for(route.setting._replace(name=name)) for name, route in _routes(cluster, motif).items()]
     return [
         input_file("table"),
         click.Option(["--promoters"], type=INPUT_FILE, metavar="FASTA", help="The genes' upstream sequences."),
@@ -64,53 +64,46 @@ def parameters(cluster: str, motif: str) -> list[click.Parameter]:
 
 
 def run_analysis(**options: Any) -> None:
-    if [name for name in ("promoters", "genome", "annotation") if options[name]] not in (
-        ["promoters"],
-        ["genome", "annotation"],
-    ):
+    given = [name for name in ("promoters", "genome", "annotation") if options[name]]
+    if given not in ([], ["promoters"], ["genome", "annotation"]):
         raise click.UsageError("give --promoters, or else --genome and --annotation")
-    job = reporting_job(options)
-    table = job.read_table()
+    job = Job(options)
+    table, sequences = job.read_table(), None
     if options["promoters"]:
         sequences = job.call(read_fasta, job.source(options["promoters"]))
-    else:
+    elif given:
         sequences = job.call(promoters, job.source(options["genome"]), job.source(options["annotation"]))
     further = {
-        name: job.value_of(name, route.setting) for name, route in routes(options["cluster"], options["motif"]).items()
+        name: job.value_of(name, route.setting) for name, route in _routes(options["cluster"], options["motif"]).items()
     }
     typed = {name: further[name] for name in given_options(further)}
+    cut = given_options(options)
+    if "operon_length" not in cut and ("length" in cut or "downstream" in cut):
+        upstream = options["length"] if "length" in cut else options["operon_length"]
+        typed["operon_length"] = job.parameters["operon_length"] = upstream + options["downstream"]
     analysis = job.call(analyse, table, sequences, progress=job.progress, **typed)
-    job.finish(
-        analysis_files(analysis) | report_files(job, analysis),
-        "clusters.tsv",
-        describe_analysis(analysis),
-        notes=analysis.notes,
-        steps=analysis.clustering.table.steps,
-        scores=analysis.clustering.scores,
-    )
+    job.save(analysis, describe_analysis(analysis))
 
 
-def analysis_files(analysis: Analysis) -> Files:
-    details: dict[str, Column] = {"cluster": analysis.motif_clusters + 1}
-    sheets: dict[str, Sheet] = {}
-    if analysis.matches is not None:
-        details["resembles"] = [analysis.known_name(motif) for motif in analysis.motifs]
-        sheets["matches.tsv"] = analysis.matches.sheet
-    if analysis.enrichment is not None:
-        sheets["enrichment.tsv"] = analysis.enrichment
-    clustering = analysis.clustering
-    files = clustering_files(clustering) | method_files(clustering)
-    return files | motif_files(analysis.motifs, details) | sheet_files(sheets)
+def _routes(cluster: str, motif: str) -> dict[str, Route]:
+    """Without what the reader has already done."""
+    return {name: route for name, route in routes(cluster, motif).items() if name not in settings_of(read_table)}
 
 
 def describe_analysis(analysis: Analysis) -> list[str]:
     lines = describe_clustering(analysis.clustering)
-    for motif, cluster in list(zip(analysis.motifs, analysis.motif_clusters, strict=True))[:MOTIFS_SHOWN]:
+    if analysis.ica is not None and analysis.ica is not analysis.clustering:
+        lines.append(f"{counted(analysis.ica.k, 'overlapping module')}")
+    if not len(analysis.promoters):
+        return [*lines, "No motif was sought; that needs --promoters, or --genome and --annotation"]
+    functions = analysis.own_sheets.get("target_enrichment.tsv")
+    for motif, targets in list(zip(analysis.motifs, analysis.motif_details["targets"], strict=True))[:MOTIFS_SHOWN]:
         line = describe_motif(motif)
         if name := analysis.known_name(motif):
             line += f"; like {name}"
-        if analysis.enrichment is not None and (rows := analysis.enrichment.significant(cluster)):
-            line += f"; cluster rich in {analysis.enrichment.label(rows[0])}"
+        line += f"; {targets:,} likely targets"
+        if isinstance(functions, Enrichment) and (rows := functions.leading(motif.name)):
+            line += f", rich in {functions.label(rows[0])}"
         lines.append(line)
     if len(analysis.motifs) > MOTIFS_SHOWN:
         lines.append(f"... and {len(analysis.motifs) - MOTIFS_SHOWN} more in motifs.tsv")

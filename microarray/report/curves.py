@@ -7,19 +7,28 @@ from microarray.report.chart import Chart
 from microarray.report.shapes import INK, MUTED, Drawing, Path, Text, line, polygon, series_color
 
 _CRITERIA = {"stability": "stability: mean", "weakest": "stability: weakest cluster", "explained": "variance explained"}
+_RULES = {
+    "distinct": "the largest k with distinct clusters",
+    "continuum": "a continuum; k is from the number of profiles",
+    "no structure": "no structure",
+}
 _LEGEND_PITCH = 19
 
 
 def choose_k_curves(sheet: Sheet, chosen: int) -> Drawing:
     """The columns of `choose_k.tsv`."""
     ks = np.asarray(sheet["k"])
-    chart = _chart("Choosing k", (min(ks.min(), chosen), max(ks.max(), chosen)), (0, 1), "share", 56)
+    chart = _chart("Choosing k", (min(ks.min(), chosen), max(ks.max(), chosen)), (0, 1), "fraction", 56)
     for number, (column, name) in enumerate(_CRITERIA.items()):
         _add_series(chart, number, name, ks, np.asarray(sheet[column], float))
+    if "separation" in sheet:  # 0.1.0 recorded neither this nor the rule
+        _add_series(chart, len(_CRITERIA), "separation / 10", ks, np.minimum(np.asarray(sheet["separation"]) / 10, 1))
+    rule = f": {_RULES[sheet['rule'][0]]}" if "rule" in sheet else ""
     x, y = chart.points(chosen, 1)[0]
+    anchor = "start" if x < chart.left + chart.width / 2 else "end"
     chart.drawing.add(
         Path([line((x, y), (x, chart.bottom))], MUTED, dashed=True),
-        Text(x, y - 11, f"k = {chosen}", "middle", color=INK, bold=True),
+        Text(x, y - 11, f"k = {chosen}{rule}", anchor, color=INK, bold=True),
     )
     return chart.drawing
 

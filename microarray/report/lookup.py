@@ -9,7 +9,7 @@ import numpy as np
 from microarray.core.clustering import Clustering
 from microarray.core.motif import Motif
 from microarray.core.phrases import listed
-from microarray.io.output.results import every_note
+from microarray.core.sheets import every_note
 from microarray.report.contents import Contents
 
 _ANNOTATIONS, _ANNOTATION_LENGTH, _SITES = 3, 80, 12  # at most, which keeps the page small

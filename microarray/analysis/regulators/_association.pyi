@@ -1,3 +1,5 @@
 from microarray.core.arrays import Floats
 
-def log_likelihood_ratios(tallies: Floats, sums: Floats, levels: Floats, fractions: Floats, ratios: Floats) -> None: ...
+def log_p_values(
+    tallies: Floats, sums: Floats, directions: Floats, levels: Floats, fractions: Floats, log_p: Floats
+) -> None: ...

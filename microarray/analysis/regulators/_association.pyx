@@ -1,28 +1,32 @@
 """The log-linear model of `association.py`: P(n sites) is proportional to f[n] * exp(n * (a + b * response))."""
 
-from libc.math cimport exp, fabs, fmax, log
+from libc.math cimport M_PI, copysign, erfc, exp, fabs, fmax, log, sqrt
 
 cdef enum:
     COUNTS = 4  # 0 to MAX_SITES
     MAX_STEPS = 50  # a bound on Newton's method; under ten are usual
 
 
-def log_likelihood_ratios(
-    const double[:, ::1] tallies, const double[::1] sums, const double[:, ::1] levels, const double[:, ::1] fractions,
-    double[::1] ratios,
+def log_p_values(
+    const double[:, ::1] tallies, const double[::1] sums, const double[::1] directions, const double[:, ::1] levels,
+    const double[:, ::1] fractions, double[::1] log_p,
 ):
-    """Of the best a and b against a = b = 0. `levels` and `fractions` have a row for each test, or one for all."""
+    """One-sided, by the signed root of the likelihood ratio. `levels` and `fractions` have one row, or one a test."""
     cdef Py_ssize_t test, row
+    cdef double ratio, root
     with nogil:
         for test in range(sums.shape[0]):
             row = test % levels.shape[0]
-            ratios[test] = maximize(&tallies[test, 0], sums[test], &levels[row, 0], &fractions[row, 0], levels.shape[1])
+            ratio = maximize(&tallies[test, 0], sums[test], &levels[row, 0], &fractions[row, 0], levels.shape[1])
+            root = copysign(sqrt(ratio), directions[test])
+            # Where erfc would underflow, Mills's ratio gives the tail.
+            log_p[test] = log(erfc(root) / 2) if root < 25 else -ratio - log(2 * root * sqrt(M_PI))
 
 
 cdef double maximize(
     const double* tallies, double response_sum, const double* levels, const double* fractions, Py_ssize_t size
 ) noexcept nogil:
-    """Newton's method, with the step halved whenever the likelihood falls."""
+    """The log likelihood of the best a and b against a = b = 0, by Newton's method with step halving."""
     cdef double promoters = 0, sites = 0, a = 0, b = 0, step_a = 0, step_b = 0, best = 0
     cdef double ratio, slope_a, slope_b, curve_aa, curve_ab, curve_bb, determinant
     cdef double odds, power, total, mean, square, amount, spread

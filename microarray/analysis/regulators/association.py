@@ -5,13 +5,11 @@ list. The number of sites is regressed on the response in a log-linear model, wh
 rare motifs and small clusters, where a z-score would be far too large.
 """
 
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import NDArray
 
 from microarray.analysis.regulators import _association
-from microarray.core.arrays import Floats, Indices
+from microarray.core.arrays import Floats, Indices, Singles
 
 MAX_SITES = 3  # in a promoter. More would let one tandem array pass for many genes.
 PROMOTERS_PER_COVARIATE = 20  # the usual rule of thumb for regression (Harrell 2015)
@@ -22,53 +20,43 @@ class Association:
     """`responses` and `covariates` have a row for each promoter, and a column for each response or covariate."""
 
     def __init__(self, responses: Floats, covariates: Floats) -> None:
-        self._basis = _leading_axes(covariates)
-        self._residuals = np.ascontiguousarray((responses - self._basis @ (self._basis.T @ responses)).T)
-        self._floor = np.finfo(np.float32).eps * np.linalg.norm(responses, axis=0)
+        self.basis = leading_axes(covariates)
+        # A row for each response: what the covariates leave of it, with mean 0 and variance 1
+        self.responses = _standardized(responses.T - (responses.T @ self.basis) @ self.basis.T, responses.T)
         self._histograms: dict[int, tuple[Floats, Floats]] = {}
 
-    def allow_for(self, sites: NDArray[np.number]) -> None:
-        """Take out of every response what one more covariate, such as the sites of a motif, explains."""
-        direction = sites - self._basis @ (self._basis.T @ sites)
-        if (length := np.linalg.norm(direction)) > np.finfo(np.float32).eps * np.linalg.norm(sites):
-            direction /= length
-            self._basis = np.column_stack([self._basis, direction])
-            self._residuals -= np.outer(self._residuals @ direction, direction)
-            self._histograms = {}
-            self.__dict__.pop("responses", None)
+    def allow_for(self, *covariates: NDArray[np.number]) -> None:
+        """Take out of every response what further covariates, such as the sites of a motif, explain."""
+        known = self.basis.shape[1]
+        for covariate in covariates:
+            direction = covariate - self.basis @ (self.basis.T @ covariate)
+            if (length := np.linalg.norm(direction)) > np.finfo(np.float32).eps * np.linalg.norm(covariate):
+                self.basis = np.column_stack([self.basis, direction / length])
+        added = self.basis[:, known:].astype(np.float32)
+        self.responses = _standardized(self.responses - (self.responses @ added) @ added.T, self.responses)
+        self._histograms = {}
 
-    @cached_property
-    def responses(self) -> NDArray[np.float32]:
-        """A row for each response: what the covariates leave of it, with mean 0 and variance 1."""
-        lengths = np.linalg.norm(self._residuals, axis=1)
-        scales = np.sqrt(self._residuals.shape[1]) / np.where(lengths > self._floor, lengths, np.inf)
-        scaled: NDArray[np.float32] = (self._residuals * scales[:, None]).astype(np.float32)
-        return scaled
-
-    def z_scores(self, sites: NDArray[np.number]) -> Floats:
+    def z_scores(self, sites: NDArray[np.number], responses: list[int] | slice = slice(None)) -> Floats:
         """For each row of site counts and each response: their correlation times the root of the promoters."""
         counts = np.minimum(sites, MAX_SITES).astype(np.float32)
-        spreads = counts.std(axis=1, keepdims=True) * np.sqrt(counts.shape[1])
-        scores: Floats = (counts @ self.responses.T / np.where(spreads > 0, spreads, np.inf)).astype(float)
+        squares = np.einsum("ij,ij->i", counts, counts) - counts.sum(axis=1).astype(float) ** 2 / counts.shape[1]
+        spreads = np.sqrt(np.maximum(squares, 0))[:, None]
+        scores: Floats = (counts @ self.responses[responses].T / np.where(spreads > 0, spreads, np.inf)).astype(float)
         return scores
 
     def log_p(self, sites: NDArray[np.number], responses: Indices | int, signs: Floats | float = 1) -> Floats:
         """The one-sided log p-value of each row of site counts against its response, which `signs` may turn over."""
         counts = np.minimum(sites, MAX_SITES)
-        tallies = np.stack([np.count_nonzero(counts == number, axis=1) for number in range(MAX_SITES + 1)], axis=1)
         sums = (counts * self.responses[responses]).sum(axis=1, dtype=float)
-        return self.log_p_of_sums(tallies.astype(float), sums, responses, signs)
+        return self.log_p_of_sums(tallies_of(counts), sums, responses, signs)
 
     def log_p_of_sums(
         self, tallies: Floats, sums: Floats, responses: Indices | int, signs: Floats | float = 1
     ) -> Floats:
         """The same, from the promoters with 0, 1, 2 and 3 sites, and the response summed over the sites."""
-        from scipy.special import log_ndtr
-
         levels, fractions = (np.array(part) for part in zip(*map(self.histogram, np.ravel(responses)), strict=True))
-        ratios = np.empty(len(sums))
-        _association.log_likelihood_ratios(tallies, sums, levels, fractions, ratios)
-        log_p: Floats = log_ndtr(-np.sqrt(2 * ratios) * np.sign(sums * signs))
+        log_p = np.empty(len(sums))
+        _association.log_p_values(tallies, sums, sums * signs, levels, fractions, log_p)
         return log_p
 
     def histogram(self, response: int) -> tuple[Floats, Floats]:
@@ -84,7 +72,13 @@ class Association:
         return self._histograms[response]
 
 
-def _leading_axes(covariates: Floats) -> Floats:
+def tallies_of(counts: NDArray[np.number]) -> Floats:
+    """For each row of site counts, the promoters that have 0, 1, 2 and 3 sites."""
+    tallies = [np.count_nonzero(counts == number, axis=1) for number in range(MAX_SITES + 1)]
+    return np.stack(tallies, axis=1, dtype=float)
+
+
+def leading_axes(covariates: Floats) -> Floats:
     """Orthonormal columns: a constant, and as many principal axes of the covariates as the promoters can bear."""
     count = len(covariates)
     centred = covariates - covariates.mean(axis=0)
@@ -92,3 +86,10 @@ def _leading_axes(covariates: Floats) -> Floats:
     kept = np.flatnonzero(variances > np.finfo(np.float32).eps * variances.max(initial=0))[::-1]
     kept = kept[: count // PROMOTERS_PER_COVARIATE]
     return np.column_stack([np.full(count, count**-0.5), centred @ (directions[:, kept] / np.sqrt(variances[kept]))])
+
+
+def _standardized(residuals: Floats | Singles, before: Floats | Singles) -> Singles:
+    """A row of which only rounding error is left becomes 0."""
+    left, whole = (np.einsum("ij,ij->i", rows, rows) for rows in (residuals, before))
+    scales = np.sqrt(residuals.shape[1] / np.where(left > np.finfo(np.float32).eps * whole, left, np.inf))
+    return np.ascontiguousarray(residuals * scales[:, None], np.float32)

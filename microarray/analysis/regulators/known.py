@@ -108,7 +108,7 @@ class KnownMotifs:
             return found
 
         with one_blas_thread():
-            variances = np.square(association.responses) @ association._basis @ association._basis.T  # by composition
+            variances = np.square(association.responses) @ association.basis @ association.basis.T  # by composition
             tasks = range(0, len(self.library), size)
             found = map_tasks(test_some, tasks, threads, progress=progress, stage="Testing known motifs")
         return sorted((test for tests in found for test in tests), key=lambda test: test.log_p)

@@ -11,6 +11,7 @@ from microarray.motif.common.kmers import Shape
 
 CORE_PROMOTER = 50  # bases: the first bin, which holds the TATA box, or a bacterium's -10 and -35 boxes
 FORWARD, REVERSE, EITHER = 1, 2, 3  # strands, as bits
+ONE_STRAND_SHARE = 0.1  # of the significance level, for each strand: most factors bind either way round
 
 
 class Region(NamedTuple):
@@ -42,6 +43,23 @@ class Promoters:
         """Every run of bins, on either strand and on each."""
         strands = (EITHER, FORWARD, REVERSE) if self.sequences.both_strands else (FORWARD,)
         return [Region(first, last, each) for last in range(self.bins) for first in range(last + 1) for each in strands]
+
+    @cached_property
+    def penalties(self) -> Floats:
+        """For each region, minus the logarithm of its share of the significance level."""
+        one_strand = ONE_STRAND_SHARE if self.sequences.both_strands else 1
+        shares = [1 - 2 * ONE_STRAND_SHARE if region.strands == EITHER else one_strand for region in self.regions]
+        penalties: Floats = np.log(self.bins * (self.bins + 1) / 2 / np.array(shares))
+        return penalties
+
+    def by_region(self, sites: Codes) -> Codes:
+        """From numbers of sites by bin, strand and promoter, each under 4, to numbers by region and promoter."""
+        totals = np.zeros((self.bins + 1, EITHER + 1, len(self)), np.uint8)  # in all nearer bins, by strands as bits
+        for number, (forward, reverse) in enumerate(sites):
+            totals[number + 1, 1:] = totals[number, 1:] + np.stack([forward, reverse, forward + reverse])
+        firsts, lasts, strands = np.transpose(self.regions)
+        counts: Codes = totals[lasts + 1, strands] - totals[firsts, strands]
+        return counts
 
     def distances(self, starts: Indices, width: int) -> Indices:
         """For some sites, the bases between each and the end of its promoter."""

@@ -1,0 +1,136 @@
+"""The motifs of all the searches as one list, in which each distinct motif stands once."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from microarray.analysis.regulators.association import MAX_SITES, Association
+from microarray.analysis.regulators.growth import Grown, Sites, find_windows, log_odds_of, with_best_threshold
+from microarray.analysis.regulators.regions import Promoters, Region
+from microarray.core.arrays import Flags, Singles
+from microarray.core.motif import SIGNIFICANT, Motif
+from microarray.motif.common.overlaps import correlations
+from microarray.motif.common.sites import build_motif, letter_counts, site_letters, with_p_value
+
+# Two motifs are one if their PWMs correlate so well, and so do their effects on expression. Either alone is not
+# enough: the PAC and GATA elements look alike and act differently, and PAC and RRPE act alike.
+SAME_MOTIF = 0.7
+
+
+class Candidate(NamedTuple):
+    """A PWM whose sites, in a region, go with high values of a response."""
+
+    log_e_value: float  # how many so good its search would find by chance
+    grown: Grown
+    region: Region
+    response: Singles  # for each promoter, with mean 0 and variance 1
+    origin: str  # the response's name
+    motif: Motif | None = None  # as a finder gave it
+
+
+class Regulator(NamedTuple):
+    """A motif, with its sites in every promoter, copies included, and the promoters of its likely targets."""
+
+    motif: Motif
+    sites: Sites
+    is_target: Flags
+    candidate: Candidate
+
+
+def from_finder(motif: Motif, log_e_value: float, members: Flags, origin: str, promoters: Promoters) -> Candidate:
+    """A motif that a finder found in a group of promoters, with the threshold and the region that suit it best."""
+    response = ((members - members.mean()) / members.std()).astype(np.float32)
+    log_odds = log_odds_of(motif.matrix, promoters)
+    letters = motif.alphabet.encode("".join(site.site for site in motif.sites).encode()).reshape(-1, motif.width)
+    scores = np.pad(log_odds, ((0, 0), (0, 1)))[np.arange(motif.width), letters].sum(axis=1)
+    lowest = np.quantile(scores, 0.1, method="lower") - 1e-2  # a finder's poorest sites are often chance matches
+    grown = with_best_threshold(log_odds, lowest, promoters, promoters.whole, response)
+    region = _best_region(grown.sites, promoters, response)
+    windows = grown.windows.where(promoters.are_within(region, *grown.windows[:2], motif.width))
+    return Candidate(log_e_value, grown._replace(windows=windows), region, response, origin, motif)
+
+
+def _best_region(sites: Sites, promoters: Promoters, response: Singles) -> Region:
+    """The whole promoter, unless a part of it pays for the choice."""
+    cells = np.zeros((promoters.bins, 2, len(promoters)), np.uint8)
+    cells[promoters.bin_at[promoters.distances(sites.starts, sites.width)], 1 * sites.reverse, sites.promoters] = 1
+    association = Association(response[:, None].astype(float), np.empty((len(promoters), 0)))
+    log_p = association.log_p(promoters.by_region(cells), 0)
+    best = np.argmin(log_p + promoters.penalties)
+    is_better = log_p[best] + promoters.penalties[best] < log_p[promoters.regions.index(promoters.whole)]
+    return promoters.regions[best] if is_better else promoters.whole
+
+
+def as_regulator(candidate: Candidate, promoters: Promoters, with_copies: Promoters) -> Regulator:
+    """A pattern's motif is made of its sites in its targets. A finder's motif stays as it is."""
+    grown, counted = candidate.grown, candidate.grown.sites
+    sites = find_windows(grown.log_odds, grown.threshold - 1e-3, with_copies, candidate.region)
+    is_high = candidate.response >= _target_cutoff(candidate.response, counted.counts(len(promoters)) > 0)
+    if (motif := candidate.motif) is None:
+        listed, counted = sites.where(is_high[sites.promoters]), counted.where(is_high[counted.promoters])
+        counts = letter_counts(site_letters(promoters.sequences.codes, *counted[:2], counted.width), 4)
+        motif = build_motif(with_copies.sequences, listed.starts, listed.reverse, listed.width, candidate.log_e_value)
+        motif = dataclasses.replace(motif, matrix=counts / counts.sum(axis=1, keepdims=True))
+    return Regulator(motif, sites, is_high & (sites.counts(len(promoters)) > 0), candidate)
+
+
+def _target_cutoff(response: Singles, has_site: Flags) -> float:
+    """The response above which sites are most clearly commoner than below it, by the binomial likelihood."""
+    from scipy.special import entr
+
+    order = np.argsort(-response, kind="stable")
+    above, hits = np.arange(1, len(order)), np.cumsum(has_site[order])[:-1]
+    below = len(order) - above
+    rates = np.stack([hits / above, (has_site.sum() - hits) / below])
+    losses = ((entr(rates) + entr(1 - rates)) * [above, below]).sum(axis=0)
+    can_cut = (rates[0] > rates[1]) & (np.diff(response[order]) < 0) & (response[order[:-1]] > 0)
+    return float(response[order[np.where(can_cut, losses, np.inf).argmin()]]) if can_cut.any() else -math.inf
+
+
+def distinct(regulators: Sequence[Regulator], association: Association) -> list[Regulator]:
+    """Each motif once, with the best E-value of its versions, in the version whose sites go best with expression."""
+    if not regulators:
+        return []
+    ranked = sorted(regulators, key=lambda each: each.candidate.log_e_value)
+    counts = np.array([each.candidate.grown.sites.counts(len(each.is_target)) for each in ranked])
+    z_scores = association.z_scores(counts)
+    effects = z_scores / np.maximum(np.linalg.norm(z_scores, axis=1, keepdims=True), 1e-9)
+    are_alike = (correlations([each.motif for each in ranked]) > SAME_MOTIF) & (effects @ effects.T > SAME_MOTIF)
+    versions: dict[int, list[int]] = {}
+    for index, each in enumerate(ranked):
+        first = next(
+            (other for other in versions if are_alike[index, other] or _share_sites(each, ranked[other])), index
+        )
+        versions.setdefault(first, []).append(index)
+
+    strongest = np.abs(z_scores).argmax(axis=1)
+    signs = np.sign(z_scores[np.arange(len(ranked)), strongest])
+    log_p = association.log_p(np.minimum(counts, MAX_SITES), strongest, signs)
+    best = [ranked[min(indices, key=log_p.__getitem__)] for indices in versions.values()]
+    return [
+        each._replace(candidate=each.candidate._replace(log_e_value=ranked[first].candidate.log_e_value))
+        for each, first in zip(best, versions, strict=True)
+    ]
+
+
+def _share_sites(one: Regulator, other: Regulator) -> bool:
+    """Whether most of the narrower motif lies in the wider one, in most of the sites in the targets of either."""
+    first, second = (each.sites.where(each.is_target[each.sites.promoters]) for each in (one, other))
+    few, many = sorted((first, second), key=lambda sites: len(sites.starts))
+    reach, middles = max(few.width, many.width) / 2, many.starts + many.width / 2
+    before, after = (middles.searchsorted(few.starts + few.width / 2 + side) for side in (-reach, reach))
+    return bool(2 * np.count_nonzero(after > before) > len(few.starts))
+
+
+def significant(regulators: Sequence[Regulator]) -> list[Regulator]:
+    """Those that Benjamini and Hochberg's rule keeps, with their adjusted p-values. They come best first."""
+    log_e_values = np.array([each.candidate.log_e_value for each in regulators])
+    adjusted = np.minimum.accumulate((log_e_values - np.log(np.arange(1, len(regulators) + 1)))[::-1])[::-1]
+    return [
+        each._replace(motif=with_p_value(each.motif, log_p))
+        for each, log_p in zip(regulators, adjusted, strict=True)
+        if log_p < math.log(SIGNIFICANT)
+    ]

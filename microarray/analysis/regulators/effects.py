@@ -1,0 +1,95 @@
+"""What each motif does: its activity in each sample, the groups in which it is enriched, and its likely targets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from microarray.analysis.enrichment import benjamini_hochberg
+from microarray.analysis.regulators.association import MAX_SITES, Association, leading_axes, tallies_of
+from microarray.analysis.regulators.candidates import Regulator
+from microarray.analysis.regulators.regions import Promoters
+from microarray.analysis.regulators.responses import Memberships
+from microarray.core.arrays import Floats, Indices
+from microarray.core.sheets import Columns
+from microarray.core.table import Table
+from microarray.motif.common.sites import list_sites
+
+TARGET_HEADINGS = ("motif", "gene", "symbol", "sequence", "start", "end", "strand", "score", "site", "sites")
+
+
+def centred(values: Floats) -> Floats:
+    """Each gene's values minus their mean."""
+    observed = np.maximum(np.count_nonzero(~np.isnan(values), axis=1), 1)
+    deviations: Floats = values - (np.nansum(values, axis=1) / observed)[:, None]
+    return deviations
+
+
+def activities(counts: Indices, expression: Floats, covariates: Floats) -> Floats:
+    """For each motif and sample, the change in expression that one more site goes with (Bussemaker et al. 2001).
+
+    `counts` has a row for each motif. All are fitted together, so that none is credited with another's effect.
+    """
+    basis, sites = leading_axes(covariates), np.minimum(counts, MAX_SITES).T
+    fitted: Floats = np.linalg.pinv(sites - basis @ (basis.T @ sites), rcond=1e-6) @ expression
+    return fitted
+
+
+def group_log_p(counts: Indices, groups: Memberships, covariates: Floats) -> Floats:
+    """For each motif, and each cluster and module: the log p-value of so many sites in it."""
+    association = Association(groups.members.T.astype(float), covariates)
+    capped = np.minimum(counts, MAX_SITES)
+    tallies, sums = tallies_of(capped), (capped @ association.responses.T).T.copy()
+    by_group = [association.log_p_of_sums(tallies, row, group) for group, row in enumerate(sums)]
+    return np.reshape(by_group, sums.shape).T
+
+
+def enrichment_sheet(names: Sequence[str], counts: Indices, groups: Memberships, log_p: Floats) -> Columns:
+    """`motif_enrichment.tsv`: a row for each motif in each cluster and module."""
+    has_site, sizes, p_values = counts > 0, groups.members.sum(axis=1), np.exp(log_p).ravel()
+    with_site, expected = has_site.astype(float) @ groups.members.T, has_site.mean(axis=1, keepdims=True) * sizes
+    kinds, numbers = np.array([name.split() for name in groups.names], object).reshape(-1, 2).T
+    return Columns(
+        motif=np.repeat(np.array(names, object), len(sizes)),
+        group=np.tile(kinds, len(names)),
+        number=np.tile(numbers.astype(np.intp), len(names)),
+        promoters=np.tile(sizes, len(names)),
+        with_site=with_site.ravel().astype(np.intp),
+        fold=(with_site / np.where(expected > 0, expected, np.nan)).ravel(),
+        p_value=p_values,
+        q_value=benjamini_hochberg(p_values),
+    )
+
+
+def target_sheet(
+    regulators: Sequence[Regulator],
+    target_rows: Sequence[Indices],
+    activity: Floats,
+    table: Table,
+    places: Indices,
+    promoters: Promoters,
+) -> Columns:
+    """`targets.tsv`: each gene of each target promoter, with its best site. Those that follow the motif best lead."""
+    rows_out: list[tuple[Any, ...]] = []
+    for regulator, rows, profile in zip(regulators, target_rows, activity, strict=True):
+        sites = regulator.sites.where(regulator.is_target[regulator.sites.promoters])
+        sites = sites.where(np.lexsort((-sites.scores, sites.promoters)))
+        targets, firsts, numbers = np.unique(sites.promoters, return_index=True, return_counts=True)
+        bits = regulator.candidate.grown.log_odds / np.log(2)
+        best = list_sites(promoters.sequences, sites.starts[firsts], sites.reverse[firsts], bits, None)
+        fits, responses = _correlations(table.values[rows], profile), regulator.candidate.response[places[rows]]
+        for index in np.argsort(-fits * responses, kind="stable").tolist():
+            row, target = rows[index], targets.searchsorted(places[rows[index]])
+            names = regulator.motif.name, table.row_names[row], table.symbols[row]
+            evidence = int(numbers[target]), float(responses[index]), float(fits[index])
+            rows_out.append((*names, *best[target][:6], *evidence))
+    headings = (*TARGET_HEADINGS, "weight", "correlation")
+    return Columns.of(headings, map(list, zip(*rows_out, strict=True)) if rows_out else [[] for _ in headings])
+
+
+def _correlations(values: Floats, profile: Floats) -> Floats:
+    """Of each row with a profile, over the samples in which the row has a value."""
+    rows, profiles = centred(values), centred(np.where(np.isnan(values), np.nan, profile))
+    scales = np.sqrt(np.nansum(rows**2, axis=1) * np.nansum(profiles**2, axis=1))
+    correlations: Floats = np.nansum(rows * profiles, axis=1) / np.where(scales > 0, scales, np.inf)
+    return correlations

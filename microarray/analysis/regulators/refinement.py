@@ -1,0 +1,125 @@
+"""From a seed to the pattern, region and response that are most significant once all those choices are paid for."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from microarray.analysis.regulators import _consensus, consensus
+from microarray.analysis.regulators.association import MAX_SITES, Association
+from microarray.analysis.regulators.regions import Promoters, Region
+from microarray.analysis.regulators.seeds import Seed
+from microarray.core.arrays import Codes, Floats
+from microarray.native.threads import check_interrupt, map_tasks
+
+# So many of the choices with the best z-scores get the exact test.
+REGIONS_TESTED, RESPONSES_TESTED, COLUMNS_TESTED = 8, 6, 24
+PROMOTERS_PER_TASK = 1500
+
+
+class Refined(NamedTuple):
+    """A pattern whose sites in `region` go with high values of `sign` times a response."""
+
+    log_e_value: float  # the p-value, divided by the share of the significance level that these choices have
+    log_p: float
+    pattern: Codes
+    region: Region
+    response: int
+    sign: float
+    sites: Codes  # in each promoter's region
+    all_sites: Codes  # in each whole promoter
+
+
+class _Matches(NamedTuple):
+    sites: Codes  # by bin, strand and promoter
+    tallies: Floats  # for each column and choice of bases: the promoters with 0 to 3 sites
+    sums: Floats  # and the response, summed over the sites
+
+
+class Refiner:
+    """Climbs from seeds, against what is left of the responses. `penalties` are those of the responses."""
+
+    def __init__(self, promoters: Promoters, association: Association, penalties: Floats, threads: int) -> None:
+        self._promoters, self._association, self._penalties, self._threads = promoters, association, penalties, threads
+
+    def refine(self, seed: Seed) -> Refined:
+        """In turn, choose the region and the response, and change one column, until nothing gains."""
+        pattern, region, response = seed.pattern, seed.region, seed.response
+        best = None
+        while True:
+            matches = self._match(pattern, region, response)
+            current = self._place(pattern, matches.sites, response)
+            if best is not None and current.log_e_value >= best.log_e_value:
+                return best
+            best = current
+            if (best.region, best.response) != (region, response):
+                region, response = best.region, best.response
+                matches = self._match(pattern, region, response)
+            if (changed := self._change_column(best, matches)) is None:
+                return best
+            pattern = changed
+
+    def _place(self, pattern: Codes, sites: Codes, response: int) -> Refined:
+        """The best region for this response, and then the best response for that region."""
+        promoters, association = self._promoters, self._association
+        counts = np.minimum(promoters.by_region(sites), MAX_SITES)
+        z = association.z_scores(counts, [response])[:, 0]
+        regions = np.argsort(promoters.penalties - z**2 / 2, kind="stable")[:REGIONS_TESTED]
+        log_p = association.log_p(counts[regions], response, np.sign(z[regions]))
+        region = regions[np.argmin(log_p + promoters.penalties[regions])]
+
+        z = association.z_scores(counts[region : region + 1])[0]
+        responses = np.append(response, np.argsort(self._penalties - z**2 / 2, kind="stable")[:RESPONSES_TESTED])
+        signs = np.copysign(1, z[responses])
+        log_p = association.log_p(counts[[region] * len(responses)], responses, signs)
+        best = np.argmin(log_p + self._penalties[responses])
+        penalty = self._penalty(pattern) + promoters.penalties[region] + self._penalties[responses[best]]
+        choices = pattern, promoters.regions[region], int(responses[best]), float(signs[best])
+        return Refined(
+            log_p[best] + penalty, log_p[best], *choices, counts[region], sites.sum(axis=(0, 1), dtype=np.uint8)
+        )
+
+    def _change_column(self, best: Refined, matches: _Matches) -> Codes | None:
+        """The best pattern that differs in one column, if it is better. A column in a flank makes it wider."""
+        numbers = np.arange(MAX_SITES + 1)
+        tallies, sums = matches.tallies.reshape(-1, len(numbers)), matches.sums.ravel()
+        variances = np.maximum(tallies @ numbers**2 - (tallies @ numbers) ** 2 / len(self._promoters), 0)
+        padded = np.pad(best.pattern, _consensus.FLANK, constant_values=consensus.ANY)
+        is_same = (padded[:, None] == consensus.CHOICES).ravel()
+        z_scores = best.sign * sums / np.sqrt(np.where(variances > 0, variances, np.inf))
+        moves = np.argsort(np.where(is_same, np.inf, -z_scores), kind="stable")[:COLUMNS_TESTED]
+        moves = np.append(np.flatnonzero(is_same)[_consensus.FLANK], moves)  # staying put, which wins a tie
+        patterns = [_changed(padded, *divmod(move, len(consensus.CHOICES))) for move in moves]
+        log_p = self._association.log_p_of_sums(tallies[moves], sums[moves], best.response, best.sign)
+        winner = np.argmin(log_p + list(map(self._penalty, patterns)))
+        return patterns[winner] if winner else None
+
+    def _penalty(self, pattern: Codes) -> float:
+        is_too_wide = len(pattern) > _consensus.MAX_WIDTH
+        return math.inf if is_too_wide else consensus.penalty(pattern, self._promoters.sequences.strands)
+
+    def _match(self, pattern: Codes, region: Region, response: int) -> _Matches:
+        check_interrupt()
+        promoters, values = self._promoters, self._association.responses[response]
+        codes, offsets = promoters.sequences.codes, promoters.sequences.offsets
+        sites = np.zeros((promoters.bins, 2, len(promoters)), np.uint8)
+        shape = (len(pattern) + 2 * _consensus.FLANK, len(consensus.CHOICES))
+
+        def match_part(first: int) -> tuple[Floats, Floats]:
+            part, tallies, sums = slice(first, first + PROMOTERS_PER_TASK), np.zeros((*shape, 4)), np.zeros(shape)
+            where = offsets[first : part.stop + 1], pattern, promoters.bin_at, *region
+            _consensus.match(codes, *where, values[part], consensus.CHOICES, sites[..., part], tallies, sums)
+            return tallies, sums
+
+        parts = map_tasks(match_part, range(0, len(promoters), PROMOTERS_PER_TASK), self._threads)
+        tallies, sums = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
+        tallies[..., 0] = len(promoters) - tallies[..., 1:].sum(axis=-1)
+        return _Matches(sites, tallies, sums)
+
+
+def _changed(padded: Codes, column: int, choice: int) -> Codes:
+    """With another set of bases in one column, and without the free columns at the ends."""
+    pattern = padded.copy()
+    pattern[column] = consensus.CHOICES[choice]
+    kept = np.flatnonzero(pattern != consensus.ANY)
+    return pattern[kept[0] : kept[-1] + 1]

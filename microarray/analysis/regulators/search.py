@@ -1,0 +1,235 @@
+"""From clusters, modules and promoters to one list of regulators, and what each of them does."""
+
+import copy
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from microarray.analysis.gene_groups import Groups
+from microarray.analysis.regulators import effects
+from microarray.analysis.regulators.association import Association
+from microarray.analysis.regulators.candidates import Regulator, as_regulator, distinct, from_finder, significant
+from microarray.analysis.regulators.discovery import discover
+from microarray.analysis.regulators.known import KnownMotifs
+from microarray.analysis.regulators.regions import EITHER, FORWARD, REVERSE, Promoters
+from microarray.analysis.regulators.responses import by_promoter, cluster_responses, memberships_of, table_responses
+from microarray.cluster.ica import Modules
+from microarray.core.arrays import Indices, Sheet
+from microarray.core.clustering import UNASSIGNED
+from microarray.core.method import Provenance, citation_of, settings_of
+from microarray.core.motif import SIGNIFICANT, Motif, Motifs
+from microarray.core.phrases import counted
+from microarray.core.progress import Progress
+from microarray.core.sequences import Sequences
+from microarray.core.sheets import profile_sheet
+from microarray.core.table import Table
+from microarray.motif.common.given import require_alphabet
+from microarray.motif.common.inputs import encode
+from microarray.motif.common.sites import log10_p_value
+from microarray.motif.in_clusters import ClusterMotifs, Finder, checked_settings, motifs_in_clusters
+from microarray.native.threads import map_tasks, one_blas_thread
+
+# Of the significance level. The search of the whole table finds the most, so it gets as much as the other two.
+TABLE_SHARE, CLUSTER_SHARE, MODULE_SHARE = 0.5, 0.25, 0.25
+MIN_PROMOTERS = 40  # for the whole table's tests, whose p-values hold for large samples
+_STRANDS = {EITHER: "both", FORWARD: "+", REVERSE: "-"}
+
+
+class Subject(NamedTuple):
+    """What the search is about."""
+
+    table: Table
+    promoters: Sequences
+    places: Indices  # each row's promoter, or `UNMATCHED`
+    labels: Indices  # each promoter's cluster
+    clusters: int
+    modules: Modules | None  # of the table's rows
+
+
+class Regulators(NamedTuple):
+    """Motifs, best first, with the cluster that each is listed under."""
+
+    motifs: Motifs
+    clusters: Indices
+    details: Sheet  # further columns of motifs.tsv
+    sheets: Mapping[str, Sheet]
+    target_rows: Sequence[Indices]
+
+    def targets(self, table: Table) -> Groups:
+        """Each motif's likely targets among the table's genes."""
+        return Groups(table, [motif.name for motif in self.motifs], self.target_rows)
+
+
+NO_REGULATORS = Regulators(Motifs([]), np.empty(0, np.intp), {}, {}, [])
+
+
+def find_regulators(
+    subject: Subject,
+    finder: Finder,
+    settings: Mapping[str, Any],
+    whole_table: bool,
+    known: Sequence[Motif] | None,
+    *,
+    seed: int,
+    threads: int,
+    progress: Progress,
+    executor: Executor | None,
+) -> Regulators:
+    """Search each cluster with the `finder` and its `settings` and, if asked, the `whole_table` too."""
+    used, notes = checked_settings(finder, settings) | {"seed": seed}, []
+    if known is not None:
+        require_alphabet(known, subject.promoters.alphabet, "the promoters are")
+    if whole_table and not (subject.promoters.alphabet.is_nucleic and len(subject.promoters) >= MIN_PROMOTERS):
+        whole_table = False
+        notes.append(f"only the clusters were searched: the whole table needs {MIN_PROMOTERS} promoters of DNA or RNA")
+    in_clusters = motifs_in_clusters(
+        subject.promoters,
+        subject.labels,
+        finder,
+        settings,
+        seed=seed,
+        threads=threads,
+        progress=progress,
+        executor=executor,
+    )
+    with one_blas_thread():
+        search = _Search(subject, used, whole_table, seed, threads, progress)
+        if whole_table:
+            regulators = search.of_clusters(in_clusters, CLUSTER_SHARE) + search.of_table()
+            found = search.describe(significant(distinct(regulators, search.association)))
+        else:
+            found = search.describe(search.of_clusters(in_clusters, 1), in_clusters.clusters)
+        sheets = {**found.sheets, "known_motifs.tsv": search.known_sheet(known)} if known else found.sheets
+
+    recorded = {
+        name: used[name] for name, setting in settings_of(finder).items() if name in used and setting.is_recorded
+    }
+    motifs = dataclasses.replace(
+        found.motifs,
+        notes=(*in_clusters.notes, *notes),
+        procedure=search.procedure(whole_table, bool(known)),
+        provenance=Provenance(finder.__name__, citation_of(finder), recorded),
+    )
+    return found._replace(motifs=motifs, sheets=sheets)
+
+
+class _Search:
+    """The promoters and the responses, ready for every test."""
+
+    def __init__(
+        self,
+        subject: Subject,
+        settings: Mapping[str, Any],
+        whole_table: bool,
+        seed: int,
+        threads: int,
+        progress: Progress,
+    ) -> None:
+        self._subject, self._seed, self._threads, self._progress = subject, seed, threads, progress
+        shared = {name: settings[name] for name in ("strand", "mask_lowercase")}
+        sequences = encode(subject.promoters, 1, keep_copies=True, threads=threads, noun="promoter", **shared)
+        # Gene families count once. Divergent neighbours share a promoter on opposite strands, and both keep it.
+        self._promoters, self._with_copies = (
+            Promoters(sequences.without_copies(either_strand=False)),
+            Promoters(sequences),
+        )
+        self._covariates = self._promoters.composition()
+        self._groups = memberships_of(subject.labels, subject.clusters, subject.modules, subject.places)
+        self._responses = (
+            table_responses(subject.table.values, subject.places, self._groups, subject.modules, seed, threads)
+            if whole_table
+            else cluster_responses(self._groups)
+        )
+        self.association = Association(self._responses.values, self._covariates)
+
+    def of_clusters(self, found: ClusterMotifs, share: float) -> list[Regulator]:
+        """The motifs that a finder found in the clusters, given this share of the significance level."""
+        return [self._from_finder(*pair, share) for pair in zip(found.motifs, found.clusters.tolist(), strict=True)]
+
+    def of_table(self) -> list[Regulator]:
+        """The motifs that grow from k-mers."""
+        remaining, level = copy.copy(self.association), SIGNIFICANT * TABLE_SHARE
+        found = discover(self._promoters, self._responses, remaining, level, self._threads, self._progress)
+        shared = [each._replace(log_e_value=each.log_e_value - math.log(TABLE_SHARE)) for each in found]
+        return map_tasks(lambda each: as_regulator(each, self._promoters, self._with_copies), shared, self._threads)
+
+    def _from_finder(self, motif: Motif, group: int, share: float) -> Regulator:
+        log_e_value = log10_p_value(motif) * math.log(10) - math.log(share)
+        members, name = self._groups.members[group], self._groups.names[group]
+        candidate = from_finder(motif, log_e_value, members, name, self._promoters)
+        return as_regulator(candidate, self._promoters, self._with_copies)
+
+    def known_sheet(self, library: Sequence[Motif]) -> Sheet:
+        """`known_motifs.tsv`: each PWM of a library, against the response that it goes with best."""
+        known, names = KnownMotifs(list(library), self._promoters), self._responses.names
+        two_sided = np.array([not name.startswith("cluster") for name in names])
+        tests = (
+            known.tests(self.association, two_sided, threads=self._threads, progress=self._progress) if names else []
+        )
+        directions = ["high" if test.sign > 0 else "low" for test in tests]
+        return known.sheet(tests, {"response": [names[test.response] for test in tests], "direction": directions})
+
+    def describe(self, regulators: Sequence[Regulator], clusters: Indices | None = None) -> Regulators:
+        """Without `clusters`, each motif is listed under, and named after, the one in which it is most enriched."""
+        size, groups, bounds = len(self._promoters), self._groups, self._promoters.bounds.tolist()
+        counts = np.array([each.candidate.grown.sites.counts(size) for each in regulators], np.intp).reshape(-1, size)
+        log_p = effects.group_log_p(counts, groups, self._covariates)
+        if clusters is None:
+            clusters = (
+                log_p[:, : groups.clusters].argmin(axis=1) if groups.clusters else np.full(len(log_p), UNASSIGNED)
+            )
+            regulators = list(map(_renamed, regulators, _names(clusters)))
+        names = [each.motif.name for each in regulators]
+
+        table, places = self._subject.table, self._subject.places
+        activity = effects.activities(
+            counts, by_promoter(effects.centred(table.values), places, size), self._covariates
+        )
+        target_rows = [np.flatnonzero(np.append(each.is_target, False)[places]) for each in regulators]
+        regions = [each.candidate.region for each in regulators]
+        details: Sheet = {
+            "targets": list(map(len, target_rows)),
+            "nearest": [bounds[region.first] for region in regions],
+            "farthest": [bounds[region.last + 1] for region in regions],
+            "strand": [_STRANDS[region.strands] for region in regions],
+            "found_by": [each.candidate.origin for each in regulators],
+        }
+        sheets = {
+            "targets.tsv": effects.target_sheet(regulators, target_rows, activity, table, places, self._with_copies),
+            "motif_activity.tsv": profile_sheet({"motif": names}, table.column_names, activity),
+            "motif_enrichment.tsv": effects.enrichment_sheet(names, counts, groups, log_p),
+        }
+        return Regulators(Motifs([each.motif for each in regulators]), clusters, details, sheets, target_rows)
+
+    def procedure(self, whole_table: bool, has_library: bool) -> tuple[str, ...]:
+        """What was done beyond the search of each cluster, for a methods section."""
+        responses = counted(len(self._responses.names), "pattern")
+        searches = (
+            f"K-mers and spaced pairs were also tested against {responses} of expression (the genes' weights in "
+            "independent components and in modules, their clusters, and their mean and variability) by log-linear "
+            "regression, allowing for promoter composition, gene families and the motifs already found. The best were "
+            "refined, each with a range of positions and a strand, and grown into PWMs.",
+            "Each distinct motif is listed once. P-values are corrected for all the searches, and adjusted for a false "
+            "discovery rate of 5% among the motifs (Benjamini and Hochberg 1995).",
+        )
+        clusters_only = "P-values are corrected for the whole search and for the number of clusters."
+        activity = (
+            "A motif's activity in a sample is its coefficient in a regression of expression on the numbers of sites of "
+            "all the motifs (Bussemaker et al. 2001)."
+        )
+        library = f"Each PWM of the library was tested against {responses} of expression by log-linear regression."
+        return (*(searches if whole_table else [clusters_only]), activity, *([library] if has_library else []))
+
+
+def _names(clusters: Indices) -> list[str]:
+    """cluster3_2 is the second motif that is listed under cluster 3."""
+    ranks = [np.count_nonzero(clusters[: index + 1] == label) for index, label in enumerate(clusters)]
+    return [f"cluster{label + 1}_{rank}" for label, rank in zip(clusters.tolist(), ranks, strict=True)]
+
+
+def _renamed(regulator: Regulator, name: str) -> Regulator:
+    return regulator._replace(motif=dataclasses.replace(regulator.motif, name=name))

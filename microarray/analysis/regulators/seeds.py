@@ -1,0 +1,136 @@
+"""The k-mers and spaced pairs that go best with some response, from which patterns are refined."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from microarray.analysis.regulators import _seeds, consensus
+from microarray.analysis.regulators.association import Association
+from microarray.analysis.regulators.regions import Promoters, Region
+from microarray.core.arrays import Codes, Floats, Indices, Singles
+from microarray.core.progress import Progress
+from microarray.motif.common.kmers import Shape, reverse_complements
+from microarray.native.threads import check_interrupt, map_tasks
+
+# Gal4's spacer of 11 is the longest of the well-known ones.
+SHAPES = (*(Shape(k) for k in (8, 7, 6, 5)), *(Shape(6, spacer) for spacer in range(1, 12)))
+NULL_SHAPE = Shape(6)  # numerous enough for a precise median, and common enough for normal z-scores
+SEEDS_PER_SHAPE = 300  # bounds the work; a strong motif overlaps a hundred or so
+MIN_SCORE = 6.0  # z = 3.5, which refinement cannot raise to significance
+MEDIAN_CHI_SQUARE = 0.455  # with one degree of freedom
+_MEANS = np.linspace(-8, 8, 129)  # of a response over a k-mer's promoters, at which discounts are tabulated
+
+Int32s = NDArray[np.int32]
+
+
+class Seed(NamedTuple):
+    """A k-mer, with the response and the region in which it does best."""
+
+    pattern: Codes
+    response: int
+    region: Region
+    score: float  # minus the log p-value, roughly
+    promoters: Indices  # once for each bin with a match
+
+
+class Screen:
+    """Every k-mer's test against every response in every run of bins."""
+
+    def __init__(self, promoters: Promoters, association: Association, threads: int, progress: Progress) -> None:
+        self._promoters = promoters
+        count = len(association.responses)
+        self._blocks = _blocks(association)
+        self._discounts = np.ones((len(self._blocks) * _seeds.BLOCK, len(_MEANS)), np.float32)
+        self._discounts[:count] = [_tail_discounts(*association.histogram(response)) for response in range(count)]
+        found = map_tasks(self._best_seeds, SHAPES, threads, progress=progress, stage="Testing k-mers")
+        self.seeds = [seed for seeds in found for seed in seeds]
+
+    def inflation(self, response: int, region: Region, sites: Codes) -> float:
+        """How many times larger than chance z² is for an ordinary pattern that has such counts of sites.
+
+        Classes of genes differ a little in every k-mer, beyond what the covariates explain, so a motif must stand out
+        from the other k-mers (genomic control; Devlin and Roeder 1999). In real promoters, the excess halves with
+        each further letter, that is, it grows as the root of the variance.
+        """
+        bins = slice(region.first, region.last + 1)
+        sums, variances = self._null_sums[response, bins].sum(axis=0), self._null_variances[bins].sum(axis=0)
+        if not (occurs := variances > 0).any():
+            return 1.0
+        excess = max(np.median(sums[occurs] ** 2 / variances[occurs]) / MEDIAN_CHI_SQUARE - 1, 0)
+        return float(1 + excess * np.sqrt(sites.var() * len(sites) / np.median(variances[occurs])))
+
+    def _best_seeds(self, shape: Shape) -> list[Seed]:
+        sequences = self._promoters.sequences
+        codes = np.arange(4**shape.k)
+        merged = np.minimum(codes, reverse_complements(shape.k)) if sequences.both_strands else codes
+        kmers, numbers = np.unique(merged, return_inverse=True)
+        lists, with_match = self._list_by_bin(shape, numbers.astype(np.int32), len(kmers))
+        variances = (with_match * (1 - with_match / len(sequences))).astype(np.float32)
+
+        scores, choices = np.zeros(len(kmers), np.float32), np.zeros((len(kmers), 3), np.int32)
+        sums, kept_sums = np.empty((len(lists), len(kmers), _seeds.BLOCK), np.float32), []
+        for number, block in enumerate(self._blocks):
+            check_interrupt()
+            for (listed, starts), bin_sums in zip(lists, sums, strict=True):
+                _seeds.sum_responses(listed, starts, block, bin_sums)
+            first = number * _seeds.BLOCK
+            discounts = self._discounts[first : first + _seeds.BLOCK]
+            _seeds.keep_best(sums, variances, discounts, _MEANS[-1], MIN_SCORE, first, scores, choices)
+            if shape == NULL_SHAPE:
+                kept_sums.append(sums.transpose(2, 0, 1).copy())
+        if shape == NULL_SHAPE:
+            self._null_sums, self._null_variances = np.concatenate(kept_sums), variances
+
+        best = np.argsort(-scores, kind="stable")[: min(SEEDS_PER_SHAPE, np.count_nonzero(scores > MIN_SCORE))]
+        return [
+            Seed(
+                consensus.from_letters(shape.pattern(kmers[kmer], 4)),
+                int(choices[kmer, 0]),
+                Region(*choices[kmer, 1:].tolist(), self._promoters.whole.strands),
+                float(scores[kmer]),
+                promoters,
+            )
+            for kmer, promoters in zip(best, _promoters_of(best, choices, lists), strict=False)
+        ]
+
+    def _list_by_bin(self, shape: Shape, numbers: Int32s, count: int) -> tuple[list[tuple[Int32s, Indices]], Int32s]:
+        """For each bin, the k-mers of each promoter in turn, and the number of promoters with each k-mer."""
+        sequences, bounds = self._promoters.sequences, self._promoters.bounds
+        codes, offsets = sequences.kmers.codes(shape), sequences.offsets
+        edges = np.maximum(offsets[1:] - shape.span - bounds[:, None], offsets[:-1])
+        lists, with_match = [], np.zeros((len(bounds) - 1, count), np.int32)
+        for stops, firsts, counts in zip(edges, edges[1:], with_match, strict=False):
+            listed, starts = np.empty((stops - firsts).sum(), np.int32), np.empty(len(offsets), np.intp)
+            _seeds.list_kmers(codes, numbers, firsts, stops, listed, starts, counts, np.full(count, -1, np.int32))
+            lists.append((listed[: starts[-1]], starts))
+        return lists, with_match
+
+
+def _blocks(association: Association) -> list[Singles]:
+    """The responses, `BLOCK` at a time, with a row for each promoter."""
+    padded = np.pad(association.responses, ((0, -len(association.responses) % _seeds.BLOCK), (0, 0)))
+    return [np.ascontiguousarray(block.T) for block in np.split(padded, len(padded) // _seeds.BLOCK)]
+
+
+def _promoters_of(kmers: Indices, choices: Int32s, lists: list[tuple[Int32s, Indices]]) -> list[Indices]:
+    """For each of some k-mers, the promoters that have it in its chosen bins."""
+    ranks, promoters = [], []
+    for number, (listed, starts) in enumerate(lists):
+        rank_of = np.full(len(choices), -1, np.int16)
+        rank_of[kmers] = np.where((choices[kmers, 1] <= number) & (number <= choices[kmers, 2]), range(len(kmers)), -1)
+        entries = np.flatnonzero((rank_of >= 0).take(listed))
+        ranks.append(rank_of[listed[entries]])
+        promoters.append(np.repeat(np.arange(len(starts) - 1), np.diff(entries.searchsorted(starts))))
+    order = np.argsort(all_ranks := np.concatenate(ranks), kind="stable")
+    return np.split(np.concatenate(promoters)[order], np.cumsum(np.bincount(all_ranks, minlength=len(kmers))))
+
+
+def _tail_discounts(levels: Floats, fractions: Floats) -> Singles:
+    """For each of `_MEANS`, Chernoff's exponent over that of a normal response: below 1 in a long tail."""
+    tilts = np.sinh(np.linspace(-4, 4, 81))[:, None] / 2
+    exponents = tilts * levels
+    highest = exponents.max(axis=1, keepdims=True)
+    cumulants = highest + np.log(np.exp(exponents - highest) @ fractions[:, None])
+    rates, normal = (tilts * _MEANS - cumulants).max(axis=0), _MEANS**2 / 2
+    return np.minimum(np.divide(rates, normal, out=np.ones(len(rates)), where=normal > 0), 1).astype(np.float32)
