@@ -21,7 +21,7 @@ design <- model.matrix(~ condition + batch, s)
 y <- DGEList(x[s$sample])
 y <- calcNormFactors(y[filterByExpr(y, group = condition), , keep.lib.sizes = FALSE])
 test <- function(values, ...) topTable(eBayes(lmFit(values, design), ...), 2:10, Inf, sort.by = "none")
-logs <- log2(y$counts[1:300, ] + 1)
+logs <- log2(y$counts[1:300, ] + 1) * 1:3
 answer <- data.frame(id = rownames(y), voom = test(voom(y, design))$P.Value, plain = NA)
 answer$plain[1:300] <- test(logs)$P.Value
 answer[-1] <- signif(answer[-1], 5)

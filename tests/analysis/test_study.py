@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import fdtrc
 
 import microarray as ma
+from microarray.analysis.prepare import _prepare
 from microarray.analysis.prepare.changing import moderated_f
 from microarray.analysis.two_groups import up_and_down
 from microarray.io.table.symbols import read_symbols
@@ -56,9 +58,9 @@ def test_changing_genes_agree_with_voom(counts, sheet):
 
 
 def test_without_a_trend_the_test_is_limmas(counts, sheet):
-    """300 genes make one bin, so that the trend is flat."""
+    """300 genes make one bin, so that the trend is flat. They are stretched, so that their variances differ."""
     sheet, wanted = sheet[sheet["sample"] != "S08"], LIMMA.plain.dropna()
-    logs = np.log2(counts.to_frame().loc[wanted.index, sheet["sample"]].to_numpy() + 1)
+    logs = np.log2(counts.to_frame().loc[wanted.index, sheet["sample"]].to_numpy() + 1) * np.resize([1, 2, 3], (300, 1))
     conditions, blocks = sheet.groupby(["strain", "minute"]).ngroup().to_numpy(), pd.factorize(sheet.batch)[0]
     np.testing.assert_allclose(np.log(moderated_f(logs, conditions, blocks, None).p_values), np.log(wanted), atol=1e-3)
 
@@ -82,6 +84,12 @@ def test_p_values_are_uniform_where_nothing_changes(missing):
     values[random.random(values.shape) < missing] = np.nan
     p_values = moderated_f(values, np.arange(9) % 3, np.zeros(9, int), None).p_values
     np.testing.assert_allclose(np.nanquantile(p_values, [0.01, 0.05, 0.5]), [0.01, 0.05, 0.5], rtol=0.3)
+
+
+def test_f_tails_match_scipy():
+    f, df1, df2 = (axis.ravel() for axis in np.meshgrid([0, 0.01, 1, 2.5, 40, 900, np.nan], [1.0, 2, 11], [2.3, 30, 1e5]))
+    _prepare.f_tails(f, df1, df2, found := np.empty(len(f)))
+    np.testing.assert_allclose(found, fdtrc(df1, df2, f), rtol=1e-7, atol=1e-300)
 
 
 def test_no_change_is_a_stop():

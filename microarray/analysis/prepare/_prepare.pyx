@@ -1,6 +1,6 @@
-"""The loops of imputation, of quantile normalisation and of averaging replicates."""
+"""The loops of imputation, of quantile normalisation, of averaging replicates and of the F test."""
 
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, exp, fabs, lgamma, log, log1p, sqrt
 
 import numpy as np
 
@@ -125,3 +125,30 @@ def average_columns(
                 if cell == cell:
                     total, observed = total + cell, observed + 1
             out[row, group] = total / observed
+
+
+cdef double incomplete_beta(double a, double b, double x) noexcept nogil:
+    """The regularised function. Its continued fraction converges fast below the mean, and symmetry gives the rest."""
+    if not 0 < x < 1:
+        return x
+    return beta_fraction(a, b, x) if x < (a + 1) / (a + b + 2) else 1 - beta_fraction(b, a, 1 - x)
+
+
+cdef double beta_fraction(double a, double b, double x) noexcept nogil:
+    """Formula 8.17.22 of the NIST Digital Library of Mathematical Functions."""
+    cdef double term, fraction = 1, upper = 1, lower = 0  # Lentz's ratios of successive numerators and denominators
+    cdef Py_ssize_t step = 0, m
+    while fabs(upper * lower - 1) > 1e-13:
+        step += 1
+        m = step // 2
+        term = x * (-(a + m) * (a + b + m) if step % 2 else m * (b - m)) / ((a + step - 1) * (a + step))
+        upper, lower = 1 + term / upper, 1 / (1 + term * lower)
+        fraction *= upper * lower
+    return exp(lgamma(a + b) - lgamma(a) - lgamma(b) + a * log(x) + b * log1p(-x)) / (a * fraction)
+
+
+def f_tails(const double[::1] f, const double[::1] df1, const double[::1] df2, double[::1] out):
+    """The p-value of each F statistic. Importing SciPy for it would double the time that a whole study takes."""
+    cdef Py_ssize_t gene
+    for gene in range(f.shape[0]):
+        out[gene] = incomplete_beta(df2[gene] / 2, df1[gene] / 2, df2[gene] / (df2[gene] + df1[gene] * f[gene]))

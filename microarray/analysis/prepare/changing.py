@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from microarray.analysis.prepare import _prepare
 from microarray.core.arrays import Floats, Indices
 from microarray.core.errors import InputError
 from microarray.core.limits import require_memory
@@ -34,8 +35,6 @@ class _Fit(NamedTuple):
 
 def moderated_f(values: Floats, conditions: Indices, blocks: Indices, size_factors: Floats | None) -> Changes:
     """Test each row of logged values. Conditions and blocks are numbered from 0; counts come with size factors."""
-    from scipy.special import fdtrc
-
     observed = ~np.isnan(values)
     sizes = observed.sum(axis=1)
     levels = values.sum(axis=1, where=observed) / np.maximum(sizes, 1)
@@ -59,11 +58,12 @@ def moderated_f(values: Floats, conditions: Indices, blocks: Indices, size_facto
     variances = (prior_df * prior_variance + full.squares) / (prior_df + residual_df)
     tested_df = np.where(full.rank > null.rank, full.rank - null.rank, np.nan)
     f = np.maximum(null.squares - full.squares, 0) / tested_df / variances
-    p_values = fdtrc(tested_df, prior_df + residual_df, f)
+    p_values = np.empty(len(f))
+    _prepare.f_tails(f, tested_df, prior_df + residual_df, p_values)
 
     of_conditions, of_blocks = plain.effects
     typical_block = (of_blocks[:, blocks] * observed).sum(axis=1) / np.maximum(sizes, 1)
-    means = of_conditions + (levels + typical_block)[:, None]
+    means = (of_conditions + (levels + typical_block)[:, None]).round(6)  # the ridge blurs later digits
     return Changes(np.where(observed @ _indicators(conditions) > 0, means, np.nan), f, p_values)
 
 
@@ -123,12 +123,25 @@ def _precisions(expected: Floats, levels: Floats, squares: Floats, df: Floats) -
 
 def _prior(squares: Floats, df: Floats) -> tuple[float, float]:
     """The degrees of freedom and the variance of the prior, from the moments of the log variances (Smyth 2004, 6.2)."""
-    from scipy.special import digamma, polygamma
-
+    variances = _variances(squares, df)
     halves, places = np.unique(df[df > 0] / 2, return_inverse=True)
-    logs = np.log(_variances(squares, df)) - (digamma(halves) - np.log(halves))[places]
-    excess = logs.var(ddof=1) - polygamma(1, halves)[places].mean() if len(logs) > 1 else np.inf
-    # The prior cannot know more than all the genes together. Trigamma falls steadily, so a grid inverts it.
-    grid = np.geomspace(max(df.sum() / 2, 0.5), 0.01, 2000)
-    half = float(np.interp(excess, polygamma(1, grid), grid))
-    return 2 * half, float(np.exp(logs.mean() + digamma(half) - np.log(half)))
+    bias, scatter = _log_chi_square_moments(halves)
+    logs = np.log(variances) - bias[places]
+    excess = logs.var(ddof=1) - scatter[places].mean() if len(logs) > 1 else np.inf
+    if excess <= 0:  # the genes share one variance, which all of them together estimate
+        return float(df.sum()), float(variances.mean())
+    grid = np.geomspace(max(df.sum() / 2, 0.5), 0.01, 2000)  # the scatter rises steadily along it
+    bias, scatter = _log_chi_square_moments(grid)
+    half, own_bias = np.interp(excess, scatter, grid), np.interp(excess, scatter, bias)
+    return 2 * float(half), float(np.exp(logs.mean() + own_bias))
+
+
+def _log_chi_square_moments(halves: Floats) -> tuple[Floats, Floats]:
+    """The mean and variance of log(chi-square / df), given df / 2: digamma less the logarithm, and trigamma.
+
+    Their asymptotic series are taken ten steps up, where they are right to 1e-8, and brought back by recurrence.
+    """
+    steps, far = halves[:, None] + np.arange(10), halves + 10
+    digamma = np.log(far) - 1 / (2 * far) - 1 / (12 * far**2) + 1 / (120 * far**4) - (1 / steps).sum(axis=1)
+    trigamma = 1 / far + 1 / (2 * far**2) + 1 / (6 * far**3) - 1 / (30 * far**5) + (1 / steps**2).sum(axis=1)
+    return digamma - np.log(halves), trigamma
