@@ -56,7 +56,7 @@ def counts(frame):
 REPLICATES = {f"s{column}": f"group{column // 4:02}" for column in range(48)}
 STEPS = {  # our settings, and the same in pandas
     "quantiles": ({"quantile_normalize": True}, quantiles),
-    "counts": ({"transform": "counts"}, counts),
+    "counts": ({"transform": "counts", "min_count": 0}, counts),
     "merge ids": ({"merge_ids": True}, lambda frame: frame.groupby(level=0, sort=False).mean()),
     "replicates": ({"replicates": REPLICATES}, lambda frame: frame.T.groupby(REPLICATES).mean().T),
     "centre on medians": ({"center": "median"}, lambda frame: frame.sub(frame.median(axis=1), axis=0)),
@@ -108,7 +108,7 @@ def promoters_case():
 
 CASES = [
     impute_case("Gasch", gasch),
-    impute_case("5,000 x 50 with 30% gaps", partial(grouped_values, 5000, 50, 0.3)),
+    impute_case("5,000 x 50 with 30% missing", partial(grouped_values, 5000, 50, 0.3)),
     *(step_case(step, 60_000, 48) for step in STEPS),
     step_case("quantiles", 200, 20_000),
     step_case("centre on medians", 200_000, 8),

@@ -26,7 +26,7 @@ def up_and_down(table: Table) -> Clustering | None:
         ranks[sides == side] = (-np.abs(changes[sides == side])).argsort(kind="stable").argsort() + 1
     reference, other = table.design.conditions
     numbering = " and ".join(f"cluster {number} goes {way}" for number, way in enumerate(directions[order], 1))
-    clustering = profiles.clustering(
+    clustering: Clustering = profiles.clustering(
         labels,
         row_details={"log2_fold_change": changes, "rank": ranks},
         row_notes=dict(enumerate(directions[sides].tolist())),

@@ -199,8 +199,8 @@ class Table:
         return replace(self, values=self.values if values is None else values, steps=(*self.steps, step))
 
     def noting(self, *notes: str) -> "Table":
-        """The table with more `notes`."""
-        return replace(self, notes=(*self.notes, *notes))
+        """The table with more `notes`, none of them twice."""
+        return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
 
     def describe_cells(self, chosen: Flags) -> str:
         """The first few of some cells, by row and column."""

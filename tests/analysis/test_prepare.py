@@ -171,7 +171,7 @@ def test_every_step_leaves_the_input_alone_on_any_threads():
 
 def test_imputation_has_a_limit(monkeypatch):
     monkeypatch.setattr(impute, "MAX_COMPARISONS", 100)
-    with pytest.raises(LimitError, match="--most-variable"):
+    with pytest.raises(LimitError, match="most_variable"):
         prepare(incomplete(50, 4, 0.2), impute=3)
 
 

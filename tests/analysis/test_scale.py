@@ -132,14 +132,14 @@ def test_barely_counted_genes_are_set_aside():
     prepared = ma.prepare(counts)
     assert [(row.name, row.reason[:14]) for row in prepared.dropped] == [(n, "barely counted") for n in ("21", "22")]
     assert [len(ma.prepare(counts, min_count=count).dropped) for count in (0, 5, 50)] == [0, 1, 3]
-    with pytest.raises(ma.InputError, match="--min-count"):
+    with pytest.raises(ma.InputError, match="min_count"):
         ma.prepare(counts, min_count=1000)
 
 
 def test_doubt_stops():
     study = Study(500, 8, 4)
     for values in (100 * 2**study.logs * study.depths**2, (27 - study.logs).round()):
-        with pytest.raises(ma.InputError, match="--transform counts"):
+        with pytest.raises(ma.InputError, match="transform='counts'"):
             ma.prepare(values)
 
 

@@ -11,7 +11,7 @@ from scipy.special import fdtrc
 
 import microarray as ma
 from microarray.analysis.prepare import _prepare
-from microarray.analysis.prepare.changing import moderated_f
+from microarray.analysis.prepare.changing import is_matched_by_shuffles, moderated_f
 from microarray.analysis.two_groups import up_and_down
 from microarray.io.table.symbols import read_symbols
 
@@ -87,16 +87,30 @@ def test_p_values_are_uniform_where_nothing_changes(missing):
 
 
 def test_f_tails_match_scipy():
-    f, df1, df2 = (axis.ravel() for axis in np.meshgrid([0, 0.01, 1, 2.5, 40, 900, np.nan], [1.0, 2, 11], [2.3, 30, 1e5]))
+    f, df1, df2 = (
+        axis.ravel() for axis in np.meshgrid([0, 0.01, 1, 2.5, 40, 900, np.nan], [1.0, 2, 11], [2.3, 30, 1e5])
+    )
     _prepare.f_tails(f, df1, df2, found := np.empty(len(f)))
     np.testing.assert_allclose(found, fdtrc(df1, df2, f), rtol=1e-7, atol=1e-300)
 
 
 def test_no_change_is_a_stop():
     settings = {"samples": {"sample": NAMES, "copy": [name[-1] for name in NAMES]}, "group": "copy"}
-    with pytest.raises(ma.InputError, match="--changing all|changing=.all"):
+    with pytest.raises(ma.InputError, match="no gene changes at 5% FDR"):
         ma.prepare(factorial(), **settings)
     assert ma.prepare(factorial(), **settings, changing="all").shape == (200, 2)
+
+
+def test_a_change_must_beat_shuffles():
+    """Two odd samples shape many genes, which look changed whenever the two share a group."""
+    random = np.random.default_rng(5)
+    values = random.normal(size=(300, 12)) + np.outer(random.normal(0, 3, 300), [1, 1] + [0] * 10)
+    conditions, blocks = np.arange(12) // 4, np.zeros(12, int)
+    best = moderated_f(values, conditions, blocks, None).p_values.min()
+    assert is_matched_by_shuffles(best, values, conditions, blocks, None)
+    values[0] += 10 * conditions
+    best = moderated_f(values, conditions, blocks, None).p_values.min()
+    assert not is_matched_by_shuffles(best, values, conditions, blocks, None)
 
 
 def test_two_groups_go_up_and_down():

@@ -21,6 +21,12 @@ def test_layouts(tmp_path, text):
     assert read_groups(tmp_path / "groups") == {"a 1": "Treatment", "b": "ctl"}
 
 
+def test_cluster_0_is_no_group_only_in_our_own_file(tmp_path):
+    for header, wanted in (("id\tcluster\tfit", {"b": "1"}), ("id\tcluster\tscore", {"a": "0", "b": "1"})):
+        (tmp_path / "groups").write_text(f"{header}\na\t0\t\nb\t1\t0.5\n")
+        assert read_groups(tmp_path / "groups") == wanted
+
+
 def test_phases(data):
     groups = read_groups(data / "spellman800_phase.tsv")
     assert (len(groups), len(set(groups.values()))) == (800, 5)

@@ -13,6 +13,7 @@ from microarray.core.method import method
 from microarray.core.parameters import Axis, Choice, Data, Flag, Integer, Number, Several, Text, Threads
 from microarray.core.progress import Progress, silent
 from microarray.core.table import Table, TableLike, as_table
+from microarray.io.table.selection import Columns
 from microarray.native.threads import thread_count
 
 
@@ -31,9 +32,6 @@ Transform = Annotated[
         "log2 takes logarithms, counts scales for library size first, and auto chooses by what the values are.",
         ("auto", "none", "log2", "counts"),
     ),
-]
-Columns = Annotated[
-    Sequence[str] | None, Several("Samples to keep: names, numbers, ranges FIRST:LAST or patterns such as 'alpha*'.")
 ]
 MinCount = Annotated[int, Integer("Set aside genes that never reach this many reads; 0 keeps them all.", 0)]
 Samples = Annotated[
@@ -128,9 +126,9 @@ def prepare(
         table = select.with_chosen_columns(table, columns)
     if gene_annotation is not None:
         table = study.with_symbols(table, study.loaded(gene_annotation, "gene symbols"))
-    table, size_factors = study.designed(table, samples, replicates, roles, needs_groups=average or test), None
+    table = study.designed(table, samples, replicates, roles, needs_groups=average or test)
     if not table.is_prepared or (table.transform == "none" and transform in ("log2", "counts")):
-        table, size_factors = study.scaled_and_checked(table, transform, min_count, keep_samples=keep_samples)
+        table = study.scaled_and_checked(table, transform, min_count, keep_samples=keep_samples)
     if quantile_normalize:
         table = quantile_normalized(table, threads)
     if merge_ids:
@@ -139,7 +137,7 @@ def prepare(
     expressed = table
     if test:
         keeps_all = genes is not None or replicates is not None
-        table = study.by_condition(table, size_factors, changing or ("all" if keeps_all else None), average=average)
+        table = study.by_condition(table, changing or ("all" if keeps_all else None), average=average)
     elif average:
         table = merge.with_replicates_averaged(table)
     if genes is not None:

@@ -12,8 +12,10 @@ from microarray.analysis.prepare import _prepare
 from microarray.core.arrays import Floats, Indices
 from microarray.core.errors import InputError
 from microarray.core.limits import require_memory
+from microarray.native.random import stream
 from microarray.native.threads import one_blas_thread
 
+SHUFFLES = 49  # a design without meaning beats them all once in 50 times
 _MAX_BINS, _MIN_GENES_IN_A_BIN = 20, 200  # of the trend; a bin's mean is then right within about 2%
 _MIN_VARIANCE = 1e-5  # of the median, as in limma, so that equal replicates have a logarithm
 _RIDGE = 1e-9  # of a gene's total weight; it makes the equations solvable where effects cannot be told apart
@@ -65,6 +67,31 @@ def moderated_f(values: Floats, conditions: Indices, blocks: Indices, size_facto
     typical_block = (of_blocks[:, blocks] * observed).sum(axis=1) / np.maximum(sizes, 1)
     means = (of_conditions + (levels + typical_block)[:, None]).round(6)  # the ridge blurs later digits
     return Changes(np.where(observed @ _indicators(conditions) > 0, means, np.nan), f, p_values)
+
+
+def is_matched_by_shuffles(
+    best_p_value: float, values: Floats, conditions: Indices, blocks: Indices, size_factors: Floats | None
+) -> bool:
+    """Whether any of some shuffles of the conditions, within blocks, gives as low a p-value (Westfall and Young 1993).
+
+    Real genes are correlated and their noise is not normal, so the F test alone finds some gene in about one
+    in ten shuffles of a real time course.
+    """
+    random, seen = stream(0), {_partition(conditions)}
+    by_block = blocks.argsort(kind="stable")
+    for _ in range(SHUFFLES):
+        shuffled = np.empty_like(conditions)
+        shuffled[by_block] = conditions[np.lexsort((random.random(len(blocks)), blocks))]
+        if (partition := _partition(shuffled)) not in seen:
+            seen.add(partition)
+            if (moderated_f(values, shuffled, blocks, size_factors).p_values <= best_p_value).any():
+                return True
+    return False
+
+
+def _partition(labels: Indices) -> bytes:
+    """The same for two labellings that put the same samples together."""
+    return np.equal.outer(labels, labels).tobytes()
 
 
 def _indicators(labels: Indices) -> Floats:

@@ -83,7 +83,8 @@ def _unlike_the_others(values: Floats, correlations: Floats, conditions: Column)
     nearest = np.fmax.reduce(correlations, axis=1)
     replicate = np.fmax.reduce(np.where(np.equal.outer(conditions, conditions), correlations, np.nan), axis=1)
     has_replicate = ~np.isnan(replicate) & (np.asarray(conditions) != "")
-    own: Floats = np.where(has_replicate, replicate, nearest)
+    own = nearest.copy()
+    own[has_replicate] = replicate[has_replicate]
     if np.isnan(own).all():
         return []
     # Only in levels of expression must all samples agree. In ratios, the reference is rightly unlike the rest.

@@ -18,7 +18,8 @@ TITLE = "title"
 MAX_CLASSES = 20  # the most that the colours of an annotation bar can tell apart
 _GROUP_HEADING = re.compile(r"groups?|condition|treatment|class|label|cluster|phase")
 _TIME_HEADING = re.compile(r"(time(point)?|minutes?|hours?|days?|weeks?)|time(point)?(s|min|h|hrs?|d|hours|days)")
-_NUISANCE_HEADING = re.compile(r"(bio(logical)?)?rep(licate)?(id|number)?|batch|block|lane")
+_REPLICATE_HEADING = re.compile(r"(bio(logical)?)?rep(licate)?(id|number)?")
+_BLOCK_HEADINGS = ("batch", "block", "lane")  # they divide replicates, but are never the groups
 
 
 class Roles(NamedTuple):
@@ -96,12 +97,12 @@ def _candidates(factors: Factors, max_levels: int | None = None) -> list[str]:
 
 
 def _dividing(conditions: Sequence[object], factors: Factors, used: Sequence[str]) -> list[str]:
-    """The unused candidates that would divide some replicates, but for those that are named as nuisances."""
+    """The unused candidates that would divide some replicates, but for the numbers of the replicates themselves."""
     return [
         heading
         for heading in _candidates(factors)
         if heading not in (*used, TITLE)
-        and not _NUISANCE_HEADING.fullmatch(simplified(heading))
+        and not _REPLICATE_HEADING.fullmatch(simplified(heading))
         and len(set(zip(conditions, factors[heading], strict=True))) > len(set(conditions))
     ]
 
@@ -109,6 +110,7 @@ def _dividing(conditions: Sequence[object], factors: Factors, used: Sequence[str
 def _evident_roles(factors: Factors, given: Roles) -> Roles:
     """The only possible factor, or those headed as group and time, provided that no other divides their replicates."""
     taken = list(filter(None, (given.time, given.block)))
+    taken += [heading for heading in factors if simplified(heading) in _BLOCK_HEADINGS and heading not in taken]
     levels = factors[given.time] if given.time else [""] * len(factors[TITLE])
     offered = _dividing(levels, factors, taken)
     if not offered and not given.time:  # a study may lack replicates

@@ -98,7 +98,7 @@ def _is_code(code: float, values: Floats) -> bool:
     if _NINES.fullmatch(f"{code:.15g}"):
         return True
     repeated = np.count_nonzero((values == code).any(axis=1)) > 1
-    return repeated and len(np.unique(spaced_rows(values))) > _MIN_VALUES_BESIDE_A_CODE
+    return bool(repeated) and len(np.unique(spaced_rows(values))) > _MIN_VALUES_BESIDE_A_CODE
 
 
 def recognize(table: Table, *, is_unlogged: bool = False) -> Verdict:

@@ -1,7 +1,6 @@
 """Choosing the genes and samples to keep."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 
 import numpy as np
 
@@ -9,34 +8,16 @@ from microarray.analysis.prepare.scale import FLOOR
 from microarray.core.arrays import Flags, Floats
 from microarray.core.counts import MAX_LOG
 from microarray.core.errors import InputError
-from microarray.core.phrases import counted, listed
+from microarray.core.phrases import counted
 from microarray.core.table import Table
+from microarray.io.table.selection import selected
 from microarray.native.rows import summarize_rows
 
 
 def with_chosen_columns(table: Table, choices: Sequence[str]) -> Table:
     """The columns that some names, numbers, ranges or patterns stand for, in the order asked."""
-    names = list(table.column_names)
-    columns = list(dict.fromkeys(column for choice in choices for column in _columns_for(choice, names)))
-    return table.with_columns(columns).after(f"kept {len(columns):,} of {counted(len(names), 'column')}")
-
-
-def _columns_for(choice: str, names: list[str]) -> Sequence[int]:
-    first, _, last = choice.partition(":")
-    if named := _named(choice, names):
-        return named
-    if (starts := _named(first, names)) and (ends := _named(last, names)) and starts[0] <= ends[-1]:
-        return range(starts[0], ends[-1] + 1)
-    if matching := [column for column, name in enumerate(names) if fnmatchcase(name, choice)]:
-        return matching
-    raise InputError(f"no column is {choice!r}; the columns are {listed(names, 8)}")
-
-
-def _named(choice: str, names: list[str]) -> list[int]:
-    """A number is a position only where no column is named by one, so that 0:60 never mixes the two."""
-    if choice.isdecimal() and not any(name.isdecimal() for name in names):
-        return [int(choice) - 1] if 1 <= int(choice) <= len(names) else []
-    return [column for column, name in enumerate(names) if name == choice]
+    columns = selected(choices, table.column_names)
+    return table.with_columns(columns).after(f"kept {len(columns):,} of {counted(table.shape[1], 'column')}")
 
 
 def without_incomplete_rows(table: Table, max_fraction: float) -> Table:

@@ -71,7 +71,7 @@ def sheet_factors(table: Table, sheet: SampleSheet) -> tuple[Factors, list[str]]
         cells = [lines[sample][column] if sample in lines else "" for sample in range(table.shape[1])]
         heading = heading if heading and heading not in factors else f"column {column + 1 + (column >= ids)}"
         factors[heading] = ["" if cell in _UNKNOWN else cell for cell in cells]
-    unused = [name for name in names if name and not samples_named(name)]
+    unused = [name for name in names if name and not samples_named(name) and name not in table.dropped_columns.names]
     return factors, [f"{counted(len(unused), 'sample')} of the sheet not in the table: {listed(unused)}"] * bool(unused)
 
 

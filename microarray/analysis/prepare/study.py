@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from microarray.analysis.enrichment import benjamini_hochberg
 from microarray.analysis.prepare import merge, scale
-from microarray.analysis.prepare.changing import moderated_f
+from microarray.analysis.prepare.changing import Changes, is_matched_by_shuffles, moderated_f
 from microarray.analysis.prepare.checks import check_samples
 from microarray.analysis.prepare.design import TITLE, Roles, with_design
 from microarray.analysis.prepare.recognize import Scale, without_missing_codes
-from microarray.analysis.prepare.sheet import as_sample_sheet, own_factors, sheet_factors
-from microarray.core.arrays import Column, Flags, Floats
+from microarray.analysis.prepare.sheet import as_sample_sheet, own_factors, sheet_factors, without_replicate_numbers
+from microarray.core.arrays import Column, Floats
 from microarray.core.errors import InputError, ParameterError
 from microarray.core.matching import UNMATCHED, match_names
 from microarray.core.phrases import counted, listed
@@ -22,6 +23,7 @@ from microarray.core.table import Table, as_table
 from microarray.io.readers import reader_of
 
 DEFAULT_FDR = 0.05
+SURE_FDR = 1e-4  # a result this clear needs no shuffles: 300 of them on a real time course never came below 1e-3
 
 
 def loaded(data: Any, data_format: str) -> Any:
@@ -39,13 +41,16 @@ def designed(table: Table, samples: Any, replicates: Any, roles: Roles, *, needs
         factors, notes = sheet_factors(table, as_sample_sheet(loaded(data, "sample sheet"), keyword))
         named = (TITLE, *roles.group, roles.time, roles.block)
         factors, table = {name: own[name] for name in own if name in named} | factors, table.noting(*notes)
-    elif not (any(roles) or needs_groups) and (table.is_prepared or not own):
-        return table
+    elif not (any(roles) or needs_groups):
+        if table.is_prepared or not own:
+            return table
+        if 1 < (groups := len(set(without_replicate_numbers(own.get(TITLE, ()))))) <= table.shape[1] / 2:
+            table = table.noting(f"the titles name {groups} groups of replicates; --group title compares them")
     keeps_unlisted = replicates is not None or not needs_groups
     return with_design(table, factors, roles, needs_groups=needs_groups, keeps_unlisted=keeps_unlisted)
 
 
-def scaled_and_checked(table: Table, transform: str, min_count: int, *, keep_samples: bool) -> scale.Scaled:
+def scaled_and_checked(table: Table, transform: str, min_count: int, *, keep_samples: bool) -> Table:
     """The table on the log scale, with sample_qc.tsv. If samples have failed, the rest are scaled again."""
     table = without_missing_codes(table.without_infinities())
     verdict = scale.scale_of(table, transform)
@@ -69,12 +74,23 @@ def scaled_and_checked(table: Table, transform: str, min_count: int, *, keep_sam
     if named := [f"{name} ({remark})" for name, remark, is_out in remarks if remark and not is_out]:
         table = table.noting(f"{counted(len(named), 'doubtful sample')} flagged and kept: {listed(named)}")
     status = ["set aside" if is_out else "flagged" if remark else "ok" for _, remark, is_out in remarks]
-    sheet |= {"status": status, "note": sheet.pop("note")}
+    sizes = np.full(len(failed), np.nan)
+    sizes[~failed] = np.nan if scaled.size_factors is None else scaled.size_factors
+    sheet |= {"size_factor": sizes, "status": status, "note": sheet.pop("note")}
     applied = {Scale.LOGGED: "none", Scale.COUNTS: "counts"}.get(verdict.scale, "log2")
-    return scaled._replace(table=replace(table, transform=applied, sheets={**table.sheets, "sample_qc.tsv": sheet}))
+    return replace(table, transform=applied, sheets={**table.sheets, "sample_qc.tsv": sheet})
 
 
-def by_condition(table: Table, size_factors: Floats | None, fdr: float | str | None, *, average: bool) -> Table:
+def _size_factors(table: Table) -> Floats | None:
+    """Those that the counts were scaled by, if they were counts."""
+    if table.transform != "counts":
+        return None
+    checks = table.sheets["sample_qc.tsv"]
+    known = dict(zip(checks["sample"], np.nan_to_num(checks["size_factor"], nan=1), strict=True))
+    return np.array([known.get(name, 1) for name in table.column_names])
+
+
+def by_condition(table: Table, fdr: float | str | None, *, average: bool) -> Table:
     """Test the genes, keep those that change at an FDR (or "all"), and average the replicates.
 
     Without an FDR, the default applies if the design allows a test.
@@ -95,21 +111,36 @@ def by_condition(table: Table, size_factors: Floats | None, fdr: float | str | N
             raise InputError(f"{cause}, so no gene can be tested for change; leave out --changing")
         table = table.noting(f"{cause}, so no gene was tested for change")
     else:
-        means, f, p_values = moderated_f(table.values, conditions, blocks, size_factors)
-        table, kept = _with_changing(table, means, f, p_values, fdr or DEFAULT_FDR)
-        means = means[kept]
+        study = (table.values, conditions, blocks, _size_factors(table))
+        changes = moderated_f(*study)
+        means, fdrs = changes.means, _false_discovery_rates(changes.p_values)
+        level = fdr if isinstance(fdr, float) else DEFAULT_FDR
+        table = _with_test_results(table, changes, fdrs, level)
+        outcome = f"{np.count_nonzero(fdrs <= level):,} that change at {100 * level:g}% FDR"
+        if fdr == "all":
+            table = table.after(f"kept all the genes, among them {outcome}")
+        else:
+            lowest, advice = np.fmin.reduce(fdrs, initial=1), "check the design, or keep every gene with --changing all"
+            if lowest > level:
+                raise InputError(f"no gene changes at {100 * level:g}% FDR (the lowest is {lowest:.0%}); {advice}")
+            if lowest > SURE_FDR and is_matched_by_shuffles(np.nanmin(changes.p_values), *study):
+                raise InputError(f"no gene changes more clearly than with the samples' groups shuffled; {advice}")
+            tested, means = ~np.isnan(fdrs), means[fdrs <= level]
+            table = table.without_rows(~tested, "too few values to test for change")
+            table = table.without_rows(fdrs[tested] > level, f"not changing at {100 * level:g}% FDR")
+            table = table.after(f"kept the {outcome} (--changing all keeps the others)")
     return merge.with_replicates_averaged(table, means if design.blocks else None) if average else table
 
 
-def _with_changing(table: Table, means: Floats, f: Floats, p_values: Floats, limit: float | str) -> tuple[Table, Flags]:
-    """The genes that pass, with changing.tsv; and which rows they were."""
-    from microarray.analysis.enrichment import benjamini_hochberg
+def _false_discovery_rates(p_values: Floats) -> Floats:
+    tested, rates = ~np.isnan(p_values), np.full(len(p_values), np.nan)
+    rates[tested] = benjamini_hochberg(p_values[tested])
+    return rates
 
-    tested = ~np.isnan(p_values)
-    fdr = np.full(len(f), np.nan)
-    fdr[tested] = benjamini_hochberg(p_values[tested])
-    level = DEFAULT_FDR if isinstance(limit, str) else limit
-    passes = fdr <= level
+
+def _with_test_results(table: Table, changes: Changes, fdr: Floats, level: float) -> Table:
+    """The table with changing.tsv, in which two conditions are ranked by fold change and more by p-value."""
+    (means, f, p_values), passes = changes, fdr <= level
     if means.shape[1] == 2:
         name, sizes = "log2_fold_change", means[:, 1] - means[:, 0]
         order = np.lexsort((-sizes, ~passes))
@@ -129,21 +160,10 @@ def _with_changing(table: Table, means: Floats, f: Floats, p_values: Floats, lim
 
     assert table.design is not None
     blocking = f", allowing for {counted(len(set(table.design.blocks)), 'block')}" if table.design.blocks else ""
-    table = replace(table, sheets={**table.sheets, "changing.tsv": sheet}).after(
-        f"tested {counted(int(tested.sum()), 'gene')} for change between {means.shape[1]} conditions{blocking} "
+    return replace(table, sheets={**table.sheets, "changing.tsv": sheet}).after(
+        f"tested {counted(int(np.sum(f == f)), 'gene')} for change between {means.shape[1]} conditions{blocking} "
         "(moderated F test with a mean-variance trend; Smyth 2004, Law et al. 2014)"
     )
-    outcome = f"{passes.sum():,} that change at {100 * level:g}% FDR"
-    if isinstance(limit, str):
-        return table.after(f"kept all the genes, among them {outcome}"), np.ones_like(passes)
-    if not passes.any():
-        raise InputError(
-            f"no gene changes between the conditions at {100 * level:g}% FDR (the lowest is "
-            f"{np.fmin.reduce(fdr, initial=1):.0%}); check the sample sheet, or keep every gene with --changing all"
-        )
-    table = table.without_rows(~tested, "too few values to test for change")
-    table = table.without_rows(~passes[tested], f"not changing at {100 * level:g}% FDR")
-    return table.after(f"kept the {outcome} (--changing all keeps the others)"), passes
 
 
 def with_symbols(table: Table, symbols: Mapping[str, str]) -> Table:

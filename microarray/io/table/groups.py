@@ -53,11 +53,12 @@ def _is_comment(first_cell: str) -> bool:
 def read_groups(source: SourceLike) -> dict[str, str]:
     """The group of each name, from the first two columns or from those that a header marks as such.
 
-    `clusters.tsv` and most sample sheets will do. A name with an empty group is left out.
+    `clusters.tsv` and most sample sheets will do. A name with an empty group, or in no cluster, is left out.
     """
     rows, file = _numbered_rows(source)
     header = next((number for number, cells in list(rows.items())[:3] if _is_header(cells)), 0)
     name_column, group_column = _columns(rows[header]) if header else (0, 1)
+    unassigned = "0" if header and rows[header][:3] == ["id", "cluster", "fit"] else ""  # in clusters.tsv
     groups: dict[str, str] = {}
     for number, cells in rows.items():
         if number <= header:
@@ -65,7 +66,7 @@ def read_groups(source: SourceLike) -> dict[str, str]:
         if len(cells) <= max(name_column, group_column) or not cells[name_column]:
             raise InputError("expected a name and its group", file, number)
         name, group = cells[name_column], unicodedata.normalize("NFC", cells[group_column])
-        if group and groups.setdefault(name, group) != group:
+        if group not in ("", unassigned) and groups.setdefault(name, group) != group:
             raise InputError(f"{name} is put in both {groups[name]} and {group}", file, number)
     if not groups:
         raise InputError("expected two columns: a name and its group", file)

@@ -1,7 +1,8 @@
 """Reading the gene symbol of each id: from a GEO platform, a GSEA .chip, a GFF or two columns."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -9,10 +10,10 @@ from microarray.core.errors import InputError
 from microarray.core.phrases import listed
 from microarray.core.table import SYMBOL_HEADING
 from microarray.io.annotation.gff import read_genes
-from microarray.io.lines import Lines
+from microarray.io.lines import Lines, lines_of
 from microarray.io.source import SourceLike, as_source
 from microarray.io.table.spelling import split
-from microarray.io.table.workbook import read_lines
+from microarray.io.table.workbook import lines_in
 
 _GFF_LINE = re.compile(r"([^\t]*\t){3}\d+\t\d+\t[^\t]*\t[-+.?]\t")
 _OTHER_HEADINGS = ("gene_assignment", "ilmn_gene", "gene", "orf")  # of platforms without a column of symbols
@@ -23,13 +24,18 @@ _MAX_TITLE_LINES = 3
 def read_symbols(source: SourceLike) -> dict[str, str]:
     """The symbol of each id that has one. Several symbols of one id stay as written, as in `Hba1 /// Hba2`."""
     source = as_source(source)
-    lines = read_lines(source, None)
+    blocks = source.blocks()
+    first = next(blocks, b"")
+    if b"\0" in first[:1024]:  # a workbook. Text is not left to `lines_in`, which refuses a platform as no table.
+        lines = lines_in(first, blocks, source, None)
+    else:
+        lines = lines_of(source.as_utf8(chain([first], blocks)), source.name)
     symbols: dict[str, str] = {}
     for table in _tables(lines):
         if len(table) and _GFF_LINE.match(table[0]):
-            pairs = ((gene.name, gene.symbol) for gene in read_genes(source))
+            pairs: Iterable[tuple[str, str]] = ((gene.name, gene.symbol) for gene in read_genes(source))
         else:
-            pairs = (pair for pair in _pairs(table))
+            pairs = _pairs(table)
         for name, symbol in pairs:
             if symbol not in _NO_SYMBOL:
                 symbols.setdefault(name, symbol)
