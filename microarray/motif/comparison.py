@@ -148,6 +148,10 @@ def compare(
 
     Columns are compared by Euclidean distance. A p-value is the probability of so good a match to a motif of the same
     width whose columns are drawn at random from the library.
+
+    >>> gata, e_box = Motif("GATA", np.eye(4)[[2, 0, 3, 0, 0, 2]], 20), Motif("E", np.eye(4)[[1, 0, 1, 2, 3, 2]], 20)
+    >>> compare(gata, [e_box, gata]).name_of(gata)
+    'GATA'
     """
     queries, targets = as_motifs(motifs), as_motifs(known)
     if not targets:

@@ -1,8 +1,7 @@
-"""The motifs of each cluster, tested against the promoters of the other clusters."""
+"""The motifs of each cluster, tested against all other promoters, those of unassigned genes too."""
 
 import dataclasses
 import math
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -12,26 +11,27 @@ from typing import Any
 import numpy as np
 
 from microarray.core.arrays import Indices
+from microarray.core.clustering import UNASSIGNED
 from microarray.core.errors import ParameterError
 from microarray.core.method import settings_of
 from microarray.core.motif import SIGNIFICANT, Motif, Motifs
 from microarray.core.phrases import counted, listed
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import Sequences
-from microarray.motif._strings.control import control_nulls
-from microarray.motif._strings.plan import motif_widths, word_families
-from microarray.motif._strings.ranking import log_corrections
+from microarray.motif._strings.matched import Pool
+from microarray.motif._strings.vocabulary import choose_vocabulary, motif_widths
+from microarray.motif.common.encoded import EncodedSequences
+from microarray.motif.common.inputs import NothingToSearchError, encode, short_sequence_notes
 from microarray.motif.common.overlaps import resemble
-from microarray.motif.common.search import NothingToSearchError, Search, input_notes, prepare_search
 from microarray.motif.common.sites import log10_p_value, with_p_value
-from microarray.motif.strings import WordSearch, strings
+from microarray.motif.strings import POLISH_SENTENCE, count_sequences, search, strings
 from microarray.native.threads import map_tasks, thread_count
 
 Finder = Callable[..., Motifs]
 
-MOST_WORD_MOTIFS = 5  # in a cluster; the word search stops at the first that is not significant
-MOST_OTHER_MOTIFS = 3
-FEWEST_SEQUENCES = 2
+MAX_KMER_MOTIFS = 5  # in a cluster; the k-mer search stops at the first that is not significant
+MAX_OTHER_MOTIFS = 3  # each takes a whole search
+MIN_SEQUENCES = 2
 STAGE = "Searching clusters"
 
 
@@ -42,6 +42,7 @@ class ClusterMotifs:
     motifs: Sequence[Motif]
     clusters: Indices
     notes: tuple[str, ...] = ()
+    procedure: tuple[str, ...] = ()
 
     def of(self, cluster: int) -> list[Motif]:
         """The motifs of the cluster with this label."""
@@ -64,95 +65,93 @@ def motifs_in_clusters(
     P-values are corrected for the number of clusters searched too. A motif is named after its cluster,
     counting from 1: cluster3_2 is the second motif of label 2.
     """
-    threads, labels = thread_count(threads), np.asarray(labels)
+    threads, labels = thread_count(threads), np.maximum(labels, UNASSIGNED)
     settings = checked_settings(finder, settings or {})
-    narrowest = motif_widths(sequences.alphabet, settings["width"])[0]
-    members = {label: np.flatnonzero(labels == label) for label in np.unique(labels[labels >= 0]).tolist()}
-    prepare = partial(_searchable, sequences, narrowest, settings)
-    prepared = dict(zip(members, map_tasks(prepare, members.values(), threads), strict=True))
-    searches = {label: search for label, search in prepared.items() if search is not None}
+    min_width = motif_widths(sequences.alphabet, settings["width"])[0]
+    members = {label: np.flatnonzero(labels == label) for label in np.unique(labels).tolist()}
+    encoded = map_tasks(partial(_encoded, sequences, min_width, settings), members.values(), threads)
+    sets = {label: each for label, each in zip(members, encoded, strict=True) if each is not None}
+    searched = [label for label, each in sets.items() if label != UNASSIGNED and len(each) >= MIN_SEQUENCES]
 
-    notes = input_notes(sequences, narrowest)
-    if skipped := [label + 1 for label in members if label not in searches]:
+    notes = short_sequence_notes(sequences, min_width)
+    if skipped := [label + 1 for label in members if label not in (*searched, UNASSIGNED)]:
         notes.append(f"{counted(len(skipped), 'cluster')} had too little sequence to search: {listed(skipped)}")
-    if len(searches) == 1:
-        notes.append("with no other cluster to compare, motifs were tested against the Markov background")
+    if searched and len(sets) == 1:
+        notes.append("one cluster holds every promoter, so none was left to test it against, and no motif was sought")
+    if not searched or len(sets) == 1:
+        return ClusterMotifs([], np.empty(0, np.intp), tuple(notes))
 
-    if finder is strings and len(searches) > 1:
-        tasks = word_tasks(list(searches.values()), settings, threads, progress)
+    search_cluster: Callable[[int], list[Motif]]
+    if finder is strings:
+        # The k-mers of all promoters are counted once, and each cluster is tested against that pool.
+        largest = max(sets.values(), key=len)
+        vocabulary = choose_vocabulary(largest, settings["width"], settings["mismatches"], settings["spacer"])
+        pool = Pool.of(list(sets.values()), vocabulary, partial(count_sequences, vocabulary, threads, progress))
+        search_cluster = partial(_search_pool, pool, list(sets), settings, len(searched))
+        procedure = [vocabulary.description, "P-values carry Bonferroni's correction for the k-mers tried."]
+        procedure += [POLISH_SENTENCE] * settings["polish"]
     else:
         if "seed" in settings:
             settings["seed"] = seed
-        settings["threads"] = 1 if len(searches) >= threads else threads
-        tasks = finder_tasks(sequences, [members[label] for label in searches], finder, settings)
-    found = map_tasks(operator.call, tasks, threads, progress=progress, stage=STAGE, executor=executor)
-    return _gathered(dict(zip(searches, found, strict=True)), tuple(notes))
+        settings["threads"] = 1 if len(searched) >= threads else threads
+        search_cluster, procedure = partial(_call_finder, finder, settings, sequences, labels, len(searched)), []
+    found = map_tasks(search_cluster, searched, threads, progress=progress, stage=STAGE, executor=executor)
+    procedure.append(
+        f"The promoters of each of {counted(len(searched), 'cluster')} were tested against all the other promoters, "
+        "matched for length and GC content, and p-values were multiplied by the number of clusters."
+    )
+    return _gathered(dict(zip(searched, found, strict=True)), tuple(notes), tuple(procedure))
 
 
 def checked_settings(finder: Finder, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Every setting of the finder but the control."""
+    """Every setting of the finder but those that choose the control."""
     stated = {name: setting for name, setting in settings_of(finder).items() if name not in ("control", "genes")}
     for name in given.keys() - stated.keys():
         raise ParameterError(name, f"is not a setting of {finder.__name__} within clusters")
-    chosen = {"motifs": MOST_WORD_MOTIFS if finder is strings else MOST_OTHER_MOTIFS, **given}
+    chosen = {"motifs": MAX_KMER_MOTIFS if finder is strings else MAX_OTHER_MOTIFS, **given}
     return {name: setting.check(chosen.get(name, setting.default)) for name, setting in stated.items()}
 
 
-def _searchable(sequences: Sequences, narrowest: int, settings: Mapping[str, Any], members: Indices) -> Search | None:
-    if len(members) < FEWEST_SEQUENCES:
-        return None
+def _encoded(
+    sequences: Sequences, min_width: int, settings: Mapping[str, Any], members: Indices
+) -> EncodedSequences | None:
     shared = {name: settings[name] for name in ("background_order", "strand", "mask_lowercase")}
     try:
-        return prepare_search(sequences.take(members.tolist()), narrowest, **shared)
+        return encode(sequences.take(members.tolist()), min_width, **shared).in_content_order()
     except NothingToSearchError:
         return None
 
 
-def word_tasks(
-    searches: Sequence[Search], settings: Mapping[str, Any], threads: int, progress: Progress
-) -> list[Callable[[], list[Motif]]]:
-    """The word search of each cluster, with the words of all promoters counted once."""
-    alphabet, both_strands = searches[0].alphabet, searches[0].both_strands
-    length = sum(len(search.codes) for search in searches) / sum(len(search.sequences) for search in searches)
-    families = word_families(
-        alphabet, both_strands, length, *(settings[name] for name in ("width", "mismatches", "spacer"))
-    )
-    widths, corrections = motif_widths(alphabet, settings["width"]), log_corrections(families, len(searches))
-    return [
-        partial(_search_words, WordSearch(search, widths, null, corrections, null.counts), settings["motifs"])
-        for search, null in zip(searches, control_nulls(searches, families, threads, progress), strict=True)
-    ]
-
-
-def _search_words(word_search: WordSearch, wanted: int) -> list[Motif]:
-    return word_search.run(wanted, only_significant=True)[0]
-
-
-def finder_tasks(
-    sequences: Sequences, clusters: Sequence[Indices], finder: Finder, settings: Mapping[str, Any]
-) -> list[Callable[[], list[Motif]]]:
-    """A call of the finder for each cluster."""
-    return [partial(_call_finder, finder, settings, sequences, clusters, index) for index in range(len(clusters))]
+def _search_pool(pool: Pool, labels: list[int], settings: Mapping[str, Any], searches: int, label: int) -> list[Motif]:
+    null = pool.null_for(labels.index(label))
+    widths, limit = motif_widths(null.sequences.alphabet, settings["width"]), math.log(SIGNIFICANT / searches)
+    found = search(null.sequences, null, widths, settings["motifs"], settings["polish"], max_log_p_value=limit)
+    return [_corrected(each.motif, searches) for each in found]
 
 
 def _call_finder(
-    finder: Finder, settings: Mapping[str, Any], sequences: Sequences, clusters: Sequence[Indices], index: int
+    finder: Finder, settings: Mapping[str, Any], sequences: Sequences, labels: Indices, searches: int, label: int
 ) -> list[Motif]:
-    others = [member for other, members in enumerate(clusters) if other != index for member in members.tolist()]
-    control = sequences.take(others) if others else None
+    cluster, control = (sequences.take(np.flatnonzero(side).tolist()) for side in (labels == label, labels != label))
     distinct: list[Motif] = []
-    for motif in finder(sequences.take(clusters[index].tolist()), control=control, **settings):
-        corrected = with_p_value(motif, log10_p_value(motif) * math.log(10) + math.log(len(clusters)))
+    for motif in finder(cluster, control=control, **settings):
+        corrected = _corrected(motif, searches)
         if corrected.p_value < SIGNIFICANT and not any(resemble(motif, better) for better in distinct):
             distinct.append(corrected)
     return distinct
 
 
-def _gathered(by_label: Mapping[int, list[Motif]], notes: tuple[str, ...]) -> ClusterMotifs:
+def _corrected(motif: Motif, searches: int) -> Motif:
+    return with_p_value(motif, log10_p_value(motif) * math.log(10) + math.log(searches))
+
+
+def _gathered(by_label: Mapping[int, list[Motif]], notes: tuple[str, ...], procedure: tuple[str, ...]) -> ClusterMotifs:
     named = [
         (dataclasses.replace(motif, name=f"cluster{label + 1}_{rank}"), label)
         for label, motifs in by_label.items()
         for rank, motif in enumerate(sorted(motifs, key=log10_p_value), 1)
     ]
     named.sort(key=lambda pair: log10_p_value(pair[0]))
-    return ClusterMotifs([motif for motif, _ in named], np.array([label for _, label in named], np.intp), notes)
+    return ClusterMotifs(
+        [motif for motif, _ in named], np.array([label for _, label in named], np.intp), notes, procedure
+    )

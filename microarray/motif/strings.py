@@ -1,37 +1,46 @@
-"""Tompa's exhaustive search for words that more sequences hold than chance allows."""
+"""Tompa's exhaustive search for the k-mers that more sequences hold than chance allows."""
 
+import dataclasses
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Annotated
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from microarray.core.arrays import Codes, Sheet
+from microarray.core.arrays import Floats, Indices, Sheet
 from microarray.core.method import method
-from microarray.core.motif import SIGNIFICANT, Motif, Motifs
-from microarray.core.parameters import Integer, Span, SpanLike, Threads
+from microarray.core.motif import Motif, Motifs
+from microarray.core.parameters import Integer, Polish, Span, SpanLike, Threads
+from microarray.core.phrases import counted
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import Alphabet, SequencesLike, as_sequences
-from microarray.motif._strings.chances import MarkovNull
-from microarray.motif._strings.control import control_nulls
-from microarray.motif._strings.counting import Segments, segments_of
-from microarray.motif._strings.merging import Alignment, merge_words
-from microarray.motif._strings.plan import motif_widths, word_families
-from microarray.motif._strings.ranking import Null, log_corrections, rank_words
-from microarray.motif._strings.words import Counts, Family, Word
+from microarray.motif._strings.markov import MarkovNull
+from microarray.motif._strings.matched import MatchedNull, Pool
+from microarray.motif._strings.merging import Sites, matches_of, merge_into_pwm
+from microarray.motif._strings.ranking import Kmer, highest
+from microarray.motif._strings.vocabulary import Family, Vocabulary, choose_vocabulary, motif_widths
+from microarray.motif.common.calibration import CalibratedTest
+from microarray.motif.common.encoded import EncodedSequences
+from microarray.motif.common.erasing import find_and_erase
+from microarray.motif.common.inputs import encode_with_control, piece_length, piece_note
+from microarray.motif.common.kmers import Counts
 from microarray.motif.common.overlaps import resemble
-from microarray.motif.common.search import Search, cut_in_pieces, piece_length, piece_note, prepare_search
 from microarray.motif.common.settings import BackgroundOrder, Control, Genes, MaskLowercase, MotifCount, Strand, Width
-from microarray.motif.common.sites import SMALLEST_P_VALUE, build_motif, ranked_motifs
-from microarray.native.threads import check_interrupt, thread_count
+from microarray.motif.common.sites import SMALLEST_P_VALUE, build_motif, ranked_motifs, with_p_value
+from microarray.native.threads import map_tasks, thread_count
 
-LISTED_WORDS = 100
-FEWEST_TELLING_SEQUENCES = 4
-TRIES_PER_MOTIF = 4  # a word may lead back to an earlier motif
-LOG_SIGNIFICANT = math.log(SIGNIFICANT)
+LISTED_KMERS = 100
+TESTED_IN_NULL_SET = 20  # only the best counts there, and the quick scores seldom rank it lower
+TRIES_PER_MOTIF = 4  # a k-mer may lead back to an earlier motif
+MIN_SEQUENCES = 4  # fewer get a note
 
-Mismatches = Annotated[int | None, Integer("Substitutions allowed in a word, 0 or 1; by default both are tried.", 0, 1)]
+Null = MarkovNull | MatchedNull
+
+Mismatches = Annotated[
+    int | None, Integer("Substitutions allowed in a k-mer, 0 or 1; by default both are tried.", 0, 1)
+]
 Spacer = Annotated[
     SpanLike,
     Span("Letters between the two triplets of a spaced pair; 0 for no pairs. auto tries 1:20.", 0, 24, auto=True),
@@ -51,14 +60,15 @@ def strings(
     background_order: BackgroundOrder = None,
     strand: Strand = None,
     mask_lowercase: MaskLowercase = False,
+    polish: Polish = True,
     threads: Threads = None,
     progress: Progress = silent,
 ) -> Motifs:
-    """Find motifs by testing every short word.
+    """Find motifs by testing every k-mer.
 
-    Counts the sequences that hold each word of 5 to 8 bases, exactly or with one mismatch, and each spaced
-    pair such as CGG-N11-CCG. The most significant word, the words that overlap it and the flanks that
-    their sites share become one motif. words.tsv lists the best words.
+    Counts the sequences that hold each k-mer of 5 to 8 bases, exactly or with one mismatch, and each spaced pair
+    such as CGG-N11-CCG. As a last step, the most significant k-mer, those like it and the flanks that their sites
+    share are merged into a position weight matrix (PWM). words.tsv lists the best k-mers.
 
     In Python, that table is `sheets["words.tsv"]` of the result.
 
@@ -69,7 +79,7 @@ def strings(
     """
     given, threads = as_sequences(sequences), thread_count(threads)
     widths = motif_widths(given.alphabet, width)
-    search = prepare_search(
+    searched, others = encode_with_control(
         given,
         widths[0],
         control=control,
@@ -79,95 +89,159 @@ def strings(
         mask_lowercase=mask_lowercase,
         threads=threads,
     )
-    given = search.source
-    piece = piece_length(given, widths) if search.control is None else None
-    length = piece or len(search.codes) / len(given)
-    families = word_families(given.alphabet, search.both_strands, length, width, mismatches, spacer)
-    if search.control is None:
-        null: Null = MarkovNull(search.background)
-        counts = count_words(segments_in(search, search.codes, piece), families, threads, progress)
+    searched = searched.in_content_order()
+    piece = piece_length(searched.source, widths) if others is None else None
+    units = _in_pieces(searched, piece)
+    vocabulary = choose_vocabulary(units, width, mismatches, spacer)
+    if others is None:
+        null: Null = MarkovNull(units, vocabulary)
     else:
-        null = against_control = control_nulls([search, search.control], families, threads, progress)[0]
-        counts = against_control.counts
-    word_search = WordSearch(search, widths, null, log_corrections(families), counts, piece)
-    found, words = word_search.run(motifs, threads=threads, progress=progress)
-    if piece:
-        search = replace(search, notes=(*search.notes, piece_note(piece)))
-    elif len(given) < FEWEST_TELLING_SEQUENCES:
-        advice = "a word counts once in a sequence, so few sequences prove little; em and gibbs-motif count every site"
-        search = replace(search, notes=(*search.notes, advice))
-    return ranked_motifs(search, found, {"words.tsv": word_sheet(words, given.alphabet)})
+        null = Pool.of([units, others], vocabulary, partial(count_sequences, vocabulary, threads, progress)).null_for(0)
+
+    found: list[Found] = []
+    for each in search(searched, null, widths, motifs, polish, piece, threads, progress):
+        found.append(each)
+        progress("Finding motifs", len(found), motifs)
+    test = CalibratedTest(partial(_null_score, null), threads)
+    tested = [with_p_value(each.motif, test.log_p_value(-each.kmers[0].log_p_value)) for each in found]
+
+    notes = [POLISH_NOTE] * polish + ([piece_note(piece)] if piece else [])
+    if len(units) < MIN_SEQUENCES:
+        notes.append("a k-mer counts once in a sequence, so few sequences prove little; gibbs-motif counts every site")
+    if len(found) < motifs:
+        notes.append(f"found {counted(len(found), 'motif')} of the {motifs} asked for")
+    procedure = [vocabulary.description, test.description] + [POLISH_SENTENCE] * polish
+    searched = dataclasses.replace(
+        searched, notes=(*searched.notes, *notes), procedure=(*searched.procedure, *procedure)
+    )
+    return ranked_motifs(searched, tested, {"words.tsv": kmer_sheet(found[0].kmers if found else [], given.alphabet)})
 
 
-@dataclass(frozen=True, eq=False)
-class WordSearch:
-    """One set of sequences, with its words counted."""
-
-    search: Search
-    widths: Sequence[int]
-    null: Null
-    corrections: Mapping[Family, float]
-    counts: Mapping[Family, Counts]
-    piece: int | None = None  # the length of the pieces that count as sequences
-
-    def run(
-        self, wanted: int, *, only_significant: bool = False, threads: int = 1, progress: Progress = silent
-    ) -> tuple[list[Motif], list[Word]]:
-        """The motifs, each sought after erasing the last; and the best words before any erasing."""
-        codes, found = self.search.codes.copy(), list[Motif]()
-        segments = segments_in(self.search, codes, self.piece)
-        words = first_words = rank_words(segments, self.counts, self.null, self.corrections, LISTED_WORDS, threads)
-        for _ in range(wanted * TRIES_PER_MOTIF):
-            check_interrupt()
-            significant = [word for word in words if word.log_p_value < LOG_SIGNIFICANT]
-            if not (significant if only_significant else words):
-                break
-            whole = segments_in(self.search, codes) if self.piece else segments
-            sites, matches = merge_words(self.search, whole, words[0], significant[1:], self.widths, threads)
-            if len(sites.starts):
-                motif = build_motif(self.search, *sites, words[0].log_p_value, scores={"z": words[0].z})
-                if not any(resemble(motif, earlier) for earlier in found):
-                    found.append(motif)
-            progress("Motifs", len(found), wanted)
-            if len(found) == wanted:
-                break
-            erase(codes, self.search.alphabet, sites, matches)
-            segments = segments_in(self.search, codes, self.piece)
-            counts = count_words(segments, list(self.counts), threads)
-            words = rank_words(segments, counts, self.null, self.corrections, LISTED_WORDS, threads)
-        return found, first_words
+POLISH_NOTE = "as a last step, each best k-mer was merged with those like it into a PWM; --no-polish leaves that out"
+POLISH_SENTENCE = (
+    "As a last step beyond the published method, each best k-mer, those like it and the flanks that their sites share "
+    "were merged into a position weight matrix; the p-value remains the k-mer's."
+)
 
 
-def segments_in(search: Search, codes: Codes, piece: int | None = None) -> Segments:
-    """The runs of letters in the search's codes, or in a copy with sites erased; by sequence, or else by piece."""
-    if piece is None:
-        return segments_of(codes, search.offsets, search.alphabet.size, search.order)
-    bounds, cut = cut_in_pieces(search.offsets, piece), codes.copy()
-    cut[bounds[1:] - 1] = search.alphabet.size
-    return segments_of(cut, bounds, search.alphabet.size, np.arange(len(bounds) - 1))
+class Found(NamedTuple):
+    """A motif with Bonferroni's p-value, the best k-mers of its search, and what to erase before the next."""
+
+    motif: Motif
+    kmers: list[Kmer]
+    starts: Indices
+    lengths: Indices
 
 
-def count_words(
-    segments: Segments, families: Sequence[Family], threads: int, progress: Progress = silent
-) -> Mapping[Family, Counts]:
-    """For every word, the number of sequences that hold it."""
-    return {family: table[0] for family, table in segments.count_words(families, threads, progress).items()}
+def search(
+    sequences: EncodedSequences,
+    null: Null,
+    widths: Sequence[int],
+    wanted: int,
+    polish: bool,
+    piece: int | None = None,
+    threads: int = 1,
+    progress: Progress = silent,
+    max_log_p_value: float = math.inf,
+) -> Iterator[Found]:
+    """Up to so many distinct motifs, each sought after erasing the last."""
+
+    def find_motif(remaining: EncodedSequences) -> Found | None:
+        kmers = best_kmers(_in_pieces(remaining, piece), null, LISTED_KMERS, threads, progress)
+        if not kmers or kmers[0].log_p_value >= max_log_p_value:
+            return None
+        sites = matches = matches_of(remaining, kmers[0])
+        if polish:
+            sites = merge_into_pwm(remaining, kmers[0], widths)
+        motif = build_motif(
+            remaining, *_mostly_forward(remaining, sites), kmers[0].log_p_value, scores={"z": kmers[0].z}
+        )
+        lengths = np.repeat([sites.width, matches.width], [len(sites.starts), len(matches.starts)])
+        return Found(motif, kmers, np.append(sites.starts, matches.starts), lengths)
+
+    earlier: list[Motif] = []
+    for found in islice(find_and_erase(sequences, find_motif), wanted * TRIES_PER_MOTIF):
+        if found.motif.sites and not any(resemble(found.motif, motif) for motif in earlier):
+            earlier.append(found.motif)
+            yield found
+        if len(earlier) == wanted:
+            return
 
 
-def erase(codes: Codes, alphabet: Alphabet, *alignments: Alignment) -> None:
-    """Put non-letters in place of some sites."""
-    for sites in alignments:
-        codes[sites.starts[:, None] + np.arange(sites.width)] = alphabet.size
+def best_kmers(
+    sequences: EncodedSequences, null: Null, count: int, threads: int = 1, progress: Progress = silent
+) -> list[Kmer]:
+    """Tompa's three steps. Returns about the `count` most significant k-mers, the best first."""
+    vocabulary = null.vocabulary
+    observed = count_sequences(vocabulary, threads, progress, sequences)
+    kmers = shortlist(sequences, null, observed, count)
+    if not len(kmers):
+        return []
+    counts = observed[kmers]
+    expected, variances = null.moments(sequences, kmers)
+    z = z_scores(counts, expected, variances)
+
+    log_p_values = null.log_p_values(kmers, counts.astype(np.float64), expected) + vocabulary.log_corrections[kmers]
+    columns = (column.tolist() for column in (counts, expected, z, log_p_values))
+    tested = map(Kmer, *zip(*vocabulary.entries(kmers), strict=True), *columns)
+    # By p-value, since two or three chance matches give a rare k-mer a high z. Rounding settles ties on any processor.
+    return sorted(tested, key=lambda kmer: round(kmer.log_p_value, 4))
 
 
-def word_sheet(words: Sequence[Word], alphabet: Alphabet) -> Sheet:
-    """The words by falling z-score."""
-    words = sorted(words, key=lambda word: -round(word.z, 6))
+def count_sequences(
+    vocabulary: Vocabulary, threads: int, progress: Progress, sequences: EncodedSequences, groups: Indices | None = None
+) -> Counts:
+    """For every k-mer, the number of sequences with a match; with `groups`, in each of those."""
+
+    def count(family: Family) -> Counts:
+        codes, mismatch = vocabulary.codes(family), family.mismatches > 0
+        return counter.sequences_with(family.shape, codes, mismatch=mismatch, groups=groups)
+
+    counter = sequences.kmers
+    return np.hstack(map_tasks(count, vocabulary.families, threads, progress=progress, stage="Counting k-mers"))
+
+
+def shortlist(sequences: EncodedSequences, null: Null, observed: Counts, count: int) -> Indices:
+    """The k-mers that are worth the exact probabilities."""
+    scores = null.quick_scores(sequences, observed.astype(np.float32)) - null.vocabulary.log_corrections
+    return highest(np.where(observed > 0, scores, np.float32(-np.inf)), count)
+
+
+def z_scores(observed: Counts, expected: Floats, variances: Floats) -> Floats:
+    """Standard deviations by which each count exceeds its mean."""
+    z: Floats = (observed - expected) / np.sqrt(np.maximum(variances, 1e-12))
+    return z
+
+
+def kmer_sheet(kmers: Sequence[Kmer], alphabet: Alphabet) -> Sheet:
+    """`words.tsv`: the k-mers by falling z-score."""
+    kmers = sorted(kmers, key=lambda kmer: -round(kmer.z, 4))
     return {
-        "word": [alphabet.decode(word.pattern) for word in words],
-        "sequences": [word.sequences for word in words],
-        "expected": [word.expected for word in words],
-        "z": [word.z for word in words],
-        "mismatches": [word.family.mismatches for word in words],
-        "p_value": [max(math.exp(min(word.log_p_value, 0)), SMALLEST_P_VALUE) for word in words],
+        "word": [alphabet.decode(kmer.family.shape.pattern(kmer.code, alphabet.size)) for kmer in kmers],
+        "sequences": [kmer.sequences for kmer in kmers],
+        "expected": [kmer.expected for kmer in kmers],
+        "z": [kmer.z for kmer in kmers],
+        "mismatches": [kmer.family.mismatches for kmer in kmers],
+        "p_value": [max(math.exp(min(kmer.log_p_value, 0)), SMALLEST_P_VALUE) for kmer in kmers],
     }
+
+
+def _null_score(null: Null, random: np.random.Generator) -> float:
+    drawn = null.draw(random)
+    kmers = best_kmers(drawn.sequences, drawn, TESTED_IN_NULL_SET)
+    return -kmers[0].log_p_value if kmers else -math.inf
+
+
+def _in_pieces(sequences: EncodedSequences, length: int | None) -> EncodedSequences:
+    """Taking the pieces parts them with non-letters, so that each is a sequence of its own."""
+    if length is None:
+        return sequences
+    pieces = sequences.in_pieces(length)
+    return pieces.take(np.arange(len(pieces)))
+
+
+def _mostly_forward(sequences: EncodedSequences, sites: Sites) -> Sites:
+    """Reverse-complemented if the sites, as given, favour the reverse strand by over two standard deviations."""
+    reverse = sequences.in_source(*sites)[1]
+    is_reversed = 2 * int(reverse.sum()) - len(reverse) > 2 * math.sqrt(len(reverse))
+    return sites._replace(reverse=sites.reverse ^ is_reversed)

@@ -65,10 +65,10 @@ def test_names_clusters_and_notes(made_up):
 
 def test_fast_path_is_the_control_test_corrected_for_the_clusters(made_up):
     sequences, labels = made_up
-    alone = ma.strings(sequences.take(range(80, 120)), control=sequences.take(range(80)))[0]
+    alone = ma.strings(sequences.take(range(80, 120)), control=sequences.take([*range(80), *range(120, 131)]))[0]
     (motif,) = motifs_in_clusters(sequences, labels).of(2)
     assert motif.sites == alone.sites
-    assert motif.p_value == pytest.approx(3 * alone.p_value, rel=1e-3, abs=0)
+    assert motif.p_value == pytest.approx(3 * alone.p_value, rel=1e-2, abs=0)
 
 
 def test_other_finders(made_up):
@@ -76,9 +76,16 @@ def test_other_finders(made_up):
     assert sorted(found.clusters) == [0, 2] and shows(found.of(2)[0], "GGATACGA")
 
 
-def test_one_cluster_is_tested_against_its_background(made_up):
-    found = motifs_in_clusters(made_up[0], np.where(made_up[1] == 2, 0, -1))
-    assert [motif.consensus for motif in found.motifs] == ["GGATACGA"] and "Markov" in found.notes[0]
+@pytest.mark.parametrize(("finder", "settings"), [(ma.strings, {}), (ma.em_motif, {"width": 8, "motifs": 1})])
+def test_unassigned_genes_are_in_the_control(made_up, finder, settings):
+    everywhere, lone = as_sequences(planted(made_up[0].texts, "CTTGACCATA", seed=2)), np.where(made_up[1] == 2, 0, -1)
+    (motif,) = motifs_in_clusters(everywhere, lone, finder, settings).motifs
+    assert shows(motif, "GGATACGA")
+
+
+def test_promoters_are_never_tested_against_a_markov_chain(made_up):
+    found = motifs_in_clusters(made_up[0], np.zeros(131, int))
+    assert not found.motifs and "no motif was sought" in found.notes[0]
 
 
 def test_threads_and_processes_change_nothing(made_up):

@@ -9,19 +9,14 @@ _CELL = re.compile(r'"[^"]*"|[^\s,;]+')
 
 
 def read_gene_list(source: SourceLike) -> list[str]:
-    """The names in a file, as `gene_list_in` finds them."""
-    source = as_source(source)
-    return gene_list_in(source.read_text(), source.name)
-
-
-def gene_list_in(text: str, file: str) -> list[str]:
     """Each name once: from the first column of a table, or else all that lines, commas or spaces separate.
 
     A column that only numbers the rows, as R and pandas write it, is passed over. A heading counts as a name.
     """
-    lines = [line for line in text.split("\n") if not line.startswith("#")]
+    source = as_source(source)
+    lines = [line for line in source.read_text().split("\n") if not line.startswith("#")]
     if any(line.startswith(">") for line in lines):
-        raise InputError("expected a list of gene names, but this looks like FASTA", file)
+        raise InputError("expected a list of gene names, but this looks like FASTA", source.name)
     has_tabs = any("\t" in line.strip() for line in lines)
     split = (line.split("\t") if has_tabs else _CELL.findall(line) for line in lines)
     rows = [row for row in ([cell.strip().strip('"') for cell in cells] for cells in split) if any(row)]
@@ -30,5 +25,5 @@ def gene_list_in(text: str, file: str) -> list[str]:
         is_numbered = any(firsts == list(map(str, range(start, start + len(firsts)))) for start in range(3))
         rows = [row[1:2] if is_numbered else row[:1] for row in rows]
     if not (names := [name for row in rows for name in row if name]):
-        raise InputError("the file names no gene", file)
+        raise InputError("the file names no gene", source.name)
     return list(dict.fromkeys(names))

@@ -1,15 +1,9 @@
-from microarray.core.arrays import Codes, Floats, Indices
-from microarray.motif._strings.words import Counts
+import numpy as np
+from numpy.typing import NDArray
 
-def absorb(
-    spellings: Codes,
-    transitions: Floats,
-    next_context: Counts,
-    contexts_inside: int,
-    table: Counts,
-    masses: Floats,
-    log_misses: Floats,
-) -> None: ...
-def add_chances(
-    log_misses: Floats, segments: Indices, classes: Indices, expected: Floats, variances: Floats
-) -> None: ...
+from microarray.core.arrays import Codes, Floats, Indices
+
+def log_misses(
+    matches: Codes, transitions: Floats, next_context: NDArray[np.int32], short_contexts: int, max_length: int
+) -> Floats: ...
+def sum_over_sequences(log_misses: Floats, lengths: Indices, owners: Indices) -> tuple[Floats, Floats]: ...

@@ -1,197 +1,139 @@
-"""From a word and those that overlap it to one alignment of sites, with the flanks that they share."""
+"""From the matches of the best k-mer to a PWM: k-mers like it are merged in, and the flanks that they share added."""
 
-import itertools
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from microarray.core.arrays import Codes, Flags, Floats, Indices
-from microarray.motif._strings.counting import Segments
-from microarray.motif._strings.words import Family, Word
+from microarray.motif._strings.ranking import Kmer
+from microarray.motif._strings.vocabulary import matching_codes
 from microarray.motif.common.background import Background
-from microarray.motif.common.overlaps import Overlap, overlap
-from microarray.motif.common.search import Search
-from microarray.motif.common.sites import HASH_BASE, held_out_log_odds, letter_counts, site_letters
-from microarray.native.threads import map_tasks
+from microarray.motif.common.encoded import EncodedSequences
+from microarray.motif.common.kmers import with_one_mismatch
+from microarray.motif.common.sites import held_out_log_odds, letter_counts, site_letters
 
-MOST_MERGED = 30
-PSEUDOCOUNT = 0.25  # in all, for a column
-REACH = 12  # flanking columns to look at, on each side
-LEAST_FLANK_NATS = 0.17  # for each site
-FEWEST_UNANIMOUS = 5  # sites
-GAP_DISCOUNT = 0.5  # a dull column between telling ones costs less than an edge must earn
-SMOOTHINGS = ((0.3, 0.1, 0.03), (0.03, 0.01, 0.0))  # share of background in the matrix, at each step of two fits
+FLANK = 12  # columns to look at on each side: the other half of a bacterial site lies within a turn of the helix
+MIN_INFORMATION = 0.25 * math.log(2)  # a quarter of a bit; among thousands of sites, any slight bias is significant
+MIN_EDGE_EVIDENCE = math.log(50)  # a Bayes factor that five agreeing sites pass, and about one chance column in 500
+# At each step of EM, the weight of the background in the PWM, against that of the sites. A PWM of exact matches alone
+# would never let in another k-mer, so it starts out smooth. These values are from benchmarks/accuracy_finders.py.
+SMOOTHINGS, PSEUDOCOUNT, ROUNDS = (0.3, 0.1, 0.01), 0.25, 2
 
 
-class Alignment(NamedTuple):
+class Sites(NamedTuple):
     """Sites of one width, by their leftmost positions and strands."""
 
     starts: Indices
     reverse: Flags
     width: int
 
-    def take(self, chosen: Flags | Indices) -> "Alignment":
+    def take(self, chosen: Flags | Indices) -> "Sites":
         """Some of the sites."""
-        return Alignment(self.starts[chosen], self.reverse[chosen], self.width)
+        return Sites(self.starts[chosen], self.reverse[chosen], self.width)
 
-    def widened(self, before: int, after: int) -> "Alignment":
-        """With more columns, before and after as the motif reads."""
-        return Alignment(self.starts - np.where(self.reverse, after, before), self.reverse, self.width + before + after)
-
-    def mostly_forward(self) -> "Alignment":
-        """Turned round if clearly more of the sites lie on the reverse strand."""
-        excess = 2 * int(self.reverse.sum()) - len(self.reverse)
-        return self._replace(reverse=~self.reverse) if excess > 2 * math.sqrt(len(self.reverse)) else self
+    def widened(self, before: int, after: int) -> "Sites":
+        """With more columns, or fewer, before and after as the motif reads."""
+        return Sites(self.starts - np.where(self.reverse, after, before), self.reverse, self.width + before + after)
 
 
-class Pool(NamedTuple):
-    """The possible sites, in order of position: the matches of a seed word and of the words that overlap it."""
-
-    cores: Alignment  # where the seed lies
-    reach: int  # columns on each side of the core, in `letters` and `is_real`
-    letters: Codes  # those that count
-    is_real: Flags  # whether the sequence has a letter there, masked or not
-    agreement: Indices  # letters in common with the seed
-    lots: Floats  # to break ties, as between the strands of a palindrome, without favouring a letter or strand
+def matches_of(sequences: EncodedSequences, kmer: Kmer) -> Sites:
+    """The windows that match a k-mer. One that matches on both strands is listed once."""
+    codes = matching_codes(kmer.family, np.array([kmer.code]), sequences.alphabet.size)[0]
+    starts, reverse = sequences.kmers.find(kmer.family.shape, codes)
+    return Sites(starts, reverse, kmer.family.shape.span).take(np.diff(starts, prepend=-1) > 0)
 
 
-def merge_words(
-    search: Search, segments: Segments, seed: Word, others: Sequence[Word], widths: Sequence[int], threads: int
-) -> tuple[Alignment, Alignment]:
-    """The sites of the motif around a seed word, at one of the widths; and every match of the seed."""
-    pool = possible_sites(search, segments, seed, others, max(REACH, widths[0] - seed.family.span), threads)
-    is_match = pool.agreement >= seed.family.letters - seed.family.mismatches
-    is_exact = pool.agreement == seed.family.letters
-    seed_columns = pool.reach + np.flatnonzero(seed.pattern < search.alphabet.size)
-    windows = segments.windows(seed.family.span).sum() * (1 + search.both_strands)
+def merge_into_pwm(sequences: EncodedSequences, kmer: Kmer, widths: Sequence[int]) -> Sites:
+    """The sites of the motif around a k-mer, at one of the widths, from among the windows within one mismatch of it."""
+    shape, size, background = kmer.family.shape, sequences.alphabet.size, sequences.background
+    similar = with_one_mismatch(np.array([kmer.code]), size, shape.k)[0]
+    candidates, flank = Sites(*sequences.kmers.find(shape, similar), shape.span), max(FLANK, widths[0] - shape.span)
+    letters, is_inside = _letters_around(sequences, candidates, flank)
+    pattern = shape.pattern(kmer.code, size)
+    core = flank + np.flatnonzero(pattern < size)
+    mismatches = (letters[:, core] != pattern[pattern < size]).sum(axis=1)
+    is_match, windows = mismatches <= kmer.family.mismatches, sequences.kmers.windows(shape).sum() * sequences.strands
 
-    chosen = _best_of_overlapping(pool.cores, pool.agreement + pool.lots, is_match)
-    columns, telling = choose_columns(search, pool, chosen, seed_columns, widths)
-    for smoothings in SMOOTHINGS:
-        fits = pool.is_real[:, columns].all(axis=1)
+    is_site = _best_of_overlapping(candidates, -mismatches.astype(np.float64), is_match)
+    columns, is_informative = _choose_columns(letters[is_site], is_inside[is_site], background, core, widths)
+    for _ in range(ROUNDS):
+        fits = is_inside[:, columns].all(axis=1)
         if not (fits & is_match).any():
             break
-        odds = site_odds(search.background, pool.letters[:, columns], telling, chosen, windows, smoothings)
-        # Likelier a site than not; but a weak motif keeps the better half of its seed's matches.
-        is_site = is_exact | (odds > 0) | (is_match & (odds > np.median(odds[is_match & fits]) - 1e-9))
-        chosen = _best_of_overlapping(pool.cores, odds + pool.lots, fits & is_site)
-        columns, telling = choose_columns(search, pool, chosen, seed_columns, widths)
-    sites = pool.cores.take(chosen & pool.is_real[:, columns].all(axis=1))
-    sites = sites.widened(pool.reach - columns[0], columns[-1] - seed_columns[-1])
-    return sites.mostly_forward(), pool.cores.take(is_match)
+        odds = _site_odds(letters[:, columns], is_informative, is_site, background, windows)
+        # A site is likelier than not; but a weak motif keeps the better half of its k-mer's matches.
+        is_likely = (odds > 0) | (is_match & (odds >= np.median(odds[is_match & fits])))
+        is_site = _best_of_overlapping(candidates, odds, fits & is_likely)
+        columns, is_informative = _choose_columns(letters[is_site], is_inside[is_site], background, core, widths)
+    sites = candidates.take(is_site & is_inside[:, columns].all(axis=1))
+    return sites.widened(flank - columns.start, columns.stop - flank - shape.span)
 
 
-def possible_sites(
-    search: Search, segments: Segments, seed: Word, others: Sequence[Word], reach: int, threads: int
-) -> Pool:
-    """The matches of the seed, and of the best of the other words that overlap it."""
-    pattern, size = seed.pattern, search.alphabet.size
-    overlaps = ((word, overlap(pattern, word.pattern, size, search.both_strands)) for word in others)
-    merged = itertools.islice(((word, place) for word, place in overlaps if place), MOST_MERGED)
-    cores = occurrences(segments, seed, [(seed, Overlap(0, False)), *merged], threads)
-    letters, is_real = _contexts(search, cores.widened(reach, reach))
-    core = letters[:, reach:-reach]
-    agreement = ((core == pattern) & (pattern < size)).sum(axis=1) * (core < size).all(axis=1)
-    lots = (letters @ np.cumprod(np.full(letters.shape[1], HASH_BASE))) % 1009 * 1e-9
-    return Pool(cores, reach, letters, is_real, agreement, lots)
-
-
-def occurrences(segments: Segments, seed: Word, words: Sequence[tuple[Word, Overlap]], threads: int) -> Alignment:
-    """Where the seed would lie, for each match of some words that overlap it; in order, and each place once."""
-    by_family: dict[Family, list[tuple[Word, Overlap]]] = defaultdict(list)
-    for word, place in words:
-        by_family[word.family].append((word, place))
-
-    def of_family(family: Family) -> list[Indices]:
-        """Twice each start, plus 1 on the reverse strand."""
-        members, found = by_family[family], []
-        matches = family.matches(np.array([word.value for word, _ in members]))
-        positions, values = segments.find(family, matches.ravel())
-        for (_, place), by_strand in zip(members, matches, strict=True):
-            for turned, wanted in enumerate(by_strand):
-                reverse = bool(turned) != place.reverse
-                shift = seed.family.span - family.span - place.shift if reverse else place.shift
-                found.append(2 * (positions[family.marks(wanted)[values]] - shift) + reverse)
-        return found
-
-    keys = np.sort(np.concatenate([part for parts in map_tasks(of_family, by_family, threads) for part in parts]))
-    keys = keys[np.diff(keys, prepend=keys[:1] - 1) > 0]
-    return Alignment(keys // 2, keys % 2 == 1, seed.family.span)
-
-
-def _contexts(search: Search, sites: Alignment) -> tuple[Codes, Flags]:
-    """The letters that count in each site, and where its sequence has a letter at all, masked or not."""
-    size, margin = search.alphabet.size, 2 * sites.width
-    padded = (np.pad(codes, margin, constant_values=size) for codes in (search.codes, search.sequences.codes))
-    counted, given = (site_letters(codes, sites.starts + margin, sites.reverse, sites.width) for codes in padded)
-    is_real, middle = given < size, sites.width // 2
-    for outwards in (is_real[:, middle:], is_real[:, middle::-1]):
+def _letters_around(sequences: EncodedSequences, sites: Sites, flank: int) -> tuple[Codes, Flags]:
+    """The letters of each site and its flanks; and where its sequence has a letter at all, masked or not."""
+    size, wide = sequences.alphabet.size, sites.widened(flank, flank)
+    margin = 2 * wide.width
+    padded = (np.pad(codes, margin, constant_values=size) for codes in (sequences.codes, sequences.unmasked))
+    counted, given = (site_letters(codes, wide.starts + margin, wide.reverse, wide.width) for codes in padded)
+    is_inside, middle = given < size, wide.width // 2
+    for outwards in (is_inside[:, middle:], is_inside[:, middle::-1]):
         np.logical_and.accumulate(outwards, axis=1, out=outwards)
-    return np.where(is_real, counted, size), is_real
+    return np.where(is_inside, counted, size), is_inside
 
 
-def _best_of_overlapping(sites: Alignment, scores: Floats, eligible: Flags) -> Flags:
-    """The eligible sites, which are sorted, that no better one overlaps."""
-    indices = np.flatnonzero(eligible)
-    starts, scores, kept = sites.starts[indices], scores[indices], eligible.copy()
+def _choose_columns(
+    letters: Codes, is_inside: Flags, background: Background, core: Indices, widths: Sequence[int]
+) -> tuple[slice, Flags]:
+    """The run of columns around the core, of an allowed width, that has most evidence; and which are informative."""
+    counts, frequencies, log_gamma = (
+        letter_counts(letters, background.size),
+        background.frequencies,
+        np.vectorize(math.lgamma),
+    )
+    totals = counts.sum(axis=1)
+    # The log Bayes factor of a column with frequencies of its own, under a Dirichlet prior worth one site
+    evidence = (log_gamma(counts + frequencies) - log_gamma(frequencies) - counts * np.log(frequencies)).sum(axis=1)
+    evidence -= log_gamma(totals + 1)
+    ratios = (counts * np.log(np.maximum(counts, 1) / np.maximum(totals[:, None], 1) / frequencies)).sum(axis=1)
+    evidence[ratios < MIN_INFORMATION * len(letters)] = -np.inf
+    # A column is informative or not at even odds, and loses the sites whose sequences end before it.
+    gains = np.logaddexp(0, evidence) - math.log(2) - MIN_INFORMATION * (~is_inside).sum(axis=0)
+    is_written_n = np.sort(counts)[:, background.size // 2 :].sum(axis=1) <= 0.75 * totals  # as in the consensus
+    can_end, is_informative = (evidence > MIN_EDGE_EVIDENCE) & ~is_written_n, evidence > 0
+    can_end[core] = is_informative[core] = True
+
+    firsts, lasts = np.indices((core[0] + 1, len(gains))).reshape(2, -1)
+    is_allowed = (lasts >= core[-1]) & np.isin(lasts + 1 - firsts, widths)
+    if (ends_well := is_allowed & can_end[firsts] & can_end[lasts]).any():
+        is_allowed = ends_well
+    sums = np.append(0, np.cumsum(gains))
+    best = np.where(is_allowed, sums[lasts + 1] - sums[firsts], -np.inf).argmax()
+    columns = slice(int(firsts[best]), int(lasts[best]) + 1)
+    return columns, is_informative[columns]
+
+
+def _site_odds(letters: Codes, is_informative: Flags, is_site: Flags, background: Background, windows: int) -> Floats:
+    """ln(odds that each row is a site), after some steps of EM that start from the rows that are sites so far."""
+    frequencies = background.frequencies
+    # The PWM takes no credit for what the Markov chain explains, such as runs of A.
+    by_chain = background.word_log_probabilities(letters) - np.append(np.log(frequencies), 0)[letters].sum(axis=1)
+    letters, weights = letters[:, is_informative], is_site.astype(np.float64)
+    for smoothing in SMOOTHINGS:
+        log_ratios = held_out_log_odds(letters, weights, frequencies, PSEUDOCOUNT + smoothing * weights.sum())
+        odds: Floats = log_ratios - by_chain + math.log(max(weights.sum(), is_site.sum()) / windows)
+        weights = np.exp(-np.logaddexp(0, -odds))
+    return odds.round(6)  # so that equal sites tie
+
+
+def _best_of_overlapping(sites: Sites, scores: Floats, is_eligible: Flags) -> Flags:
+    """The eligible sites, which are in order, that no better one overlaps."""
+    indices, is_kept = np.flatnonzero(is_eligible), is_eligible.copy()
+    starts, scores = sites.starts[indices], scores[indices]
     for distance in range(1, len(indices)):
         lefts = np.flatnonzero(starts[distance:] - starts[:-distance] < sites.width)
         if not len(lefts):
             break
-        kept[indices[np.where(scores[lefts] < scores[lefts + distance], lefts, lefts + distance)]] = False
-    return kept
-
-
-def choose_columns(
-    search: Search, pool: Pool, chosen: Flags, seed_columns: Indices, widths: Sequence[int]
-) -> tuple[Indices, Flags]:
-    """The run of columns, of an allowed width, that gains most and loses few sites; and which of them tell."""
-    counts = letter_counts(pool.letters[chosen], search.alphabet.size)
-    gains = column_gains(counts, search.background.frequencies, int(chosen.sum()))
-    telling = gains > 0
-    telling[seed_columns] = True
-    gains = np.where(gains > 0, gains, GAP_DISCOUNT * gains) - (1 - pool.is_real[chosen].mean(axis=0))
-    # A letter of the seed stays, unless its sites turn out to have any letter there.
-    gains[seed_columns] = np.where(_is_definite(counts[seed_columns]), len(gains), -0.1)
-    totals = np.concatenate([[0], np.cumsum(gains)])
-    starts, ends = np.ix_(np.arange(len(totals)), np.arange(len(totals)))
-    by_bounds = np.where(np.isin(ends - starts, widths), totals[ends] - totals[starts], -np.inf)
-    columns = np.arange(*divmod(int(by_bounds.argmax()), len(totals)))
-    return columns, telling[columns]
-
-
-def column_gains(counts: Floats, frequencies: Floats, sites: int) -> Floats:
-    """Each column's log likelihood ratio against the background, in units of what a flank must reach, less 1."""
-    expected = np.maximum(counts.sum(axis=1, keepdims=True), 1) * frequencies
-    ratios = (counts * np.log(np.maximum(counts, 1e-12) / expected)).sum(axis=1)
-    freedom = len(frequencies) - 1
-    by_chance = freedom / 2 + 4.5 * math.sqrt(freedom / 2)  # passed by about one column in 300
-    gains: Floats = ratios / max(by_chance, LEAST_FLANK_NATS * sites) - 1
-    if sites >= FEWEST_UNANIMOUS:  # so few sites cannot reach that ratio, yet agree by chance as seldom
-        gains = np.where(counts.max(axis=1) == sites, np.maximum(gains, 0.1), gains)
-    return np.where(_is_definite(counts), gains, np.minimum(gains, -0.1))
-
-
-def _is_definite(counts: Floats) -> Flags:
-    """Whether half of the alphabet makes up over three quarters of each column, so that it is not written N."""
-    is_definite: Flags = np.sort(counts)[:, counts.shape[1] // 2 :].sum(axis=1) > 0.75 * counts.sum(axis=1)
-    return is_definite
-
-
-def site_odds(
-    background: Background, letters: Codes, telling: Flags, chosen: Flags, windows: int, smoothings: Sequence[float]
-) -> Floats:
-    """ln(odds that each row is a site), after a step of EM for each smoothing, starting from the chosen rows."""
-    frequencies = background.frequencies
-    # The matrix takes no credit for what the chain explains, such as runs of A.
-    chain_bonus = background.word_log_probabilities(letters) - np.append(np.log(frequencies), 0)[letters].sum(axis=1)
-    letters, weights = letters[:, telling], chosen.astype(np.float64)
-    for smoothing in smoothings:
-        log_ratios = held_out_log_odds(letters, weights, frequencies, PSEUDOCOUNT + smoothing * weights.sum())
-        site_share = max(weights.sum(), chosen.sum()) / windows
-        odds: Floats = log_ratios - chain_bonus + math.log(site_share)
-        weights = np.exp(-np.logaddexp(0, -odds))
-    return odds
+        is_kept[indices[np.where(scores[lefts] < scores[lefts + distance], lefts, lefts + distance)]] = False
+    return is_kept

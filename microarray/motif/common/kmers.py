@@ -33,7 +33,8 @@ class Shape(NamedTuple):
 
     def pattern(self, code: int, size: int) -> Codes:
         """The letters of a k-mer, with non-letters for its spacer."""
-        return np.insert(letters_of(np.array(code), size, self.k), [self.k // 2] * self.spacer, size)
+        letters, half = letters_of(np.array(code), size, self.k).tolist(), self.k // 2
+        return np.array(letters[:half] + [size] * self.spacer + letters[half:], np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,7 @@ class KmerCounter:
         rows = np.zeros(len(self.offsets) - 1, np.intp) if groups is None else groups
         rows = np.ascontiguousarray(rows.reshape(len(rows), -1))
         counts = np.zeros((rows.max() + 1, len(kmers)), np.int32)
-        windows, strands = self._windows(shape), np.stack([kmers, self._other_strand(shape.k)[kmers]])
+        windows, strands = self._windows(shape), np.stack([kmers, self._other_strand(shape.k).take(kmers)])
         order = np.lexsort(rows.T[::-1])  # neighbours in one group are counted together
         for first in range(0, len(order), SEQUENCES_BETWEEN_INTERRUPTS):
             check_interrupt()

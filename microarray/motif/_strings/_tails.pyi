@@ -1,0 +1,3 @@
+from microarray.core.arrays import Floats
+
+def log_tails(observed: Floats, expected: Floats, drawn: float, marked: Floats, total: float) -> Floats: ...
