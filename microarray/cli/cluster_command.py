@@ -9,7 +9,6 @@ from microarray.analysis.enrichment import Enrichment, enrichment
 from microarray.analysis.prepare import prepare
 from microarray.analysis.two_groups import up_and_down
 from microarray.cli.job import Job
-from microarray.cli.method_files import method_files
 from microarray.cli.options import input_file, method_command, option_for, options_for, output_options
 from microarray.cli.report_options import report_options
 from microarray.cli.scheduler import scheduler_option
@@ -46,7 +45,7 @@ def _describe_functions(enriched: Enrichment, k: int) -> list[str]:
     return [f"Enriched clusters: {listed(best)}" if best else "No cluster is enriched in a gene set"]
 
 
-def cluster_command(function: Callable[..., Clustering], *examples: str) -> click.Command:
+def cluster_command(function: Callable[..., Clustering]) -> click.Command:
     """The command for a method: read, prepare, cluster and write."""
 
     def cluster(**options: Any) -> None:
@@ -56,12 +55,12 @@ def cluster_command(function: Callable[..., Clustering], *examples: str) -> clic
         clustering = _clustered(job, function, job.call(prepare, table, progress=job.progress))
         if gene_sets is not None:
             clustering = clustering.with_sheet("enrichment.tsv", job.call(enrichment, clustering, gene_sets))
-        finish_clustering(job, clustering, method_files(clustering))
+        finish_clustering(job, clustering)
 
     stability = [option_for(setting) for setting in (STABILITY, _SEED) if setting.name not in settings_of(function)]
     further = [*report_options(), option_for(_GENE_SETS), *stability, scheduler_option()]
     parameters = [input_file("table"), *options_for(function, read_table, prepare, enrichment), *output_options()]
-    return method_command(function, cluster, parameters + further, *examples)
+    return method_command(function, cluster, parameters + further)
 
 
 def _clustered(job: Job, function: Callable[..., Clustering], table: Table) -> Clustering:

@@ -1,9 +1,8 @@
 """What every result offers: its tables, as sheets or as DataFrames, and a view of itself in a notebook."""
 
-from abc import ABCMeta
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from microarray.core.arrays import Sheet
 from microarray.core.errors import ParameterError
@@ -13,15 +12,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-class _TakesSheets(ABCMeta):
-    def __call__(cls, *args: Any, sheets: Any = None, **keywords: Any) -> Any:
-        if sheets is not None:
-            standard = ("clusters.tsv", "centers.tsv", "motifs.tsv", "sites.tsv")
-            keywords["own_sheets"] = {name: sheet for name, sheet in sheets.items() if name not in standard}
-        return super().__call__(*args, **keywords)
-
-
-class Result(metaclass=_TakesSheets):
+class Result:
     """A subclass defines `_sheets`. The commands, `save`, `--xlsx` and `to_frame` all draw on that."""
 
     def _sheets(self) -> Mapping[str, Sheet]:

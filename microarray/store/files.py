@@ -84,7 +84,9 @@ def _method_files(clustering: Any) -> Files:
     if isinstance(tree, Dendrogram):  # its leaves are the clusters
         return {"tree.nwk": partial(write_newick, tree, inner_names=clustering.node_names[clustering.k :])}
     if isinstance(clustering, FlexicoClustering):
-        return {}
+        from microarray.io.flexico.results import flexico_files
+
+        return flexico_files(clustering)
     return {}
 
 

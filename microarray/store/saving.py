@@ -28,6 +28,7 @@ from microarray.store.files import account_of, result_files, sheets_of
 from microarray.store.snapshot import SNAPSHOT, Snapshot
 
 WORKBOOK = "results.xlsx"
+_WHOLE_IN_ONE_FILE = ("promoters.fa", "sites.tsv", "sites.bed")  # and their snapshots could hold a genome
 _COMMAND_OF_FILE = {
     "table.tsv": "prepare",
     "promoters.fa": "promoters",
@@ -68,7 +69,7 @@ def write_folder(
     account = account_of(result)
     further, left_out = extra_files(result, invocation, extras)
     files, account["notes"] = files | further, list(dict.fromkeys([*account["notes"], *notes, *left_out]))
-    is_whole_in_its_files = next(iter(files)) in ("promoters.fa", "sites.tsv", "sites.bed") or hasattr(result, "stored")
+    is_whole_in_its_files = hasattr(result, "stored") or next(iter(files)) in _WHOLE_IN_ONE_FILE
     if not is_whole_in_its_files:
         with suppress(TypeError):  # a class of the user's own is opened again from its tables
             files[SNAPSHOT] = Snapshot(result).write
@@ -117,7 +118,7 @@ def save(
 ) -> None:
     """Write the folder that the command would write for this result. `load` opens it again.
 
-    A path that ends as one of the result's files does (.tsv, .meme, .nwk, .fa) gets that file alone.
+    A path that ends in .tsv, .meme, .nwk or .fa gets that one file alone.
 
     >>> import microarray as ma
     >>> ma.save(ma.kmeans(ma.read_table("data/spellman800.tsv"), k=5), "results")  # doctest: +SKIP
@@ -128,18 +129,25 @@ def save(
         if not isinstance(result, Clustering):
             raise ParameterError("enrichment", "it goes with a clustering; an analysis has its own")
         result = result.with_sheet("enrichment.tsv", enrichment)
-    files = result_files(result)
     ending = Path(os.fspath(path).removesuffix(".gz")).suffix
-    alone = [writer for name, writer in files.items() if Path(name).suffix == ending and callable(writer)]
-    if alone and not Path(path).is_dir():
-        ResultFile(path, force=force).write(alone[0])
+    if ending in (".tsv", ".meme", ".nwk", ".fa") and not Path(path).is_dir():
+        ResultFile(path, force=force).write(_writer_for(result, ending))
         return
-    invocation = _invocation_of(result, next(iter(files)))
-    if stored := getattr(result, "stored", None):  # it may hold files that the result could not write again
-        invocation, files = stored.invocation, files | stored.files
-        report = report and "report.html" not in files
+    if stored := getattr(result, "stored", None):  # its folder may hold files that it could not write again
+        invocation, files, report = stored.invocation, stored.files, report and "report.html" not in stored.files
+    else:
+        files = result_files(result)
+        invocation = _invocation_of(result, next(iter(files)))
     folder = ResultFolder(path, invocation.command, force=force)
     write_folder(folder, result, files, invocation, Extras(report, figures, xlsx))
+
+
+def _writer_for(result: Any, ending: str) -> Writer:
+    """That of the result's first file with this ending."""
+    for name, writer in result_files(result).items():
+        if name.endswith(ending) and callable(writer):
+            return writer
+    raise InputError(f"this result has nothing to write as a {ending} file")
 
 
 def _invocation_of(result: Any, main_file: str) -> Invocation:
@@ -166,10 +174,7 @@ def write_fasta(sequences: SequencesLike, target: Target) -> None:
 
 def write_tree(tree: Dendrogram | Clustering, target: Target) -> None:
     """Write a tree, or that of a hierarchical or SOTA clustering, in Newick format, to a path or an open file."""
-    writer = partial(write_newick, tree) if isinstance(tree, Dendrogram) else result_files(tree).get("tree.nwk")
-    if not callable(writer):
-        raise InputError("this result has no tree; hierarchical and sota give one")
-    _write(writer, target)
+    _write(partial(write_newick, tree) if isinstance(tree, Dendrogram) else _writer_for(tree, ".nwk"), target)
 
 
 def _write(writer: Writer, target: Target) -> None:

@@ -37,7 +37,7 @@ def assert_frames_are_the_files(result, folder):
 def assert_round_trip(result, tmp_path):
     """The command has written `command`."""
     ma.save(result, tmp_path / "python")
-    assert contents(tmp_path / "python").keys() == contents(tmp_path / "command").keys()
+    assert contents(tmp_path / "python").keys() == contents(tmp_path / "command", ["Output.txt"]).keys()
     assert contents(tmp_path / "python", OF_THE_COMMAND) == contents(tmp_path / "command", OF_THE_COMMAND)
     records = [json.loads((tmp_path / name / "run.json").read_text()) for name in ("python", "command")]
     assert len({json.dumps([record[key] for key in ("command", "steps", "scores")]) for record in records}) == 1

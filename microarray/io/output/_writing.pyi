@@ -1,3 +1,0 @@
-from microarray.core.arrays import Floats
-
-def rows(values: Floats, digits: int, gap: bytes, infinity: bytes, point_zero: bool = ...) -> list[str]: ...
