@@ -19,10 +19,11 @@ DATE = "January 2, 2027"
 STUDY = ["sample_qc.tsv", "changing.tsv"]
 CLUSTERS = ["clusters.tsv", "centers.tsv", "enrichment.tsv", *STUDY]
 MOTIFS = ["motifs.meme", "motifs.tsv", "sites.tsv"]
-REGULATORS = ["targets.tsv", "motif_activity.tsv", "motif_enrichment.tsv", "known_motifs.tsv", "modules.gmt"]
+REGULATORS = ["targets.tsv", "motif_activity.tsv", "motif_enrichment.tsv", "target_enrichment.tsv"]
+MODULES = ["modules.gmt", "module_activity.tsv", "module_enrichment.tsv"]
 REPORT = ["report.html", "results.xlsx", "result.bin", "run.json"]
 FILES = {
-    "run": [*CLUSTERS, "choose_k.tsv", *MOTIFS, "matches.tsv", *REGULATORS, *REPORT],
+    "run": [*CLUSTERS, "choose_k.tsv", *MOTIFS, "matches.tsv", "known_motifs.tsv", *REGULATORS, *MODULES, *REPORT],
     "cluster": CLUSTERS + REPORT,
     "motif": MOTIFS + REPORT,
     "prepare": ["table.tsv", "dropped.tsv", *STUDY, "run.json"],

@@ -41,7 +41,9 @@ def finish_clustering(job: Job, clustering: Clustering, more_files: Files | None
 
 
 def _describe_functions(enriched: Enrichment, k: int) -> list[str]:
-    best = [f"{number} in {enriched.label(rows[0])}" for number in range(1, k + 1) if (rows := enriched.leading(number))]
+    best = [
+        f"{number} in {enriched.label(rows[0])}" for number in range(1, k + 1) if (rows := enriched.leading(number))
+    ]
     return [f"Enriched clusters: {listed(best)}" if best else "No cluster is enriched in a gene set"]
 
 

@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 
 import click
 
-from microarray import __version__
 from microarray.cli.options import given_options
 from microarray.cli.progress_bar import ProgressBar
 from microarray.cli.scheduler import dask_client
@@ -153,39 +152,6 @@ class Job:
             ending = [f"The result is in {self.file.path}"] if self.file else []
         remarks = (f"Note: {note}" for note in dict.fromkeys(notes) if note not in self._told)
         self.say([*(f"Step: {step}" for step in account["steps"]), *remarks, *summary, *ending])
-
-    def finish(
-        self,
-        files: Files,
-        main: str,
-        summary: Iterable[str],
-        *,
-        notes: Iterable[str] = (),
-        steps: Iterable[str] = (),
-        scores: Mapping[str, Any] | None = None,
-    ) -> None:
-        """Write all the files to the folder or, without one, only the `main` file."""
-        notes, steps = list(dict.fromkeys(notes)), list(steps)
-        if self.folder is None:
-            writer = files[main]
-            assert callable(writer)
-            (self.file.write if self.file else write_to_stdout)(writer)
-            ending = [f"The result is in {self.file.path}"] if self.file else []
-        else:
-            record = {
-                "program_version": __version__,
-                "command": _command_name(),
-                "parameters": self.parameters,
-                "seed": self.parameters.get("seed"),
-                "inputs": [{"name": source.name, "sha256": source.sha256} for source in self.sources],
-                "steps": steps,
-                "notes": notes,
-                "scores": scores or {},
-            }
-            notes += self.folder.write(files, record)
-            ending = [f"Results are in {self.folder.path}"]
-        remarks = (f"Note: {note}" for note in notes if note not in self._told)
-        self.say([*(f"Step: {step}" for step in steps), *remarks, *summary, *ending])
 
 
 def _command_name() -> str:

@@ -100,7 +100,8 @@ def method_command(
     command_class: type[click.Command] = click.Command,
 ) -> click.Command:
     """A command whose help is the function's docstring, up to a paragraph that begins "In Python" or ">>>"."""
-    description = re.split(r"^(?:In Python|>>>)", inspect.getdoc(inspect.unwrap(function)) or "", flags=re.MULTILINE)[0].strip()
+    docstring = inspect.getdoc(inspect.unwrap(function)) or ""
+    description = re.split(r"^(?:In Python|>>>)", docstring, flags=re.MULTILINE)[0].strip()
     if citation := citation_of(function):
         description += f"\n\nReference: {citation}"
     taken = {parameter.name for parameter in parameters}

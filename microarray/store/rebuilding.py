@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from microarray.analysis.enrichment import Enrichment
-from microarray.analysis.run import Analysis
+from microarray.analysis.result import Analysis
 from microarray.cluster.hierarchical import HierarchicalTree
 from microarray.core.arrays import Floats, Sheet
 from microarray.core.clustering import UNASSIGNED, Clustering
@@ -251,5 +251,6 @@ def _analysis(folder: _Folder) -> Analysis:
         gene_promoters=np.full(len(clustering.labels), -1),
         enrichment=folder.sheets.get("enrichment.tsv"),
         matches=matches,
+        own_sheets=clustering.own_sheets,
         notes=folder.notes,
     )

@@ -40,7 +40,7 @@ def table(cases):
 
 @pytest.fixture
 def tall_table(tmp_path):
-    values = planted(1, 20_000, 20)[0]
+    values = planted(30, 20_000, 20)[0]
     lines = ["\t".join([f"g{row}", *map("{:.2f}".format, cells)]) for row, cells in enumerate(values.tolist())]
     (tmp_path / "tall.tsv").write_text("\n".join(["\t".join(["gene", *"abcdefghijklmnopqrst"]), *lines]))
     return tmp_path / "tall.tsv"
