@@ -92,9 +92,7 @@ def ica(
     axes = min(max(components or 0, MAX_COMPONENTS), genes, samples)
     require_memory(genes * (40 * samples + (8 * restarts + 16 * threads) * axes), "ICA", "try fewer rows or restarts")
 
-    values = profiles.table.values[np.ix_(profiles.rows, profiles.columns)]
-    values[np.isnan(profiles.values)] = np.nan  # infinite cells too
-    whitened = whiten(scale_genes(values, VARIANCE_PRIOR if standardize else None), axes)
+    whitened = whiten(scale_genes(_as_given(profiles), VARIANCE_PRIOR if standardize else None), axes)
     if components and components > whitened.axes:
         raise InputError(f"cannot find {counted(components, 'component')}: the table's rank is {whitened.axes}")
     sizes = [components] if components else decomposition_sizes(axes_above_noise(whitened))
@@ -143,20 +141,20 @@ def unmix(scores: Singles, start: Floats, tolerance: float = TOLERANCE) -> Singl
     """
     unmixing = decorrelate(start).astype(np.float32)
     moving, weights = np.arange(len(unmixing)), unmixing @ scores.T
-    step, previous = 1.0, np.zeros(len(unmixing))
+    step, previous = 1.0, 0.0
     for _ in range(MAX_ITERATIONS):
         check_interrupt()
         if not len(moving):
             break
         moments, slopes = expectations(weights)
-        contrasts = moments.diagonal().astype(float)
-        if contrasts.sum() < previous.sum():
+        contrast = float(moments.trace(dtype=float))
+        if contrast < previous:
             step /= 2  # Hyvärinen's remedy for a step that overshoots
         rotation = decorrelate(fixed_point_step(moments, slopes, step))
         unmixing[moving] = rotation @ unmixing[moving]
         has_moved = 1 - np.abs(rotation.diagonal()) > tolerance * step**2  # as if the step had been a full one
         moving, weights = moving[has_moved], rotation[has_moved] @ weights
-        previous = contrasts if has_moved.all() else np.zeros(1)
+        previous = contrast if has_moved.all() else 0.0  # only the same components can be compared
     return unmixing
 
 
@@ -184,6 +182,13 @@ def decorrelate(vectors: Floats | Singles) -> Singles:
     values, axes = np.linalg.eigh(vectors @ vectors.T)
     nearest: Singles = ((axes / np.sqrt(values.clip(1e-30))) @ (axes.T @ vectors)).astype(np.float32)
     return nearest
+
+
+def _as_given(profiles: Profiles) -> Floats:
+    """The usable rows and columns before z-scoring, with infinite cells as missing values."""
+    values: Floats = profiles.table.values[np.ix_(profiles.rows, profiles.columns)]
+    values[np.isnan(profiles.values)] = np.nan
+    return values
 
 
 def _account(sizes: list[int], is_chosen: bool, restarts: int, kept: int, modules: int, max_modules: int) -> list[str]:

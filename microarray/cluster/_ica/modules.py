@@ -1,6 +1,7 @@
 """From the components of several starts to distinct modules of genes."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ from microarray.core.motif import SIGNIFICANT
 MIN_CORRELATION = 0.5**0.5  # above this, a component can match only one of another start's uncorrelated components
 MAD_OF_NORMAL = NormalDist().inv_cdf(0.75)
 ROUNDING = 1e-4  # far above the error of single precision, and far below any measurement's
-CENTRE = 3  # robust standard deviations, within which nearly all genes are non-members
+EDGES = np.linspace(0, 3, 13)  # of bins of |z|; within 3 robust standard deviations nearly all genes are non-members
+FREEDOMS, SCALES = np.geomspace(500, 2, 50), np.linspace(0.7, 1.1, 41)  # of Student's t, from normal to very long tails
 
 # benchmarks/accuracy_ica.py varies each of these.
 MIN_GENES = 4  # that must stand out beyond doubt
@@ -98,18 +100,28 @@ def member_limits(scores: Singles) -> Floats:
     The null is a Student's t, fitted to the centre of all the z-scores (after Efron 2004, JASA 99:96): the one with
     the shortest tails that a likelihood-ratio test does not reject.
     """
-    from scipy.special import stdtr, stdtrit
+    from scipy.special import stdtrit
 
-    counts, edges = np.histogram(np.abs(scores), bins=4 * CENTRE, range=(0, CENTRE))
-    freedoms, scales = np.geomspace(500, 2, 50), np.linspace(0.7, 1.1, 41)
-    masses = np.diff(stdtr(freedoms[:, None, None], edges / scales[:, None]))
-    log_likelihoods = np.log(masses / masses.sum(axis=2, keepdims=True)) @ counts
-    shortest = np.argmax(
-        log_likelihoods.max(axis=1) > log_likelihoods.max() - NormalDist().inv_cdf(SIGNIFICANT) ** 2 / 2
+    sizes, genes = np.abs(scores), scores.shape[1]
+    log_likelihoods = _log_bin_probabilities() @ np.diff([np.count_nonzero(sizes < edge) for edge in EDGES.tolist()])
+    least = log_likelihoods.max() - NormalDist().inv_cdf(SIGNIFICANT) ** 2 / 2
+    shortest = np.argmax(log_likelihoods.max(axis=1) > least)
+    ranks = np.geomspace(1, genes)  # the limits change slowly, and are interpolated between these
+    quantiles = -SCALES[log_likelihoods[shortest].argmax()] * stdtrit(
+        FREEDOMS[shortest], MEMBER_FDR / 2 * ranks / genes
     )
-    tails = MEMBER_FDR / 2 * np.arange(1, scores.shape[1] + 1) / scores.shape[1]
-    limits: Floats = -scales[log_likelihoods[shortest].argmax()] * stdtrit(freedoms[shortest], tails)
+    limits: Floats = np.interp(np.log(np.arange(1, genes + 1)), np.log(ranks), quantiles)
     return limits
+
+
+@cache
+def _log_bin_probabilities() -> Floats:
+    """For each null, by degrees of freedom and scale: how the central |z| fall into the bins."""
+    from scipy.special import stdtr
+
+    masses = np.diff(stdtr(FREEDOMS[:, None, None], EDGES / SCALES[:, None]))
+    logs: Floats = np.log(masses / masses.sum(axis=2, keepdims=True))
+    return logs
 
 
 def distinct_modules(candidates: Iterable[Module]) -> list[Module]:

@@ -26,7 +26,7 @@ class Whitened(NamedTuple):
     @property
     def axes(self) -> int:
         """The most components that can be asked for."""
-        return self.scores.shape[1]
+        return len(self.variances)
 
 
 def scale_genes(values: Floats, prior: float | None = VARIANCE_PRIOR) -> Floats:
