@@ -4,6 +4,7 @@ Usage: python -m benchmarks.kmeans_constants
 """
 
 import time
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
@@ -13,8 +14,8 @@ from benchmarks.tables import spellman, synthetic
 from microarray.cluster import kmeans, som
 
 
-def kmeans_figures(values, seed):
-    return [ma.kmeans(values, 40, seed=seed, threads=1).scores["inertia"]]
+def kmeans_figures(values, seed, k=40, restarts=10):
+    return [ma.kmeans(values, k, restarts=restarts, seed=seed, threads=1).scores["inertia"]]
 
 
 def map_figures(grid):
@@ -29,7 +30,7 @@ CONSTANTS = [
     (kmeans, "PILOT_ROUNDS", [2, 300], kmeans_figures),
     (kmeans, "FINALISTS", [1, 10], kmeans_figures),
     (kmeans, "FULL_ROUND_EVERY", [2, 1000], kmeans_figures),
-    (kmeans, "MIN_GAIN", [0], kmeans_figures),
+    (kmeans, "MIN_GAIN", [0], partial(kmeans_figures, k=500, restarts=1)),
     (som, "LAST_RADIUS", [0.2, 0.6], map_figures((10, 10))),
     (som, "MAX_POLISHED_NODES", [1000], map_figures((10, 10))),
     (som, "MIN_POLISH_GAIN", [0, 1], map_figures((4, 5))),

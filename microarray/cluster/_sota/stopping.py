@@ -14,7 +14,7 @@ from microarray.native.nearest import distances_to_own
 from microarray.native.random import stream
 
 MAX_JUDGED_ROWS = 1000  # a larger leaf is judged by a sample, which holds 25 rows for each part of the finest split
-MAX_PARTS, ROWS_PER_PART = 40, 10  # of the finest split; see benchmarks/calibrate_k.py
+MAX_PARTS, ROWS_PER_PART = 40, 10  # of the finest split: as many as automatic k tries, each with enough rows for a mean
 NULL_ROWS = 400  # their 80,000 pairs place the 5% quantile to within about 1%
 
 
