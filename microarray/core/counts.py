@@ -8,7 +8,7 @@ MAX_LOG = 50  # no logged value is higher: a qPCR ends by cycle 50, and a mass s
 _SAMPLED_CELLS = 50_000  # 500 of them lie beyond the 99th percentile
 
 
-def spaced_rows(values: Floats, cells: int = _SAMPLED_CELLS, min_rows: int = 500) -> Floats:
+def spaced_rows(values: Floats, cells: int = _SAMPLED_CELLS, min_rows: int = 200) -> Floats:
     """Evenly spaced rows that hold at least so many cells: enough to judge the table by, at a fixed cost."""
     return values[:: max(1, len(values) // max(min_rows, cells // values.shape[1]))]
 

@@ -1,6 +1,6 @@
 """The loops of imputation, of quantile normalisation, of averaging replicates and of the F test."""
 
-from libc.math cimport INFINITY, exp, fabs, lgamma, log, log1p, sqrt
+from libc.math cimport INFINITY, exp, fabs, isnan, lgamma, log, log1p, sqrt
 
 import numpy as np
 
@@ -45,7 +45,7 @@ def fill_missing(
     double[:, ::1] rows,
 ):
     """Fill some rows from their nearest in `values`, given the `sums` of squared differences over `shared` samples."""
-    cdef Py_ssize_t row, gene, column, place, count_missing, width = values.shape[1]
+    cdef Py_ssize_t row, gene, column, place, missing_count, width = values.shape[1]
     cdef Py_ssize_t[::1] missing = np.empty(width, np.intp)
     cdef unsigned char[::1] room = np.empty(width * count * sizeof(Neighbor), np.uint8)
     cdef Neighbor* heaps = <Neighbor*> &room[0]  # one for each missing value, with the farthest first
@@ -53,21 +53,21 @@ def fill_missing(
     cdef double farthest
     with nogil:
         for row in range(rows.shape[0]):
-            count_missing, farthest = 0, INFINITY
+            missing_count, farthest = 0, INFINITY
             for column in range(width):
-                missing[count_missing] = column
-                count_missing += rows[row, column] != rows[row, column]
-            for place in range(count_missing * count):
+                missing[missing_count] = column
+                missing_count += isnan(rows[row, column]) != 0
+            for place in range(missing_count * count):
                 heaps[place].square, heaps[place].gene = INFINITY, 0
             for gene in range(values.shape[0]):
-                if not sums[row, gene] < farthest * shared[row, gene] or 2 * shared[row, gene] < width - count_missing:
+                if not sums[row, gene] < farthest * shared[row, gene] or 2 * shared[row, gene] < width - missing_count:
                     continue
                 new.square, new.gene, farthest = sums[row, gene] / shared[row, gene], gene, -INFINITY
-                for place in range(count_missing):
-                    if new.square < heaps[place * count].square and values[gene, missing[place]] == values[gene, missing[place]]:
+                for place in range(missing_count):
+                    if new.square < heaps[place * count].square and not isnan(values[gene, missing[place]]):
                         replace_farthest(&heaps[place * count], count, new)
                     farthest = max(farthest, heaps[place * count].square)
-            for place in range(count_missing):
+            for place in range(missing_count):
                 rows[row, missing[place]] = mean_of(&heaps[place * count], count, &values[0, missing[place]], width)
 
 

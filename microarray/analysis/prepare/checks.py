@@ -4,6 +4,9 @@ A sample is set aside only when it plainly holds no usable measurement. One that
 may be the very finding of the study, so it is flagged and kept.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from microarray.analysis.prepare.scale import row_medians
@@ -21,34 +24,37 @@ MIN_GENES, MIN_SAMPLES = 100, 4  # the fewest that give a correlation within 0.1
 MIN_GENES_FOR_DEPTH = 10  # the total of fewer says more of those genes than of the library
 MAX_CORRELATED_SAMPLES = 2000  # the time grows with their square
 _MIN_SHOWN = 0.001  # the last decimal of a correlation in the notes
+_MAX_SAMPLED_CELLS = 1_000_000  # so that a very wide table is checked in a tenth of a second
 _SAMPLED_GENES = 1000  # a correlation of 0.9 is then right within 0.006
+
+
+class _Finding(NamedTuple):
+    is_failure: bool
+    samples: Flags
+    describe: Callable[[int], str]
 
 
 def check_samples(table: Table, counts: Floats | None) -> tuple[dict[str, Column], Flags]:
     """The columns of sample_qc.tsv for a table on the log scale, and which samples failed. `counts` are its reads."""
-    values, samples = spaced_rows(table.values, 0, _SAMPLED_GENES), table.shape[1]
+    samples = table.shape[1]
+    values = spaced_rows(table.values, min(_SAMPLED_GENES * samples, _MAX_SAMPLED_CELLS), MIN_GENES)
     design = table.design
     conditions = np.array(design.conditions if design and design.conditions else [""] * samples)
     correlations = _correlations(values) if samples <= MAX_CORRELATED_SAMPLES else np.full((samples, 1), np.nan)
     depths = np.full(samples, np.nan) if counts is None else counts.sum(axis=0, where=counts == counts)
     missing = np.count_nonzero(np.isnan(table.values), axis=0) / table.shape[0]
 
-    findings = [
-        (
-            False,
-            missing > max(0.5, 2 * np.median(missing)),
-            [f"{part:.0%} of its values are missing" for part in missing],
-        )
-    ]
-    if len(values) >= MIN_GENES and MIN_SAMPLES <= samples <= MAX_CORRELATED_SAMPLES:
-        findings = _unlike_the_others(values, correlations, conditions) + findings
+    is_sparse = missing > max(0.5, 2 * np.median(missing))
+    findings = [_Finding(False, is_sparse, lambda sample: f"{missing[sample]:.0%} of its values are missing")]
     if counts is not None and len(counts) >= MIN_GENES_FOR_DEPTH:
-        findings = _shallow(counts, depths) + findings
+        findings += _shallow(counts, depths)
+    if len(values) >= MIN_GENES and MIN_SAMPLES <= samples <= MAX_CORRELATED_SAMPLES:
+        findings += _unlike_the_others(values, correlations, conditions)
     failed, remarks = np.zeros(samples, bool), [""] * samples
-    for is_failure, found, sentences in sorted(findings, key=lambda finding: not finding[0]):
-        failed |= found & is_failure
-        for sample in np.flatnonzero(found).tolist():
-            remarks[sample] = remarks[sample] or sentences[sample]
+    for finding in sorted(findings, key=lambda finding: not finding.is_failure):
+        failed |= finding.samples & finding.is_failure
+        for sample in np.flatnonzero(finding.samples).tolist():
+            remarks[sample] = remarks[sample] or finding.describe(sample)
 
     sheet: dict[str, Column] = {
         "sample": list(table.column_names),
@@ -64,9 +70,6 @@ def check_samples(table: Table, counts: Floats | None) -> tuple[dict[str, Column
     return sheet, failed
 
 
-_Finding = tuple[bool, Flags, list[str]]  # whether it is a failure, which samples have it, and what to say of each
-
-
 def _shallow(counts: Floats, depths: Floats) -> list[_Finding]:
     """A library has failed if it is both far shallower than the others and too shallow to measure a typical gene."""
     typical = np.median(depths[depths > 0]) if depths.any() else 0
@@ -74,8 +77,11 @@ def _shallow(counts: Floats, depths: Floats) -> list[_Finding]:
     if failed.any():
         expressed = counts[np.fmax.reduce(counts, axis=1) >= min(MIN_MEDIAN_READS, np.nanmax(counts))]
         failed[failed] = row_medians(expressed[:, failed].T) < MIN_MEDIAN_READS
-    sentences = [f"{depth:,.0f} reads, against a median of {typical:,.0f}" for depth in depths]
-    return [(True, failed, sentences), (False, depths < DOUBTFUL_DEPTH * typical, sentences)]
+
+    def describe(sample: int) -> str:
+        return f"{depths[sample]:,.0f} reads, against a median of {typical:,.0f}"
+
+    return [_Finding(True, failed, describe), _Finding(False, depths < DOUBTFUL_DEPTH * typical, describe)]
 
 
 def _unlike_the_others(values: Floats, correlations: Floats, conditions: Column) -> list[_Finding]:
@@ -99,12 +105,12 @@ def _unlike_the_others(values: Floats, correlations: Floats, conditions: Column)
     outlying = (typical - own > max(OUTLIER_SCORE * deviation, 1 - typical, _MIN_SHOWN)) & (
         holds_levels | has_replicate
     )
-    sentences = [
-        f"its correlation with its nearest {'replicate' if paired else 'sample'} is {correlation:.3f}, "
-        f"where {typical:.3f} is typical"
-        for paired, correlation in zip(has_replicate, own, strict=True)
-    ]
-    return [(True, failed, sentences), (False, outlying, sentences)]
+
+    def describe(sample: int) -> str:
+        neighbour = "replicate" if has_replicate[sample] else "sample"
+        return f"its correlation with its nearest {neighbour} is {own[sample]:.3f}, where {typical:.3f} is typical"
+
+    return [_Finding(True, failed, describe), _Finding(False, outlying, describe)]
 
 
 def _correlations(values: Floats) -> Floats:

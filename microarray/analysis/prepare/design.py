@@ -1,6 +1,7 @@
 """From the factors of a sample sheet to a design. No factor is chosen where another could be meant."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -54,7 +55,7 @@ def with_design(table: Table, factors: Factors, roles: Roles, *, needs_groups: b
 
     used = [*roles.group, *filter(None, (roles.time, roles.block))]
     for heading in used:
-        factors[heading] = _in_one_case(factors[heading])
+        factors[heading] = _without_slips(factors[heading])
     design = Design(
         titles,
         groups=[" ".join(levels).strip() for levels in zip(*map(factors.__getitem__, roles.group), strict=True)],
@@ -137,14 +138,12 @@ def _as_options(roles: Roles) -> str:
     return " ".join(f"--{name} {value}" for name, value in zip(Roles._fields, values, strict=True) if value)
 
 
-def _in_one_case(levels: list[str]) -> list[str]:
+def _without_slips(levels: list[str]) -> list[str]:
     """A lone `Wt` among several `WT` is a slip, whereas several `Aa` beside several `AA` are a genotype."""
     counts = Counter(levels)
-    commonest = {level.casefold(): level for level in sorted(counts, key=counts.__getitem__)}
-    return [
-        commonest[level.casefold()] if counts[level] == 1 < counts[commonest[level.casefold()]] else level
-        for level in levels
-    ]
+    plain = {level: unicodedata.normalize("NFKC", level).casefold().rstrip(".") or level for level in counts}
+    commonest = {plain[level]: level for level in sorted(counts, key=counts.__getitem__) if counts[level] > 1}
+    return [commonest.get(plain[level], level) if counts[level] == 1 else level for level in levels]
 
 
 def _with_times(design: Design, labels: list[str], heading: str) -> tuple[Design, list[str]]:

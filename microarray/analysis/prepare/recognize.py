@@ -168,14 +168,12 @@ def _large(sample: Floats, spread: _Spread, is_unlogged: bool) -> Verdict:
 
 def _signed(sample: Floats, is_unlogged: bool) -> Verdict:
     """Subtracting a background, as MAS4 does, leaves a short negative tail. Centred values have two like tails."""
-    observed = sample[~np.isnan(sample)]
-    low, high = np.quantile(observed, [0.01, 0.99]) if observed.size else (0, 0)
-    is_high_in_most_samples = (sample > MAX_LOG).any(axis=0).mean() > 0.5  # one stray column must not decide
-    if is_high_in_most_samples and high > MAX_LOG and (is_unlogged or high > -LONG_TAIL * low):
-        return Verdict(Scale.ABUNDANCES, "they look like intensities less a background")
-    return Verdict(
-        Scale.RATIOS if is_unlogged else Scale.LOGGED, "they look logged or centred, since some are negative"
-    )
+    if (sample > MAX_LOG).any(axis=0).mean() > 0.5:  # in most samples, so that one stray column cannot decide
+        low, high = np.quantile(sample[~np.isnan(sample)], [0.01, 0.99])
+        if high > MAX_LOG and (is_unlogged or high > -LONG_TAIL * low):
+            return Verdict(Scale.ABUNDANCES, "they look like intensities less a background")
+    scale = Scale.RATIOS if is_unlogged else Scale.LOGGED
+    return Verdict(scale, "they look logged or centred, since some are negative")
 
 
 def _spread_follows_level(sample: Floats, spread: _Spread) -> bool:

@@ -121,7 +121,8 @@ def size_factors(counts: Floats) -> tuple[Floats, str]:
     if usable.sum() >= np.clip(expressed.sum() / 2, MIN_GENES, _MIN_GENES_FOR_RATIOS):
         logs = counts.T[has_reads].compress(usable, axis=1)
         logs = np.log(logs, out=logs)
-        logs -= logs.mean(axis=0, where=logs == logs)
+        levels = logs.mean(axis=0)
+        logs -= np.nanmean(logs, axis=0) if np.isnan(levels).any() else levels
         log_sizes, how = row_medians(logs), "median of ratios"
     else:
         log_sizes, how = np.log(counts.sum(axis=0, where=counted_cells)[has_reads]), "total counts"

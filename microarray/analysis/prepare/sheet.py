@@ -14,7 +14,7 @@ from microarray.io.table.headings import simplified
 Factors = dict[str, list[str]]
 """For each heading, the level of every sample of a table; empty where it is unknown."""
 
-_UNKNOWN = ("NA", "N/A", "#N/A", "NaN", "nan", "<NA>")
+_UNKNOWN = re.compile(r"NA|<NA>|(?i:#?n/a|nan|null|-?inf(inity)?)|#[\w/]+[!?]")  # "Na" and "none" may be treatments
 _FILE_NAME = re.compile(r"^.*[/\\]|(\.(sorted|bam|sam|cel|fastq|fq|txt|gz))+$|^X(?=\d)", re.IGNORECASE)
 _REPLICATE_MARK = re.compile(
     r"[\s_,;.-]*[(\[]?(?:(?:biol?(?:ogical)?|tech(?:nical)?)[\s_.-]*)?"
@@ -70,7 +70,7 @@ def sheet_factors(table: Table, sheet: SampleSheet) -> tuple[Factors, list[str]]
     for column, heading in enumerate(headings):
         cells = [lines[sample][column] if sample in lines else "" for sample in range(table.shape[1])]
         heading = heading if heading and heading not in factors else f"column {column + 1 + (column >= ids)}"
-        factors[heading] = ["" if cell in _UNKNOWN else cell for cell in cells]
+        factors[heading] = ["" if _UNKNOWN.fullmatch(cell) else cell for cell in cells]
     unused = [name for name in names if name and not samples_named(name) and name not in table.dropped_columns.names]
     return factors, [f"{counted(len(unused), 'sample')} of the sheet not in the table: {listed(unused)}"] * bool(unused)
 

@@ -15,7 +15,9 @@ _UNITS = {
 }
 _UNIT = "|".join(_UNITS.values())
 _NUMBER = r"\d+(?:[.,]\d+)?"
-_TIME = re.compile(rf"(?P<before>[a-z]*)[\s_=]*(?P<number>-?{_NUMBER})[\s_-]*(?P<after>[a-z]*)", re.IGNORECASE)
+_TIME = re.compile(
+    rf"(?P<before>[a-z]*)[\s_=]*(?P<number>-?{_NUMBER}(?:e[-+]\d\d)?)[\s_-]*(?P<after>[a-z]*)", re.IGNORECASE
+)
 _TIMES_IN_A_TITLE = [  # the plainest first
     re.compile(rf"(?<![a-z\d.])(?:{pattern})(?![a-z\d])", re.IGNORECASE)
     for pattern in (
