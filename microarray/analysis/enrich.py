@@ -89,7 +89,8 @@ def enrich(
     if gene_sets is None and known is None:
         raise ParameterError("gene_sets", "there is nothing to test; give gene sets, or known motifs and promoters")
     if (known is None) != (promoters is None):
-        raise ParameterError("promoters", "and known motifs go together; give both or neither")
+        missing = "known" if known is None else "promoters"
+        raise ParameterError(missing, "is needed too, since known motifs and promoters go together")
     groups = groups_of(genes, background)
     found = Enriched(None, None, groups.notes)
     if gene_sets is not None:
