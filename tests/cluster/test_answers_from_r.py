@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import microarray as ma
-from microarray.cluster.kmeans import iterate
+from microarray.cluster._kmeans._lloyd import Lloyd
+from microarray.cluster.kmeans import lloyd_iteration
 from microarray.cluster.sota import train_children
 from microarray.native.nearest import NearestSearch
 from tests.planted import standardized
@@ -20,7 +21,8 @@ def test_kmeans_nears_the_best_of_fifty_starts(values):
 
 
 def test_lloyds_iteration_from_the_same_centres(values):
-    found = iterate(NearestSearch(values, 1), values[:6], 300, 1)
+    found = Lloyd(NearestSearch(values, 1).compiled, values[:6], 1)
+    lloyd_iteration(found, 300, borders_only=False)
     assert np.bincount(found.labels).tolist() == [121, 156, 126, 111, 194, 92]
 
 
