@@ -45,8 +45,9 @@ class _Folder:
         """That of the clustering method or of the finder."""
         if not (method := find_method(self.parameters.get(family) or self.record["command"].split()[-1])):
             return Provenance()
-        names = [name for name, setting in settings_of(method.function).items() if setting.is_recorded]
-        settings = {name: self.parameters.get(f"{family}_{name}", self.parameters.get(name)) for name in names}
+        given = {name.removeprefix(f"{family}_"): value for name, value in self.parameters.items()}  # `run` adds it
+        stated = settings_of(method.function)
+        settings = {name: given[name] for name in stated if stated[name].is_recorded and name in given}
         return Provenance(method.function.__name__, citation_of(method.function), settings)
 
     def showing(self, result: Any, main: str) -> Any:
