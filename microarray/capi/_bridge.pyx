@@ -98,7 +98,7 @@ cdef table(const ma_table* given):
     if given == NULL:
         return None
     cells = int(given.rows) * int(given.columns)  # as Python's integers, which cannot overflow
-    if cells > calls.most_cells():
+    if cells > calls.max_cells():
         raise LimitError(f"a table of {given.rows:,} by {given.columns:,} is larger than this machine's memory")
     if cells == 0:
         return np.empty((0, 0))

@@ -53,7 +53,7 @@ def status_of(failure: BaseException) -> int:
 
 
 @cache
-def most_cells() -> int:
+def max_cells() -> int:
     """No real table is larger, so a size beyond this is a mistake and must not be read."""
     return memory_limit() // 8
 

@@ -8,7 +8,7 @@ from microarray.core.phrases import counted, listed
 
 
 def describe_clustering(clustering: Clustering) -> list[str]:
-    """Sizes and scores."""
+    """The clusters' sizes, and the scores."""
     sizes = clustering.sizes
     rows = len(clustering.labels) + len(clustering.table.dropped)
     line = f"{counted(clustering.k, 'cluster')} with {sizes.sum():,} of {counted(rows, 'row')}"
@@ -16,7 +16,7 @@ def describe_clustering(clustering: Clustering) -> list[str]:
 
 
 def describe_scores(scores: Mapping[str, float | int | str]) -> list[str]:
-    """One line, or none."""
+    """A line with the scores, if there are any."""
     parts = (
         f"{name.replace('_', ' ')} {value:.7g}" if isinstance(value, float) else f"{name.replace('_', ' ')} {value}"
         for name, value in scores.items()
@@ -25,6 +25,6 @@ def describe_scores(scores: Mapping[str, float | int | str]) -> list[str]:
 
 
 def describe_motif(motif: Motif) -> str:
-    """Name, consensus and significance."""
+    """A line with a motif's name, consensus and significance."""
     verdict = "" if motif.p_value < SIGNIFICANT else " (not significant)"
     return f"{motif.name}: {motif.consensus}, {counted(motif.site_count, 'site')}, p = {motif.p_value:.2g}{verdict}"

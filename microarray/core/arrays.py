@@ -14,4 +14,4 @@ Flags = NDArray[np.bool_]
 
 Column = Sequence[Any] | NDArray[Any]
 Sheet = Mapping[str, Column]
-"""A small table of results: columns of equal length, by heading. It is written as one TSV file."""
+"""A table of results: columns of equal length, by heading. It is written as one TSV file."""

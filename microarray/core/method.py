@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar, get_args
 
 from microarray.core.errors import ParameterError
 from microarray.core.parameters import Data, Kind
-from microarray.core.wording import KINDS, numpydoc
+from microarray.core.wording import KINDS, numpydoc, reword_notes
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -93,6 +93,7 @@ def method(citation: str = "") -> Callable[[Callable[P, R]], Callable[P, R]]:
             if hasattr(result, "provenance"):
                 stated = {name: value for name, value in values.items() if settings[name].is_recorded}
                 result = dataclasses.replace(result, provenance=Provenance(function.__name__, citation, stated))
+            reword_notes(result)
             return result  # type: ignore[no-any-return]
 
         for name, setting in settings.items():

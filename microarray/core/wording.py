@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from microarray.core.errors import MicroarrayError
 from microarray.core.parameters import Flag, Kind, Several, Text
 
 KINDS: dict[str, list[Kind]] = defaultdict(list)
@@ -51,6 +52,24 @@ def with_keywords(text: str) -> str:
     "try standardize=False, k=5 or axis='samples', or raise `restarts` above 10"
     """
     return _OPTION.sub(_keyword, text)
+
+
+class Note(str):
+    """A note that names keywords. `with_options` is how it was written, and how the files have it."""
+
+    with_options: str
+
+    def __new__(cls, text: str) -> "Note":
+        note = super().__new__(cls, with_keywords(text))
+        note.with_options = getattr(text, "with_options", text)
+        return note
+
+
+def reword_notes(result: object) -> None:
+    """Let a new result's notes name keywords, unless the command line is running."""
+    fields = getattr(result, "__dict__", {})
+    if not MicroarrayError.names_options and any(map(_OPTION.search, fields.get("notes", ()))):
+        fields["notes"] = tuple(map(Note, fields["notes"]))
 
 
 def _keyword(option: re.Match[str]) -> str:

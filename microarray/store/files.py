@@ -100,11 +100,12 @@ def account_of(result: Any) -> dict[str, Any]:
     table = subject if isinstance(subject, Table) else getattr(subject, "table", None)
     tests = getattr(result, "own_sheets", {}).get("enrichment.tsv")
     parts = (table, getattr(result, "sequences", None), result, tests)
+    notes = (note for part in parts for note in getattr(part, "notes", ()))
     scores = getattr(subject, "scores", {})
     if isinstance(result, Motifs):
         scores = {motif.name: {"p_value": motif.p_value, **motif.scores} for motif in result}
     return {
         "steps": list(table.steps if table else ()),
-        "notes": list(dict.fromkeys(note for part in parts for note in getattr(part, "notes", ()))),
+        "notes": list(dict.fromkeys(getattr(note, "with_options", note) for note in notes)),
         "scores": scores,
     }

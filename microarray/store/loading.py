@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from microarray.core.errors import InputError
+from microarray.core.wording import reword_notes
 from microarray.io.output.folder import FORMAT_VERSION, RECORD, read_record
 from microarray.io.source import Source
 from microarray.store.saving import Invocation
@@ -65,5 +66,6 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise
         except (LookupError, ValueError, TypeError) as error:
             raise InputError(f"a file of these results is missing or damaged ({error})", str(path)) from error
+    reword_notes(result)
     vars(result)["stored"] = stored  # not a field, so that a changed copy does not pass for the folder's content
     return result

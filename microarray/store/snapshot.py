@@ -15,6 +15,8 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
+from microarray.core.wording import Note
+
 SNAPSHOT = "result.bin"
 _SCALARS = {type(None), bool, int, float, str}
 _CONTAINERS = {"list": list, "tuple": tuple, "dict": dict}
@@ -39,6 +41,8 @@ class Snapshot:
         """A number or a text stands for itself, and anything else is `[n]`, its place in the list."""
         if isinstance(value, np.generic):
             value = value.item()
+        if isinstance(value, Note):
+            return value.with_options
         if type(value) in _SCALARS:
             return value
         if id(value) not in self._seen or type(value) is tuple:  # whether Python shares equal tuples is an accident

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import microarray as ma
+from microarray.core.wording import with_keywords
 
 RELEASED = Path(__file__).with_name("released")
 FOLDERS = sorted(record.parent.name for record in RELEASED.glob("*/run.json"))
@@ -26,7 +27,7 @@ def text_of(write, result):
 @pytest.mark.parametrize("name", FOLDERS)
 def test_it_opens_with_every_table_and_is_saved_whole(name, tmp_path):
     result = ma.load(RELEASED / name)
-    assert list(result.notes) == result.stored.record["notes"]
+    assert list(result.notes) == list(map(with_keywords, result.stored.record["notes"]))
     for file in (RELEASED / name).glob("*.tsv") if name != "prepare" else ():
         again = pd.read_csv(io.StringIO(result.to_frame(file.name).to_csv(index=False)))
         pd.testing.assert_frame_equal(again, written(file), check_dtype=False)

@@ -40,7 +40,9 @@ def assert_round_trip(result, tmp_path):
     assert contents(tmp_path / "python").keys() == contents(tmp_path / "command", ["Output.txt"]).keys()
     assert contents(tmp_path / "python", OF_THE_COMMAND) == contents(tmp_path / "command", OF_THE_COMMAND)
     records = [json.loads((tmp_path / name / "run.json").read_text()) for name in ("python", "command")]
-    assert len({json.dumps([record[key] for key in ("command", "steps", "scores")]) for record in records}) == 1
+    assert (
+        len({json.dumps([record[key] for key in ("command", "steps", "notes", "scores")]) for record in records}) == 1
+    )
     loaded = ma.load(tmp_path / "command")
     assert type(loaded) is type(result)
     assert_frames_are_the_files(result, tmp_path / "command")
@@ -48,6 +50,8 @@ def assert_round_trip(result, tmp_path):
         pd.testing.assert_frame_equal(loaded.to_frame(name), result.to_frame(name), check_exact=True)
     assert "<table>" in loaded._repr_html_()
     assert len(repr(loaded)) < 200
+    assert loaded.notes == result.notes
+    assert " --" not in " ".join(result.notes)
     return loaded
 
 
