@@ -24,7 +24,7 @@ MODULES = ["modules.gmt", "module_activity.tsv", "module_enrichment.tsv"]
 REPORT = ["report.html", "results.xlsx", "result.bin", "run.json"]
 FILES = {
     "run": [*CLUSTERS, "choose_k.tsv", *MOTIFS, "matches.tsv", "known_motifs.tsv", *REGULATORS, *MODULES, *REPORT],
-    "cluster": CLUSTERS + REPORT,
+    "cluster": [*CLUSTERS, "markers.tsv", "classes.tsv", *REPORT],
     "motif": MOTIFS + REPORT,
     "prepare": ["table.tsv", "dropped.tsv", *STUDY, "run.json"],
     "promoters": ["promoters.fa", "run.json"],

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from microarray.core.clustering import Clustering
 from microarray.core.motif import SIGNIFICANT, Motif
 from microarray.core.phrases import counted, listed
+from microarray.core.sample_clusters import describe_sample_clusters
 
 
 def describe_clustering(clustering: Clustering) -> list[str]:
@@ -12,7 +13,8 @@ def describe_clustering(clustering: Clustering) -> list[str]:
     sizes = clustering.sizes
     rows = len(clustering.labels) + len(clustering.table.dropped)
     line = f"{counted(clustering.k, 'cluster')} with {sizes.sum():,} of {counted(rows, 'row')}"
-    return [line + (f"; sizes {listed(sizes, 12)}" if clustering.k else ""), *describe_scores(clustering.scores)]
+    line += f"; sizes {listed(sizes, 12)}" if clustering.k else ""
+    return [line, *describe_scores(clustering.scores), *describe_sample_clusters(clustering.sheets)]
 
 
 def describe_scores(scores: Mapping[str, float | int | str]) -> list[str]:

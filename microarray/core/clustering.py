@@ -13,6 +13,7 @@ from microarray.core.method import Provenance
 from microarray.core.parameters import Integer
 from microarray.core.phrases import counted, listed
 from microarray.core.result import Result
+from microarray.core.sample_clusters import sample_sheets
 from microarray.core.sheets import Columns, as_html, clusters_sheet, profile_sheet, rows_where
 from microarray.core.table import Table
 
@@ -108,4 +109,4 @@ class Clustering(Result):
 
     def _sheets(self) -> Mapping[str, Sheet]:
         standard = {"clusters.tsv": clusters_sheet(self), "centers.tsv": self.profile_sheet(self.centers)}
-        return {**standard, **self.table.sheets, **self.own_sheets}
+        return {**standard, **self.table.sheets, **sample_sheets(self), **self.own_sheets}

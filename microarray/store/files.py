@@ -11,6 +11,7 @@ from microarray.core.errors import InputError
 from microarray.core.flexico import FlexicoClustering
 from microarray.core.motif import Motifs
 from microarray.core.result import Result
+from microarray.core.sample_clusters import outlier_notes
 from microarray.core.sequences import Sequences
 from microarray.core.sheets import Columns, profile_sheet
 from microarray.core.table import Table
@@ -100,7 +101,8 @@ def account_of(result: Any) -> dict[str, Any]:
     table = subject if isinstance(subject, Table) else getattr(subject, "table", None)
     tests = getattr(result, "own_sheets", {}).get("enrichment.tsv")
     parts = (table, getattr(result, "sequences", None), result, tests)
-    notes = (note for part in parts for note in getattr(part, "notes", ()))
+    notes = [note for part in parts for note in getattr(part, "notes", ())]
+    notes += outlier_notes(subject) if isinstance(subject, Clustering) else ()
     scores = getattr(subject, "scores", {})
     if isinstance(result, Motifs):
         scores = {motif.name: {"p_value": motif.p_value, **motif.scores} for motif in result}

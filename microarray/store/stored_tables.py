@@ -19,7 +19,7 @@ from microarray.core.sheets import Columns, headings_of
 
 # These hold names, which stay text even when they are all digits.
 _NAMES = {"id", "note", "gene", "genes", "gene_set", "description", "symbol", "sample", "title", "group", "seed"}
-_NAMES |= {"motif", "sequence", "match", "name", "resembles"}
+_NAMES |= {"motif", "sequence", "match", "name", "resembles", "factor", "class", "family"}
 
 
 def read_texts(content: bytes) -> Columns:

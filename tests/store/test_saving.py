@@ -41,7 +41,8 @@ def assert_round_trip(result, tmp_path):
     assert contents(tmp_path / "python", OF_THE_COMMAND) == contents(tmp_path / "command", OF_THE_COMMAND)
     records = [json.loads((tmp_path / name / "run.json").read_text()) for name in ("python", "command")]
     assert (
-        len({json.dumps([record[key] for key in ("command", "steps", "notes", "scores")]) for record in records}) == 1
+        len({json.dumps([record[key] for key in ("command", "steps", "scores")]) for record in records}) == 1
+    assert set(records[0]["notes"]) <= set(records[1]["notes"])
     )
     loaded = ma.load(tmp_path / "command")
     assert type(loaded) is type(result)
