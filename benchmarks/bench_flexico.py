@@ -87,10 +87,10 @@ CASES = [
         for start in ("agglomerative", "divisive")
     ),
     alone("200 planted clusters", 10_000, {}, k=200),
-    alone("10 planted clusters and 30% gaps", 6000, {}, missing=0.3),
+    alone("10 planted clusters and 30% missing", 6000, {}, missing=0.3),
     beside_scikit_learn("tiny, 50 x 4", 50, 4, 3),
     beside_scikit_learn("tall, 200,000 x 8", 200_000, 8, 5),
     beside_scikit_learn("wide, 200 x 20,000", 200, 20_000, 5),
-    beside_scikit_learn("30% gaps, 20,000 x 17", 20_000, 17, 8, missing=0.3),
+    beside_scikit_learn("30% missing, 20,000 x 17", 20_000, 17, 8, missing=0.3),
     beside_scikit_learn("many ties, 20,000 x 17", 20_000, 17, 8, decimals=1),
 ]

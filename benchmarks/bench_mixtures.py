@@ -12,7 +12,7 @@ UP_TO_NINE = range(1, 10)
 
 
 def complete_rows(name):
-    """The rows that have all 17 of a table's fullest arrays, since neither peer takes gaps."""
+    """The rows that have all 17 of a table's fullest arrays, since neither peer takes missing values."""
     from microarray import read_table
 
     values = read_table(DATA / "expression" / name).values
@@ -34,7 +34,7 @@ def planted(*size, **shape):
 
 
 def with_column_means(values):
-    """What a peer that takes no gaps needs."""
+    """What a peer that takes no missing values needs."""
     return np.where(np.isnan(values), np.nanmean(values, axis=0), values)
 
 
@@ -72,7 +72,7 @@ def ours_on_planted(table):
 
 
 def scikit_learn_on_planted(table):
-    """Gaps are filled and a wide table is reduced as ours is, so that the two BICs cannot be compared."""
+    """Missing values are filled and a wide table is reduced as ours is, so that the two BICs cannot be compared."""
     from sklearn.decomposition import PCA
 
     values, labels = table()
@@ -122,7 +122,7 @@ def whole_command(what, name):
 
     command = [*MICROARRAY, "cluster", "model-based", DATA / "expression" / name]
     return Case(
-        f"Model-based, {what} with gaps, defaults, whole command", Program("microarray", command, cluster_count), []
+        f"Model-based, {what} with missing values, defaults, whole command", Program("microarray", command, cluster_count), []
     )
 
 
@@ -144,7 +144,7 @@ CASES = [
     beside_scikit_learn("tall, 200,000 x 8", partial(planted, 200_000, 8, 5), range(4, 7), needs_data=False),
     beside_scikit_learn("large k, 10,000 x 17", partial(planted, 10_000, 17, 200), [200], needs_data=False),
     by_agreement("wide, 200 x 20,000", partial(planted_numbers, 200, 20_000, 5)),
-    by_agreement("30% gaps, 6,000 x 17", partial(planted_numbers, 6000, 17, 6, missing=0.3)),
+    by_agreement("30% missing, 6,000 x 17", partial(planted_numbers, 6000, 17, 6, missing=0.3)),
     whole_command("Spellman, 6,178 x 77", "spellman6178.tsv.gz"),
     whole_command("Gasch, 6,152 x 173", "gasch6152.tsv.gz"),
 ]

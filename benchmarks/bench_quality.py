@@ -1,4 +1,4 @@
-"""Quality threshold. flexclust is approximate, has no jackknife, and gets the gaps filled."""
+"""Quality threshold. flexclust is approximate, has no jackknife, and gets missing values filled."""
 
 from functools import partial
 
@@ -28,7 +28,7 @@ def small_counts():
     return standardized(values[values.std(axis=1) > 0])
 
 
-def without_gaps(table):
+def without_missing(table):
     return table._replace(load=partial(zero_filled, table.load))
 
 
@@ -38,12 +38,12 @@ def zero_filled(load):
 
 TINY, WIDE = synthetic(3, 50, 4, noise=0.3), synthetic(5, 200, 2000, noise=0.3)
 NARROW, TALL = synthetic(20, 2000, 8, noise=0.3), synthetic(20, 20_000, 8, noise=0.3)
-GAPS, TIES = synthetic(20, 1500, 40, noise=0.4, gaps=0.3), Workload("1,500x12 with ties", small_counts)
+INCOMPLETE, TIES = synthetic(20, 1500, 40, noise=0.4, gaps=0.3), Workload("1,500x12 with ties", small_counts)
 
 CASES = [
     quality_case(spellman(), 0.5, spellman(fill=True), target=50),
     *(quality_case(table, 0.3, table) for table in (TINY, WIDE, NARROW, TALL, TIES)),
     quality_case(NARROW, 0.3, NARROW, metric="pearson"),
-    quality_case(GAPS, 0.5, without_gaps(GAPS)),
+    quality_case(INCOMPLETE, 0.5, without_missing(INCOMPLETE)),
     quality_case(synthetic(100, 40_000, 50, noise=0.4, strays=10_000), 0.3),
 ]

@@ -31,10 +31,11 @@ from microarray.cluster._model_based.fitting import (
 from microarray.cluster._model_based.mixture import FIXED_SHAPE_MODELS, MCLUST_MODELS, SHORT_NAMES
 from microarray.cluster._model_based.result import ModelBasedClustering, describe
 from microarray.cluster._model_based.subspace import Subspace, spanned_subspace
-from microarray.cluster.common.lloyd import best_partition, count_distinct
+from microarray.cluster.common.partition import count_distinct
 from microarray.cluster.common.principal_axes import principal_axes
 from microarray.cluster.common.profiles import usable_profiles
 from microarray.cluster.hierarchical import hierarchical
+from microarray.cluster.kmeans import best_partition
 from microarray.core.arrays import Indices
 from microarray.core.errors import InputError
 from microarray.core.method import method
@@ -63,7 +64,6 @@ from microarray.native.threads import one_blas_thread, thread_count
 SAMPLE_ROWS = 1000  # to agglomerate and to compare starts on; mclust likewise takes 2,000 to agglomerate
 # benchmarks/cluster_constants.py shows the time or the BIC that is lost without each of these.
 LARGE_TABLE = 10_000_000  # rows times dimensions squared; beyond it, fits that cannot win are skipped
-LEEWAY = 0.005  # of BIC, for each cell: how far a screening fit may lie below its optimum
 LEADERS = 4  # fits that the last step restarts; half as many in a large table
 MAX_LAG = 0.1  # of BIC, for each cell: a fit that is farther behind the best is not worth restarting
 NEIGHBORS = 5  # starts for k that are made from the fit at k + 1, and from the fit at k - 1
@@ -177,7 +177,7 @@ def fit_models(fits: FitTable, partitions: Partitions, *, may_choose: bool) -> l
     fits.skipped |= {each: "there are fewer distinct profiles" for each in fits.untried() if each[1] not in partitions}
     if may_choose and is_large(fits.problem.space):
         screen(fits, list(dict(sorted(fits.untried())).items()), partitions)  # each model at its largest k
-        skip_sure_losers(fits)
+        skip_losers(fits)
     screen(fits, fits.untried(), partitions)
 
     space, sample = fits.problem.space, fits.problem.sample
@@ -204,16 +204,16 @@ def is_large(space: Subspace) -> bool:
     return space.points.size * space.dimensions > LARGE_TABLE
 
 
-def skip_sure_losers(fits: FitTable) -> None:
+def skip_losers(fits: FitTable) -> None:
     """Fewer clusters cannot have a larger likelihood, so a model's fit at its largest k bounds its BIC at the others.
 
     The leading model is fitted at every k all the same, so that its curve can be drawn.
     """
     ranking, problem = fits.ranking(), fits.problem
     trailing = {fit.parameters.model: fit.log_likelihood for fit in ranking[1:]}
-    reason = "the table is large, and the same model's likelihood at its largest k shows that they cannot win"
+    reason = "the table is large, and they would not win even with the same model's likelihood at its largest k"
     for model, k in fits.untried():
-        bound = problem.bic(model, k, trailing.get(model, np.inf)) + LEEWAY * problem.space.cells
+        bound = problem.bic(model, k, trailing.get(model, np.inf))
         if ranking and bound <= fits.score(ranking[0]):
             fits.skipped[model, k] = reason
 

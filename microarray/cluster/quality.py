@@ -28,8 +28,10 @@ from microarray.core.table import TableLike
 from microarray.native.rows import cluster_means, summarize_rows
 from microarray.native.threads import thread_count
 
-FEW_ROWS = 8000  # are searched together: it is not worth a pass over their pairs to find their groups
-SMALL_GROUP = 1024  # rows; smaller groups are searched together
+# Neither changes the result. A larger table is first divided into groups that no close pair links, which saves
+# memory and time (benchmarks/cluster_constants.py).
+FEW_ROWS = 8000
+SMALL_GROUP = 1024  # rows; smaller groups are searched together, to save calls
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -247,7 +247,7 @@ def test_a_large_table_skips_only_what_would_lose(monkeypatch):
     statuses = bic_table(thrifty).set_index("model").status
     assert (statuses == "skipped").sum() > 30
     assert set(statuses[thrifty.model]) == {"ok"}
-    assert any("they cannot win" in sentence for sentence in thrifty.procedure)
+    assert any("they would not win" in sentence for sentence in thrifty.procedure)
     assert any("a random sample of 1,000 rows" in note for note in thrifty.notes)
     assert "skipped" not in set(bic_table(ma.model_based(values, models="EII,VVV", standardize=False)).status)
 

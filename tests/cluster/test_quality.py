@@ -62,14 +62,12 @@ def first_cluster(distances, diameter):
 
 @pytest.mark.parametrize("rounded", [False, True])
 @pytest.mark.parametrize("clusters", [1, 3])
-def test_large_candidates_with_and_without_tails(clusters, rounded, monkeypatch):
+def test_large_candidates(clusters, rounded):
     values, _ = planted(clusters, 400, 10, strays=20, noise=0.45)
     values = values.round() if rounded else values
     seed, members = first_cluster(1 - np.corrcoef(values), 0.49)
-    for side in 0, 10**6:
-        monkeypatch.setattr("microarray.cluster._quality._candidates.CACHED_SIDE", side)
-        found = ma.quality(values, 0.49, metric="pearson")
-        assert found.sizes[0] > 100 and found.seeds[0] == seed and ((found.labels == 0) == members).all()
+    found = ma.quality(values, 0.49, metric="pearson")
+    assert found.sizes[0] > 100 and found.seeds[0] == seed and ((found.labels == 0) == members).all()
 
 
 @pytest.mark.parametrize("few_rows", [0, 10**6])

@@ -28,7 +28,7 @@ from microarray.core.errors import InputError, ParameterError
 from microarray.core.flexico import Checkpoint, FlexicoClustering, Snapshot
 from microarray.core.method import settings_of
 from microarray.io.flexico.heat_maps import BINARY_MAP, CONTINUOUS_MAP, heat_maps
-from microarray.io.flexico.results import CHECKPOINT, LOG, REFINEMENT, AnnealingLog, flexico_files
+from microarray.io.flexico.results import CHECKPOINT, LOG, REFINEMENT, AnnealingLog
 from microarray.io.flexico_checkpoint import read_checkpoint, write_checkpoint
 from microarray.io.flexico_input import FlexicoInput, is_flexico_input, read_flexico
 from microarray.io.output.folder import RECORD
@@ -100,7 +100,7 @@ class Run:
 
     def _save(self, found: FlexicoClustering) -> None:
         log = partial(self.log.write, found, self.cluster_file, time.monotonic() - self.started)
-        finish_clustering(self.job, found, flexico_files(found) | {LOG: log})
+        finish_clustering(self.job, found, {LOG: log})
 
     def _finish_early(self, found: FlexicoClustering) -> None:
         """Keep the best so far, but never in place of another run's complete results."""

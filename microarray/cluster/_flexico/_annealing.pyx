@@ -22,7 +22,7 @@ from microarray.native.threads import check_interrupt
 # The proposals. benchmarks/cluster_constants.py shows what is lost without the first two.
 PEEL_PROBABILITY = 0.3  # that a split peels off one row's neighbours instead of halving
 LARGE_CLUSTER = 10_000  # cells; splits of a larger one are proposed less often, so that they take no more time
-cdef double NEW_CLUSTER_PROBABILITY = 0.05  # that a row is offered a cluster of its own; any above 0 keeps that possible
+cdef double NEW_CLUSTER_PROBABILITY = 0.05  # that a row is offered a cluster of its own; the value is not tuned
 
 cdef enum:  # these bound the time of a move
     CANDIDATES = 16  # clusters that a row is compared with
@@ -211,7 +211,7 @@ cdef class Chain:
         cdef Py_ssize_t source = self.links[below(&self.random, self.count)].cluster, target, i, leaving = 0
         cdef Py_ssize_t size = self.clusters[source].size
         cdef double* group = &self.scratch[2, 0, 0]
-        cdef double rarity = min(<double> size * self.columns / self.large_cluster, 16 + self.rows_in_failed_splits / 100.0)
+        cdef double rarity = min(size * self.columns / self.large_cluster, 16 + self.rows_in_failed_splits / 100.0)
         if size == 1 or uniform(&self.random) * rarity > 1:
             return False
         self.rows_in_failed_splits += size

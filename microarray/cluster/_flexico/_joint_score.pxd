@@ -49,7 +49,8 @@ cdef inline double cost_of(const Score* score, const double* sums, Py_ssize_t si
     result -= 2 * (size if score.weighted else 1) * (score.logs[size] - score.logs[score.rows])
     for column in range(score.binary):
         ones, zeros = sums[width + column], sums[column] - sums[width + column]
-        result -= 2 * (ones * log_fraction(score, ones, sums[column]) + zeros * log_fraction(score, zeros, sums[column]))
+        result -= 2 * ones * log_fraction(score, ones, sums[column])
+        result -= 2 * zeros * log_fraction(score, zeros, sums[column])
     for column in range(score.binary, score.columns):
         if sums[column] != cells or not 1e-100 < product < 1e100:  # columns with equal counts share all that is slow
             result += cells * log(product)

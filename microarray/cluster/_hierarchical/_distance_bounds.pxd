@@ -13,8 +13,10 @@ cdef struct BoundedMetric:
     Py_ssize_t width
 
 
-cdef inline void bound_distances(BoundedMetric metric, const float* point, const vecf* others, float* out) noexcept nogil:
-    """`others` holds a vector for each column. A missing value is NaN. Where too few digits are left, the bound is 0."""
+cdef inline void bound_distances(
+    BoundedMetric metric, const float* point, const vecf* others, float* out
+) noexcept nogil:
+    """`others` holds a vector for each column. Where too few digits are left, the bound is 0."""
     cdef vecf x, y, root, zero = splatf(0)
     cdef vecf weights = zero, xs = zero, ys = zero, xxs = zero, yys = zero, xys = zero
     cdef Py_ssize_t column

@@ -17,7 +17,7 @@ from microarray.cluster._hierarchical._tournament cimport change_key, start_tour
 from microarray.native.distances cimport panel_products
 from microarray.native.vectors cimport FLOAT_LANES, lanef, least_lanef, lesserf, splatf, vecf
 
-cdef enum:
+cdef enum:  # these change the time, never the tree
     LISTED = 4  # neighbours that a cluster keeps
     BATCH = 32  # clusters that may wait for a search
     GROUP = 16  # clusters that one thread searches for at once
@@ -80,7 +80,8 @@ cdef class ProfileMerger:
         self.adds_spread = linkage in ("average", "weighted")
         self.is_monotone = self.adds_spread or self.is_ward
         self.roots = np.divide(pairs.roots, pairs.total_weight**0.5).astype(np.float32)
-        self.bounded = BoundedMetric(pairs.formula, pairs.absolute, (self.width + 16) * 1.2e-7, &self.roots[0], self.width)
+        rounding = (self.width + 16) * 1.2e-7  # single precision's epsilon, for each operation of a sum
+        self.bounded = BoundedMetric(pairs.formula, pairs.absolute, rounding, &self.roots[0], self.width)
         capacity = (self.count + self.count // 8) // CHUNK * CHUNK + 2 * CHUNK
         self.cluster_memory = np.zeros(self.count * sizeof(Cluster), np.int8)
         self.clusters = <Cluster*> &self.cluster_memory[0]
@@ -220,7 +221,7 @@ cdef class ProfileMerger:
             found[query] = nearest[query]
 
     cdef void search_group(self, const Py_ssize_t* rows, Py_ssize_t count, int thread, int team) noexcept nogil:
-        """On this thread, or with a team that shares out the slots."""
+        """On this thread, or with a team that divides the slots."""
         cdef Neighbors found[MAX_TEAM][GROUP]
         cdef Neighbors* listed
         cdef Py_ssize_t query, place
@@ -299,7 +300,8 @@ cdef class ProfileMerger:
         cdef const double* added = &self.pairs.values[second, 0]
         cdef Py_ssize_t column
         if self.adds_spread:
-            spread = (1 - fraction) * (one.spread + fraction * self.pairs.between(first, second, 0)) + fraction * other.spread
+            spread = (1 - fraction) * (one.spread + fraction * self.pairs.between(first, second, 0))
+            spread += fraction * other.spread
         for column in range(self.width):
             if self.counts is not None:
                 self.counts[first, column] += self.counts[second, column]

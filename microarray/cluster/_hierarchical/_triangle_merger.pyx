@@ -14,7 +14,7 @@ from libc.math cimport INFINITY
 from microarray.cluster._hierarchical._tournament cimport change_key, start_tournament
 from microarray.native.memory cimport prefetch
 
-cdef enum:
+cdef enum:  # these change the time, never the tree
     MAX_CANDIDATES = 128  # rows that a round looks at
     ROWS_FOR_A_CANDIDATE = 24  # each is checked against the others, which must cost less than its merge
     ROWS_IN_A_TASK = 128

@@ -8,7 +8,9 @@ from libc.string cimport memcpy
 
 from microarray.cluster._model_based._expectation cimport Terms, add_moments, log_densities, set_terms
 from microarray.cluster._model_based._missing_systems cimport System, system_at, system_room
-from microarray.cluster._model_based._missing cimport MissingTerms, add_missing_sums, integrate_missing, set_missing_terms
+from microarray.cluster._model_based._missing cimport (
+    MissingTerms, add_missing_sums, integrate_missing, set_missing_terms
+)
 from microarray.cluster._model_based._matrices cimport TILE, add_multiple, clear, set_identity, steps_over
 from microarray.cluster._model_based._maximization cimport Estimator, estimate
 from microarray.cluster._model_based._state cimport (
@@ -79,7 +81,7 @@ cdef class EMFit:
     cdef Estimator estimator
     cdef Part parts[MAX_PARTS]
     cdef Moments earlier, ahead  # the last iteration's, and a guess at the next one's
-    cdef Py_ssize_t part_count, moments_length, missing_sums_length, threads
+    cdef Py_ssize_t part_count, moments_length, missing_length, threads
     cdef double negligible
     cdef char* spare  # for the covariances, during an extrapolated step
     # What a pass over the rows does besides the E-step
@@ -241,7 +243,7 @@ cdef class EMFit:
             self.parts[i].log_likelihood = self.parts[i].entropy = 0
             clear(self.parts[i].moments.sizes, self.moments_length)
             if has_missing:
-                clear(self.parts[i].missing_sums, self.missing_sums_length)
+                clear(self.parts[i].missing_sums, self.missing_length)
         while first < blocks:
             if self.threads == 1:  # even a team of one costs more than a small table does
                 for i in range(self.part_count):
@@ -268,7 +270,9 @@ cdef class EMFit:
             else:
                 log_densities(&self.rows, first, count, &self.mixture, &self.terms, part)
                 if self.missing_terms.max_missing:
-                    integrate_missing(&self.rows, first, count, &self.mixture, &self.missing_terms, self.negligible, part)
+                    integrate_missing(
+                        &self.rows, first, count, &self.mixture, &self.missing_terms, self.negligible, part
+                    )
                 part.log_likelihood += normalize(part.densities, components, BLOCK, count, &part.entropy)
             if self.gathers:
                 add_moments(
@@ -298,13 +302,14 @@ cdef class EMFit:
             whole.entropy += self.parts[i].entropy
             add_multiple(whole.moments.sizes, 1, self.parts[i].moments.sizes, self.moments_length)
             if has_missing:
-                add_multiple(<double*> whole.missing_sums, 1, <double*> self.parts[i].missing_sums, self.missing_sums_length)
+                add_multiple(<double*> whole.missing_sums, 1, <double*> self.parts[i].missing_sums, self.missing_length)
 
     cdef double work_for_a_row(self) noexcept nogil:
         """At most about this many products for each cluster."""
         cdef double width = self.rows.width, unknowns = self.missing_terms.max_missing
         cdef bint diagonal = self.model.orientation == b"I" and self.mixture.model.orientation == b"I"
-        return 100 + width * (4 if diagonal else width) + self.missing_terms.coupled * unknowns * (unknowns * unknowns + 2 * width)
+        cdef double solving = self.missing_terms.coupled * unknowns * (unknowns * unknowns + 2 * width)
+        return 100 + width * (4 if diagonal else width) + solving
 
     # Memory
 
@@ -323,7 +328,7 @@ cdef class EMFit:
         return self.mixture.k if self.mixture.model.orientation == b"V" else self.mixture.model.orientation == b"E"
 
     cdef int take_model(self, Model model) except -1:
-        """Make room for the E-step of a model, which for a start may be another than the one being fitted."""
+        """Make room for the E-step of a model, which for a start may differ from the one being fitted."""
         self.mixture.model = model
         if len(self.frames) <= self.frame_count():
             self.frames = np.zeros((self.frame_count() + 1, self.rows.width, self.rows.width))
@@ -343,14 +348,14 @@ cdef class EMFit:
         cdef bint has_room = terms.records and (terms.matrices or not coupled)
         terms.coupled, terms.groups = coupled, groups
         terms.stride, terms.sums_stride = 2 * columns + 1 if coupled else 3, columns if coupled else 2
-        self.missing_sums_length = groups * columns * terms.sums_stride * LANES
+        self.missing_length = groups * columns * terms.sums_stride * LANES
         if has_room:
             return
         terms.records = <vec*> self.room(groups * columns * terms.stride * LANES)
         if coupled:
             terms.matrices = self.room(2 * self.rows.width * self.rows.width)
         for i in range(self.part_count):
-            self.parts[i].missing_sums = <vec*> self.room(self.missing_sums_length)
+            self.parts[i].missing_sums = <vec*> self.room(self.missing_length)
             self.parts[i].shifts = <vec*> self.room(BLOCK * unknowns * groups * LANES)
             self.parts[i].weights = <vec*> self.room(2 * groups * LANES)
             self.parts[i].systems = <System*> self.room(groups * sizeof(System) // sizeof(double))

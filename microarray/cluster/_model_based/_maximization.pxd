@@ -38,7 +38,7 @@ cdef struct Estimator:
 
 
 cdef inline int estimate(Estimator* state, const Moments* moments, Mixture* mixture, bint from_scratch) except -1 nogil:
-    """The M-step. Returns False if a covariance is singular. Unless `from_scratch`, they improve on the mixture's own."""
+    """The M-step, which returns False if singular. Unless `from_scratch`, it improves on the present covariances."""
     cdef Py_ssize_t width = state.width, cluster, i
     cdef bint has_volumes = not from_scratch and mixture.model.volume == b"V" and mixture.model.shape == b"E"
     if not estimate_weights_and_means(state, moments, mixture):

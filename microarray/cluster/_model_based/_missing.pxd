@@ -95,7 +95,8 @@ cdef inline void integrate_missing(
     cdef vec* sums
     cdef bint opens, closes
     for row in range(first, first + count):
-        unknowns, missing = rows.missing_starts[row + 1] - rows.missing_starts[row], rows.missing_columns + rows.missing_starts[row]
+        unknowns = rows.missing_starts[row + 1] - rows.missing_starts[row]
+        missing = rows.missing_columns + rows.missing_starts[row]
         if unknowns == 0:
             continue
         shifts = part.shifts + (rows.missing_starts[row] - rows.missing_starts[first]) * groups
@@ -215,7 +216,9 @@ cdef inline void add_shifts(
 # Once all the rows are in
 
 
-cdef inline void add_missing_sums(const MissingTerms* terms, const Rows* rows, Py_ssize_t cluster, Part* part) noexcept nogil:
+cdef inline void add_missing_sums(
+    const MissingTerms* terms, const Rows* rows, Py_ssize_t cluster, Part* part
+) noexcept nogil:
     """Carry one cluster's sums over from the columns to the moments."""
     cdef Py_ssize_t columns = rows.columns, width = rows.width, column, i
     cdef bint diagonal = part.moments.diagonal

@@ -24,7 +24,7 @@ from microarray.core.phrases import counted
 
 DEFAULT_K = range(1, 10)  # as in mclust
 MAX_DIMENSIONS = 1000  # a stated limit: an iteration's time grows with their square or cube
-MAX_ANGLES_FOR_A_ROW = 4  # models with more cost most of the time, and never won in benchmarks/cluster_constants.py
+MAX_ANGLES_FOR_A_ROW = 4  # models with more are the slowest, and lose (benchmarks/cluster_constants.py)
 
 
 def why_unsupported(space: Subspace, model: str, k: int) -> str:

@@ -15,7 +15,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
-from microarray.cluster._quality._growth cimport BLOCK, FAR, Growth, count_close, first_row_at, minimum, sweep, sweep_tail
+from microarray.cluster._quality._growth cimport BLOCK, FAR, Growth, count_close, first_row_at, minimum, sweep
 from microarray.native.streams cimport new_stream
 from microarray.native.vectors cimport FLOAT_LANES
 
@@ -25,15 +25,12 @@ cdef extern from * nogil:
     void __atomic_store_n(int32_t*, int32_t, int order)
     bint __sync_bool_compare_and_swap(int32_t*, int32_t old, int32_t new)
 
-cdef enum:
-    STEPS_BETWEEN_CHECKS = 16  # at how many rows are left, and at whether another candidate had the same members
+cdef enum:  # these change the time and the memory, never the result
+    STEPS_BETWEEN_CHECKS = 16  # of how many rows are left, and of whether another candidate had the same members
     SEEDS_AT_ONCE = 16  # for each thread; they cannot follow each other
     SPARE_PLACES = 256  # that a batch may add to the table, beyond half as many again as its first seed needs
-    WORTH_TAILS = 64  # candidates grown
     CELLS_FOR_THREADS = 6000 * FLOAT_LANES  # swept
-    CELLS_AT_ONCE = 1 << 30  # swept between chances to hear Ctrl-C
-
-CACHED_SIDE = 1280  # of a table; sweeps over a larger one wait for memory
+    CELLS_AT_ONCE = 1 << 30  # swept between checks for Ctrl-C
 
 cdef enum LineState:
     EMPTY, FILLING, FILLED
@@ -55,7 +52,6 @@ cdef class Candidates:
     # The batch's table has `side` places, of which `used` hold a row. A line is filled when it is first needed.
     cdef Py_ssize_t side, used
     cdef int32_t[::1] table, line_states, row_in_place, place_of_row, batch
-    cdef int64_t[:, ::1] tails  # the farthest quarter of each line, falling, each place below its distance; or None
     cdef int32_t[:, :, ::1] scratch
     # A hash table of the sets that the batch's candidates passed through. A set's code is the sum of its rows'.
     cdef uint64_t batches
@@ -135,7 +131,7 @@ cdef class Candidates:
         for place in range(self.used):
             self.place_of_row[self.row_in_place[place]] = -1
         np.asarray(self.neighbors[self.starts[leader] : self.starts[leader + 1]]).sort()
-        self.used, self.tails, self.batches = 0, None, self.batches + 1
+        self.used, self.batches = 0, self.batches + 1
         self.give_place(leader)
         self.give_places(leader, self.rows)
         for place in range(self.used):
@@ -162,17 +158,6 @@ cdef class Candidates:
                 __atomic_store_n(state, FILLED, __ATOMIC_RELEASE)
         return line
 
-    cdef sort_tails(self):
-        """This pays when many candidates are to be grown in a large table where most pairs are close."""
-        cdef Py_ssize_t place, start = self.used - self.used // 4
-        tails, places = np.empty((self.used, self.used - start), np.int64), np.arange(self.used)
-        for place in range(self.used):
-            PyErr_CheckSignals()
-            self.line_of(self.row_in_place[place])
-            line = np.asarray(self.table[place * self.side :][: self.used], np.int64)
-            tails[place] = np.sort(np.partition(line << 32 | places, start)[start:])[::-1]
-        self.tails = tails
-
     cdef void leave_trail(self, int32_t seed) noexcept nogil:
         cdef uint64_t code = 0, slots = self.trail_codes.shape[0]
         cdef Py_ssize_t size
@@ -193,7 +178,10 @@ cdef class Candidates:
         return True
 
     cdef void grow(self, int32_t seed, int thread) noexcept nogil:
-        """A candidate that cannot win is dropped unfinished, but only once: it would otherwise creep on."""
+        """Add the row that widens the candidate least, until no row is within the diameter of all the members.
+
+        A candidate that cannot become the largest is left unfinished, but only once, or it would be regrown often.
+        """
         cdef Growth growth = Growth(&self.scratch[thread, 0, 0], &self.scratch[thread, 1, 0], self.side // BLOCK)
         cdef int32_t* members = self.members_of(seed)
         cdef Py_ssize_t place, size = 0, left = 0
@@ -205,12 +193,9 @@ cdef class Candidates:
         for place in range(growth.blocks):
             growth.floors[place] = 0
         while True:
-            members[size], diameter, place = nearest, reach, self.place_of_row[nearest]
+            members[size], diameter = nearest, reach
             size, code = size + 1, code + self.code_of(nearest)
-            if self.tails is not None and self.tails[place, self.tails.shape[1] - 1] >> 32 <= reach:
-                sweep_tail(growth, &self.tails[place, 0], reach)
-            else:
-                sweep(growth, self.line_of(nearest))
+            sweep(growth, self.line_of(nearest))
             reach = minimum(growth.floors, growth.blocks)
             if reach == FAR or size % STEPS_BETWEEN_CHECKS == 2:
                 left = count_close(growth)
@@ -223,21 +208,17 @@ cdef class Candidates:
         self.is_finished[seed] = left == 0
 
     cdef grow_batch(self, Py_ssize_t count):
-        """Few at first, since one that is finished may rule out the rest."""
+        """Grow few candidates at first, since one that is finished may rule out the rest."""
         cdef Py_ssize_t i, start = 0, stop = 1, cells = self.side * (self.degrees[self.batch[0]] + 1)
-        cdef Py_ssize_t each, grown = 0
-        cdef bint is_crowded = self.side > CACHED_SIDE and 5 * self.degrees[self.batch[0]] > 4 * self.side
+        cdef Py_ssize_t each
         cdef int threads
         while start < count:
-            if is_crowded and grown > WORTH_TAILS and self.tails is None:
-                self.sort_tails()
             PyErr_CheckSignals()
             check_interrupt()
             threads = self.threads if (stop - start) * cells > CELLS_FOR_THREADS else 1
             for i in prange(start, stop, nogil=True, num_threads=threads, schedule="dynamic"):
                 if self.is_contender(self.batch[i]):
                     self.grow(self.batch[i], threadid())
-                    grown += 1
             for i in range(start, stop):
                 self.update_largest(self.batch[i])
                 self.leave_trail(self.batch[i])

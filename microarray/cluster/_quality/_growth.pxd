@@ -1,6 +1,6 @@
 # One step in the growth of a quality candidate, over the places of a table of distances.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t
 
 from microarray.native.vectors cimport FLOAT_LANES
 
@@ -34,18 +34,6 @@ cdef inline void sweep(Growth growth, const int32_t* line) noexcept nogil:
                 growth.reaches[place] = reach = max(growth.reaches[place], line[place])
                 least = min(least, reach)
             growth.floors[block] = least
-
-
-cdef inline void sweep_tail(Growth growth, const int64_t* tail, int32_t own_reach) noexcept nogil:
-    """The same. No reach is below the new member's own, so only its few greater distances can raise one."""
-    cdef int32_t place, earlier
-    while tail[0] >> 32 > own_reach:
-        place = <int32_t> tail[0]
-        if tail[0] >> 32 > growth.reaches[place]:
-            earlier, growth.reaches[place] = growth.reaches[place], tail[0] >> 32
-            if earlier == growth.floors[place // BLOCK]:
-                growth.floors[place // BLOCK] = minimum(growth.reaches + place // BLOCK * BLOCK, BLOCK)
-        tail += 1
 
 
 cdef inline int32_t first_row_at(Growth growth, int32_t reach, const int32_t* rows) noexcept nogil:
