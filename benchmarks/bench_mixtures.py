@@ -122,7 +122,9 @@ def whole_command(what, name):
 
     command = [*MICROARRAY, "cluster", "model-based", DATA / "expression" / name]
     return Case(
-        f"Model-based, {what} with missing values, defaults, whole command", Program("microarray", command, cluster_count), []
+        f"Model-based, {what} with missing values, defaults, whole command",
+        Program("microarray", command, cluster_count),
+        [],
     )
 
 

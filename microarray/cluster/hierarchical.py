@@ -206,7 +206,7 @@ class HierarchicalTree(Tree):
         Under a centred correlation, a row's fit is its correlation with its cluster's centre.
         """
         metric, notes, groups = METRICS[self.metric], self.notes, self.groups(k, height)
-        profiles, _ = measurable_rows(self.table, "genes", metric, self.standardized, threads=1)
+        profiles, _ = measurable_rows(self.table, "genes", metric, self.standardized, 1, warn_of_counts=False)
         inseparable = self.groups(height=rounding_error(profiles.values, self.metric))
         if groups.max() > inseparable.max():
             groups, distinct = inseparable, counted(int(inseparable.max()) + 1, "distinct profile")
@@ -237,9 +237,13 @@ def rounding_error(values: Floats, metric: str) -> float:
     return error**2 if metric == "mean-square" else error
 
 
-def measurable_rows(table: Table, axis: str, metric: Metric, standardize: bool, threads: int) -> tuple[Profiles, Space]:
+def measurable_rows(
+    table: Table, axis: str, metric: Metric, standardize: bool, threads: int, warn_of_counts: bool = True
+) -> tuple[Profiles, Space]:
     """Set aside the rows that have no distance from any other: under a correlation, the constant or all-zero ones."""
-    profiles = usable_profiles(table, axis, standardize, threads, fewest_values=2 if metric.is_correlation else 1)
+    profiles = usable_profiles(
+        table, axis, standardize, threads, 2 if metric.is_correlation else 1, warn_of_counts=warn_of_counts
+    )
     space = weighted_space(profiles, metric)
     if not metric.is_correlation:
         return profiles, space

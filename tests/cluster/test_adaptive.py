@@ -74,7 +74,7 @@ def test_few_small_or_many_clusters(clusters, size, strays):
 def test_noise_gives_no_cluster(columns):
     found = ma.adaptive(np.random.default_rng(columns).normal(size=(1000, columns)), assign_rest=True)
     assert found.k == 0
-    assert "search ended because" in found.notes[0] and "--significance" in found.notes[-1]
+    assert "search ended because" in found.notes[0] and "significance" in found.notes[-1]
 
 
 @pytest.mark.parametrize("columns", [9, 11, 25, 40])

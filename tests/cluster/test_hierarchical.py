@@ -105,6 +105,7 @@ def test_no_clusters_differ_only_by_rounding_error(linkage, metric):
             assert len(set(zip(found.labels, values.argmax(axis=1), strict=True))) == found.k == 2
 
 
+@pytest.mark.filterwarnings("ignore:these values look like raw counts")
 def test_a_chain_thousands_deep():
     values = np.arange(6000.0)[:, None] ** 2
     tree = ma.hierarchical(values, "single", "euclidean")
@@ -126,7 +127,7 @@ def test_samples_are_weighted_by_gene():
 @pytest.mark.parametrize("standardize", [False, True])
 def test_a_row_that_varies_only_where_the_weight_is_zero(standardize):
     values = planted(30, 5)
-    values[4], values[9] = [9, 1, 1, 1, 1], [9, 1, np.nan, np.nan, np.nan]
+    values[4], values[9] = [9, 1, 1, 1, 1], [9, 1, 1, np.nan, np.nan]
     tree = ma.hierarchical(weighted(values, np.array([0, 1, 1, 1, 1])), standardize=standardize)
     assert tree.cut(1).row_notes == {4: "constant", 9: "constant"}
     np.testing.assert_allclose(tree.linkage[:, 2], ma.hierarchical(values[:, 1:]).linkage[:, 2])

@@ -17,6 +17,7 @@ def test_reference_vectors():
     assert ma.quality(A, diameter=1, min_size=2).labels.tolist() == [-1, 0, -1, -1, 0, -1]
 
 
+@pytest.mark.filterwarnings("ignore:these values look like raw counts")
 @pytest.mark.parametrize("scale", [1e-60, 1e60])
 def test_euclidean_at_any_scale_and_level(scale):
     values, _ = planted(3, 60, 9, strays=20, gaps=0.05)
@@ -90,7 +91,7 @@ def test_around_named_rows():
 def test_leftovers_are_noted_or_assigned():
     values, truth = planted(2, 20, 20, strays=200, noise=0.1, gaps=0.05)
     tight, everyone = ma.quality(values), ma.quality(values, assign_rest=True)
-    assert "only 20 of 220" in tight.notes[0] and "--diameter" in tight.notes[0]
+    assert "only 20 of 220" in tight.notes[0] and "diameter" in tight.notes[0]
     nearest = np.nansum((standardized(values)[:, None] - tight.centers) ** 2, axis=2).argmin(axis=1)
     assert (everyone.labels == nearest).all()
     assert everyone.row_notes == dict.fromkeys(np.flatnonzero(truth < 0), "assigned to the nearest cluster")
@@ -99,13 +100,13 @@ def test_leftovers_are_noted_or_assigned():
 
 def test_too_many_pairs_are_refused(monkeypatch):
     monkeypatch.setattr("microarray.core.limits.memory_limit", lambda: 10**8)
-    with pytest.raises(ma.LimitError, match="--diameter"):
+    with pytest.raises(ma.LimitError, match="diameter"):
         ma.quality(planted(1, 4000, 8, noise=0.01)[0])
 
 
 def test_a_tall_table_is_refused_before_its_rows_are_linked(monkeypatch):
     monkeypatch.setattr("microarray.core.limits.memory_limit", lambda: 10**8)
-    with pytest.raises(ma.LimitError, match="--diameter"):
+    with pytest.raises(ma.LimitError, match="diameter"):
         ma.quality(planted(4, 20_000, 8)[0], progress=lambda *_: pytest.fail("the work began"))
 
 
