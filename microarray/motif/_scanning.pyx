@@ -7,28 +7,8 @@ down, so it keeps every site; the few windows that it lets through are then scor
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from microarray.motif.byte_vectors cimport BYTE_LANES, byte_vector, look_up
 from microarray.native.vectors cimport LANES
-
-cdef extern from * nogil:
-    """
-    #ifdef __AVX2__
-    #include <immintrin.h>
-    typedef unsigned char ma_bytes __attribute__((vector_size(32), aligned(1), may_alias));
-    #define ma_look_up(table, keys) ((ma_bytes)_mm256_shuffle_epi8((__m256i)(table), (__m256i)(keys)))
-    #else
-    typedef unsigned char ma_bytes __attribute__((vector_size(16), aligned(1), may_alias));
-    #ifdef __clang__
-    #define ma_look_up __builtin_shufflevector
-    #else
-    #define ma_look_up __builtin_shuffle
-    #endif
-    #endif
-    """
-    ctypedef uint8_t byte_vector "ma_bytes"
-    # Lane by lane, `table[key]`, from a table of 16 bytes that is repeated to fill the vector
-    byte_vector look_up "ma_look_up"(byte_vector table, byte_vector keys)
-    enum:
-        BYTE_LANES "sizeof(ma_bytes)"
 
 cdef enum:
     BLOCK = 1024 * LANES

@@ -18,13 +18,11 @@ from microarray.core.motif import SIGNIFICANT, Motif, Motifs
 from microarray.core.phrases import counted, listed
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import Sequences
-from microarray.motif._strings.matched import Pool
-from microarray.motif._strings.vocabulary import choose_vocabulary, motif_widths
 from microarray.motif.common.encoded import EncodedSequences
 from microarray.motif.common.inputs import NothingToSearchError, encode, short_sequence_notes
 from microarray.motif.common.overlaps import resemble
 from microarray.motif.common.sites import log10_p_value, with_p_value
-from microarray.motif.strings import POLISH_SENTENCE, count_sequences, search, strings
+from microarray.motif.strings import PooledSearch, strings
 from microarray.native.threads import map_tasks, thread_count
 
 Finder = Callable[..., Motifs]
@@ -67,7 +65,7 @@ def motifs_in_clusters(
     """
     threads, labels = thread_count(threads), np.maximum(labels, UNASSIGNED)
     settings = checked_settings(finder, settings or {})
-    min_width = motif_widths(sequences.alphabet, settings["width"])[0]
+    min_width = PooledSearch.min_width(sequences.alphabet, settings["width"])
     members = {label: np.flatnonzero(labels == label) for label in np.unique(labels).tolist()}
     encoded = map_tasks(partial(_encoded, sequences, min_width, settings), members.values(), threads)
     sets = {label: each for label, each in zip(members, encoded, strict=True) if each is not None}
@@ -83,13 +81,8 @@ def motifs_in_clusters(
 
     search_cluster: Callable[[int], list[Motif]]
     if finder is strings:
-        # The k-mers of all promoters are counted once, and each cluster is tested against that pool.
-        largest = max(sets.values(), key=len)
-        vocabulary = choose_vocabulary(largest, settings["width"], settings["mismatches"], settings["spacer"])
-        pool = Pool.of(list(sets.values()), vocabulary, partial(count_sequences, vocabulary, threads, progress))
-        search_cluster = partial(_search_pool, pool, list(sets), settings, len(searched))
-        procedure = [vocabulary.description, "P-values carry Bonferroni's correction for the k-mers tried."]
-        procedure += [POLISH_SENTENCE] * settings["polish"]
+        searcher = PooledSearch(sets, settings, threads, progress)
+        search_cluster, procedure = partial(_search_pool, searcher, len(searched)), searcher.procedure
     else:
         if "seed" in settings:
             settings["seed"] = seed
@@ -122,11 +115,8 @@ def _encoded(
         return None
 
 
-def _search_pool(pool: Pool, labels: list[int], settings: Mapping[str, Any], searches: int, label: int) -> list[Motif]:
-    null = pool.null_for(labels.index(label))
-    widths, limit = motif_widths(null.sequences.alphabet, settings["width"]), math.log(SIGNIFICANT / searches)
-    found = search(null.sequences, null, widths, settings["motifs"], settings["polish"], max_log_p_value=limit)
-    return [_corrected(each.motif, searches) for each in found]
+def _search_pool(searcher: PooledSearch, searches: int, label: int) -> list[Motif]:
+    return [_corrected(motif, searches) for motif in searcher.motifs_below(SIGNIFICANT / searches, label)]
 
 
 def _call_finder(

@@ -2,10 +2,10 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,12 @@ LISTED_KMERS = 100
 TESTED_IN_NULL_SET = 20  # only the best counts there, and the quick scores seldom rank it lower
 TRIES_PER_MOTIF = 4  # a k-mer may lead back to an earlier motif
 MIN_SEQUENCES = 4  # fewer get a note
+
+POLISH_NOTE = "as a last step, each best k-mer was merged with those like it into a PWM; --no-polish leaves that out"
+POLISH_SENTENCE = (
+    "As a last step beyond the published method, each best k-mer, those like it and the flanks that their sites share "
+    "were merged into a position weight matrix; the p-value remains the k-mer's."
+)
 
 Null = MarkovNull | MatchedNull
 
@@ -117,13 +123,6 @@ def strings(
     return ranked_motifs(searched, tested, {"words.tsv": kmer_sheet(found[0].kmers if found else [], given.alphabet)})
 
 
-POLISH_NOTE = "as a last step, each best k-mer was merged with those like it into a PWM; --no-polish leaves that out"
-POLISH_SENTENCE = (
-    "As a last step beyond the published method, each best k-mer, those like it and the flanks that their sites share "
-    "were merged into a position weight matrix; the p-value remains the k-mer's."
-)
-
-
 class Found(NamedTuple):
     """A motif with Bonferroni's p-value, the best k-mers of its search, and what to erase before the next."""
 
@@ -173,7 +172,9 @@ def best_kmers(
 ) -> list[Kmer]:
     """Tompa's three steps. Returns about the `count` most significant k-mers, the best first."""
     vocabulary = null.vocabulary
-    observed = count_sequences(vocabulary, threads, progress, sequences)
+    observed = null.known_counts(sequences) if isinstance(null, MatchedNull) else None
+    if observed is None:
+        observed = count_sequences(vocabulary, threads, progress, sequences)
     kmers = shortlist(sequences, null, observed, count)
     if not len(kmers):
         return []
@@ -211,6 +212,34 @@ def z_scores(observed: Counts, expected: Floats, variances: Floats) -> Floats:
     """Standard deviations by which each count exceeds its mean."""
     z: Floats = (observed - expected) / np.sqrt(np.maximum(variances, 1e-12))
     return z
+
+
+class PooledSearch:
+    """The search of each of several sets against all the others, for which the k-mers are counted only once.
+
+    `settings` are the keywords of `strings`. Null sets for every set would take too long, so p-values are bounds.
+    """
+
+    def __init__(
+        self, sets: Mapping[int, EncodedSequences], settings: Mapping[str, Any], threads: int, progress: Progress
+    ) -> None:
+        largest, self._labels, self._settings = max(sets.values(), key=len), list(sets), settings
+        vocabulary = choose_vocabulary(largest, settings["width"], settings["mismatches"], settings["spacer"])
+        self._pool = Pool.of(list(sets.values()), vocabulary, partial(count_sequences, vocabulary, threads, progress))
+        self.procedure = [vocabulary.description, "P-values have Bonferroni's correction for the k-mers tried."]
+        self.procedure += [POLISH_SENTENCE] * settings["polish"]
+
+    @staticmethod
+    def min_width(alphabet: Alphabet, width: SpanLike) -> int:
+        """The least width of a motif, for which the sets are to be encoded."""
+        return motif_widths(alphabet, width)[0]
+
+    def motifs_below(self, p_value: float, label: int) -> list[Motif]:
+        """The motifs of one set, up to the first that fails to reach this p-value."""
+        null, settings = self._pool.null_for(self._labels.index(label)), self._settings
+        widths, limit = motif_widths(null.sequences.alphabet, settings["width"]), math.log(p_value)
+        found = search(null.sequences, null, widths, settings["motifs"], settings["polish"], max_log_p_value=limit)
+        return [each.motif for each in found]
 
 
 def kmer_sheet(kmers: Sequence[Kmer], alphabet: Alphabet) -> Sheet:

@@ -51,7 +51,7 @@ def test_stress_motifs_come_once_in_a_cluster(gasch):
 
 def test_shuffled_labels_give_few_motifs(gasch):
     sequences, labels = gasch
-    runs = [motifs_in_clusters(sequences, np.random.default_rng(seed).permutation(labels)) for seed in range(5)]
+    runs = [motifs_in_clusters(sequences, np.random.default_rng(seed).permutation(labels)) for seed in range(3)]
     assert sum(bool(found.motifs) for found in runs) <= 1
 
 

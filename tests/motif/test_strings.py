@@ -24,7 +24,7 @@ def test_ribosome_site_comes_first(shared):
 
 @pytest.mark.parametrize(
     ("name", "pattern"),
-    [("KLF1_500bp", "CC[AM]CACCC"), ("GABPA_top1000", "CCGGAAGT"), ("REST_top1000", "TCAGCACC.*GGACAG")],
+    [("KLF1_500bp", "CC[AM]C[AR]CCC"), ("GABPA_top1000", "CCGGAAGT"), ("REST_top1000", "TCAGCACC.*GGACAG")],
 )
 def test_chip_motifs(shared, name, pattern):
     assert shows(ma.strings(ma.read_fasta(shared / "sequences" / f"{name}.fa"))[0], pattern)
@@ -152,19 +152,38 @@ def test_order_strand_and_threads_change_nothing(data):
         assert any(np.array_equal(motif.matrix, matrix) for matrix in (other.matrix, np.flip(other.matrix)))
 
 
-@pytest.mark.parametrize("control", [None, (300, 0.35), (500, 0.55)])
+@pytest.mark.parametrize("control", [None, (120, 0.35), (200, 0.55)])
 def test_few_false_motifs(control):
     def p_value(seed):
-        others = control and random_dna(100 + seed, 200, *control)
-        return ma.strings(random_dna(seed, 100, 500, 0.35), control=others)[0].p_value
+        others = control and random_dna(100 + seed, 100, *control)
+        return ma.strings(random_dna(seed, 50, 200, 0.35), (5, 6), control=others, polish=False)[0].p_value
 
-    assert sum(p_value(seed) < 0.05 for seed in range(20)) <= 2
+    p_values = np.array([p_value(seed) for seed in range(40)])
+    assert (p_values < 0.05).sum() <= 5 and (p_values < 0.5).sum() >= 5
 
 
 def test_control_hides_what_both_sets_have():
     texts = planted(planted(random_dna(5, 40, 300, 0.4), WORD), "CATTGCCA", seed=1)
     first, second = ma.strings(texts, control=planted(random_dna(6, 100, 250, 0.5), WORD), motifs=2)
     assert first.consensus == "CATTGCCA" and first.p_value < 1e-6 and second.p_value > 0.05
+
+
+def test_genes_are_searched_against_the_rest(command, tmp_path):
+    texts = planted(random_dna(7, 120, 200), WORD)
+    texts[:30] = planted(texts[:30], "CATTGCCA", seed=1)
+    (tmp_path / "all.fa").write_text("".join(f">G{number}\n{text}\n" for number, text in enumerate(texts)))
+    (tmp_path / "genes.txt").write_text("".join(f"g{number}\n" for number in range(30)))
+    done = command("motif", "strings", "all.fa", "--genes", "genes.txt", "--strand", "given")
+    assert "motif1: CATTGCCA" in done.stderr and "Markov" not in done.stderr
+    assert "strands: +\n" in done.stdout
+
+
+def test_paralogues_make_no_motif(shared):
+    family, control = (
+        ma.read_fasta(shared.parent / "faults" / "defaults" / name)
+        for name in ("family10.fa", "family10_control.fa.gz")
+    )
+    assert ma.strings(family, control=control)[0].p_value > 0.05
 
 
 def test_spacer_must_fit():

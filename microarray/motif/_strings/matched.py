@@ -36,6 +36,7 @@ class Pool:
     composition: Indices
     strata: Indices  # of each sequence
     counts: Singles  # of the sequences with a match, by stratum and k-mer
+    set_counts: Counts  # the same by set
 
     @classmethod
     def of(
@@ -53,8 +54,10 @@ class Pool:
         letters = composition(codes, offsets, sequences.alphabet)
         strata = stratify(letters, groups)
         strata[letters[0] == 0] = strata.max() + 1  # a sequence that is all masked stands in for no other
-        require_memory(12.0 * vocabulary.offsets[-1] * (strata.max() + 1), "Counting k-mers", "try narrower ones")
-        return cls(sets, sequences, vocabulary, groups, letters, strata, count(sequences, strata).astype(np.float32))
+        rows = np.column_stack([groups, len(sets) + strata])
+        require_memory(12.0 * vocabulary.offsets[-1] * (rows.max() + 1), "Counting k-mers", "try shorter k-mers")
+        by_set, by_stratum = np.split(count(sequences, rows), [len(sets)])
+        return cls(sets, sequences, vocabulary, groups, letters, strata, by_stratum.astype(np.float32), by_set.copy())
 
     @cached_property
     def by_content(self) -> Indices:
@@ -129,6 +132,10 @@ class MatchedNull:
     def vocabulary(self) -> Vocabulary:
         """The k-mers."""
         return self.pool.vocabulary
+
+    def known_counts(self, sequences: EncodedSequences) -> Counts | None:
+        """Those of the set itself, until sites are erased from it."""
+        return self.pool.set_counts[self.group] if sequences is self.pool.sets[self.group] else None
 
     def quick_scores(self, sequences: EncodedSequences, observed: Singles) -> Singles:
         """About -ln p for every k-mer; negative if it is rarer than expected."""

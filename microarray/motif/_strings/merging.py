@@ -13,13 +13,15 @@ from microarray.motif.common.background import Background
 from microarray.motif.common.encoded import EncodedSequences
 from microarray.motif.common.kmers import with_one_mismatch
 from microarray.motif.common.sites import held_out_log_odds, letter_counts, site_letters
+from microarray.motif.scanning import windows_above
 
 FLANK = 12  # columns to look at on each side: the other half of a bacterial site lies within a turn of the helix
 MIN_INFORMATION = 0.25 * math.log(2)  # a quarter of a bit; among thousands of sites, any slight bias is significant
 MIN_EDGE_EVIDENCE = math.log(50)  # a Bayes factor that five agreeing sites pass, and about one chance column in 500
-# At each step of EM, the weight of the background in the PWM, against that of the sites. A PWM of exact matches alone
-# would never let in another k-mer, so it starts out smooth. These values are from benchmarks/accuracy_finders.py.
-SMOOTHINGS, PSEUDOCOUNT, ROUNDS = (0.3, 0.1, 0.01), 0.25, 2
+# For each round and step of EM, the background's weight in the PWM, against the sites'. A PWM of exact matches would
+# never let in another k-mer, so it starts smooth and ends sharp. Checked with benchmarks/accuracy_finders.py.
+SMOOTHINGS, PSEUDOCOUNT = ((0.3, 0.1, 0.03), (0.03, 0.01, 0.0), (0.0, 0.0)), 0.25
+MIN_CANDIDATE_ODDS = 0.02  # of being a site, under the smoothest PWM; EM then decides
 
 
 class Sites(NamedTuple):
@@ -37,6 +39,11 @@ class Sites(NamedTuple):
         """With more columns, or fewer, before and after as the motif reads."""
         return Sites(self.starts - np.where(self.reverse, after, before), self.reverse, self.width + before + after)
 
+    @property
+    def keys(self) -> Indices:
+        """One number for each, in the order of their positions."""
+        return 2 * self.starts + self.reverse
+
 
 def matches_of(sequences: EncodedSequences, kmer: Kmer) -> Sites:
     """The windows that match a k-mer. One that matches on both strands is listed once."""
@@ -46,29 +53,53 @@ def matches_of(sequences: EncodedSequences, kmer: Kmer) -> Sites:
 
 
 def merge_into_pwm(sequences: EncodedSequences, kmer: Kmer, widths: Sequence[int]) -> Sites:
-    """The sites of the motif around a k-mer, at one of the widths, from among the windows within one mismatch of it."""
-    shape, size, background = kmer.family.shape, sequences.alphabet.size, sequences.background
-    similar = with_one_mismatch(np.array([kmer.code]), size, shape.k)[0]
-    candidates, flank = Sites(*sequences.kmers.find(shape, similar), shape.span), max(FLANK, widths[0] - shape.span)
-    letters, is_inside = _letters_around(sequences, candidates, flank)
-    pattern = shape.pattern(kmer.code, size)
-    core = flank + np.flatnonzero(pattern < size)
-    mismatches = (letters[:, core] != pattern[pattern < size]).sum(axis=1)
-    is_match, windows = mismatches <= kmer.family.mismatches, sequences.kmers.windows(shape).sum() * sequences.strands
+    """The sites of the motif around a k-mer, at one of the widths.
 
-    is_site = _best_of_overlapping(candidates, -mismatches.astype(np.float64), is_match)
-    columns, is_informative = _choose_columns(letters[is_site], is_inside[is_site], background, core, widths)
-    for _ in range(ROUNDS):
-        fits = is_inside[:, columns].all(axis=1)
-        if not (fits & is_match).any():
+    They are chosen among the windows within one mismatch of the k-mer, and then also among those that the PWM finds.
+    """
+    shape, size, background = kmer.family.shape, sequences.alphabet.size, sequences.background
+    flank, pattern = max(FLANK, widths[0] - shape.span), shape.pattern(kmer.code, size)
+    core, windows = flank + np.flatnonzero(pattern < size), sequences.kmers.windows(shape).sum() * sequences.strands
+    similar = with_one_mismatch(np.array([kmer.code]), size, shape.k)[0]
+    candidates, sites = Sites(*sequences.kmers.find(shape, similar), shape.span), matches_of(sequences, kmer)
+    sites = sites.take(_best_of_overlapping(sites, np.zeros(len(sites.starts))))
+
+    for finished, smoothings in enumerate([*SMOOTHINGS, ()]):
+        letters, is_inside = _letters_around(sequences, sites, flank)
+        columns, is_informative = _choose_columns(letters, is_inside, background, core, widths)
+        before, after = flank - columns.start, columns.stop - flank - shape.span
+        final = sites.take(is_inside[:, columns].all(axis=1)).widened(before, after)
+        if not smoothings or not len(final.starts):
             break
-        odds = _site_odds(letters[:, columns], is_informative, is_site, background, windows)
-        # A site is likelier than not; but a weak motif keeps the better half of its k-mer's matches.
-        is_likely = (odds > 0) | (is_match & (odds >= np.median(odds[is_match & fits])))
-        is_site = _best_of_overlapping(candidates, odds, fits & is_likely)
-        columns, is_informative = _choose_columns(letters[is_site], is_inside[is_site], background, core, widths)
-    sites = candidates.take(is_site & is_inside[:, columns].all(axis=1))
-    return sites.widened(flank - columns.start, columns.stop - flank - shape.span)
+        if finished == 1 and before + after:
+            found = _windows_like(sequences, letters[:, columns], is_informative, windows).widened(-before, -after)
+            keys = np.union1d(candidates.keys, found.keys)
+            candidates = Sites(keys // 2, keys % 2 == 1, shape.span)
+        letters, is_inside = _letters_around(sequences, candidates, flank)
+        fits = is_inside[:, columns].all(axis=1)
+        candidates, letters = candidates.take(fits), letters[fits]
+        odds = _site_odds(
+            letters[:, columns], is_informative, np.isin(candidates.keys, sites.keys), background, windows, smoothings
+        )
+        # A site is likelier than not. The k-mer's own matches, on which the p-value rests, stay if they are exact or
+        # in the better half, so that a weak motif cannot drift away from them.
+        mismatches = (letters[:, core] != pattern[pattern < size]).sum(axis=1)
+        is_match = mismatches <= kmer.family.mismatches
+        is_site = (
+            (odds > 0) | (mismatches == 0) | (is_match & (odds >= np.median(odds[is_match] if is_match.any() else 0)))
+        )
+        sites = candidates.take(is_site)
+        sites = sites.take(_best_of_overlapping(sites, odds[is_site]))
+    return final
+
+
+def _windows_like(sequences: EncodedSequences, letters: Codes, is_informative: Flags, windows: int) -> Sites:
+    """The windows to which the PWM of some sites gives a fair probability of being sites."""
+    frequencies = sequences.background.frequencies
+    counts = letter_counts(letters, len(frequencies)) + (PSEUDOCOUNT + SMOOTHINGS[0][0] * len(letters)) * frequencies
+    log_odds = np.log(counts / counts.sum(axis=1, keepdims=True) / frequencies) * is_informative[:, None]
+    min_score = math.log(MIN_CANDIDATE_ODDS * windows / len(letters))
+    return Sites(*windows_above(log_odds, min_score, sequences.codes, sequences.both_strands)[:2], len(log_odds))
 
 
 def _letters_around(sequences: EncodedSequences, sites: Sites, flank: int) -> tuple[Codes, Flags]:
@@ -114,26 +145,32 @@ def _choose_columns(
     return columns, is_informative[columns]
 
 
-def _site_odds(letters: Codes, is_informative: Flags, is_site: Flags, background: Background, windows: int) -> Floats:
+def _site_odds(
+    letters: Codes,
+    is_informative: Flags,
+    is_site: Flags,
+    background: Background,
+    windows: int,
+    smoothings: Sequence[float],
+) -> Floats:
     """ln(odds that each row is a site), after some steps of EM that start from the rows that are sites so far."""
     frequencies = background.frequencies
     # The PWM takes no credit for what the Markov chain explains, such as runs of A.
     by_chain = background.word_log_probabilities(letters) - np.append(np.log(frequencies), 0)[letters].sum(axis=1)
     letters, weights = letters[:, is_informative], is_site.astype(np.float64)
-    for smoothing in SMOOTHINGS:
+    for smoothing in smoothings:
         log_ratios = held_out_log_odds(letters, weights, frequencies, PSEUDOCOUNT + smoothing * weights.sum())
         odds: Floats = log_ratios - by_chain + math.log(max(weights.sum(), is_site.sum()) / windows)
         weights = np.exp(-np.logaddexp(0, -odds))
     return odds.round(6)  # so that equal sites tie
 
 
-def _best_of_overlapping(sites: Sites, scores: Floats, is_eligible: Flags) -> Flags:
-    """The eligible sites, which are in order, that no better one overlaps."""
-    indices, is_kept = np.flatnonzero(is_eligible), is_eligible.copy()
-    starts, scores = sites.starts[indices], scores[indices]
-    for distance in range(1, len(indices)):
-        lefts = np.flatnonzero(starts[distance:] - starts[:-distance] < sites.width)
+def _best_of_overlapping(sites: Sites, scores: Floats) -> Flags:
+    """Which of the sites, which are in order, no better one overlaps."""
+    is_kept = np.ones(len(scores), bool)
+    for distance in range(1, len(scores)):
+        lefts = np.flatnonzero(sites.starts[distance:] - sites.starts[:-distance] < sites.width)
         if not len(lefts):
             break
-        is_kept[indices[np.where(scores[lefts] < scores[lefts + distance], lefts, lefts + distance)]] = False
+        is_kept[np.where(scores[lefts] < scores[lefts + distance], lefts, lefts + distance)] = False
     return is_kept

@@ -98,6 +98,16 @@ cdef inline int32_t code_at(Reader reader, Py_ssize_t i) noexcept nogil:
     return reader.lefts[i] * reader.place + reader.rights[i]
 
 
+cdef void flag_windows(Reader reader, Py_ssize_t start, Py_ssize_t stop, uint64_t flag, uint64_t* flags) noexcept nogil:
+    """Set a flag for the code of each window. Going a run of letters at a time spares the inner loop any test."""
+    cdef Py_ssize_t i, count
+    while start < stop:
+        count = min(reader.runs[start] - reader.span + 1, stop - start)
+        for i in range(start, start + count):
+            flags[code_at(reader, i)] |= flag
+        start += count if count > 0 else reader.runs[start] + 1
+
+
 @cython.final
 cdef class Windows:
     """The windows of one shape. That at i has the code `lefts[i] * place + rights[i]`, which is below `kmers`."""
@@ -173,7 +183,6 @@ cdef class Windows:
         cdef uint64_t* exact = &scratch[0, 0]
         cdef uint64_t* by_code = &scratch[1, 0] if mismatch else exact
         cdef uint64_t* matched = &scratch[2, 0]
-        cdef uint64_t flag
         cdef Reader reader = self.reader
         cdef Py_ssize_t block, first, stop, member, i
         with nogil:
@@ -181,10 +190,8 @@ cdef class Windows:
                 first, stop = block * BLOCK, min((block + 1) * BLOCK, sequences.shape[0])
                 memset(exact, 0, self.kmers * sizeof(uint64_t))
                 for member in range(first, stop):
-                    flag = 1ULL << (member - first)
-                    for i in range(offsets[sequences[member]], offsets[sequences[member] + 1]):
-                        if counts_at(reader, i):
-                            exact[code_at(reader, i)] |= flag
+                    i = sequences[member]
+                    flag_windows(reader, offsets[i], offsets[i + 1], 1ULL << (member - first), exact)
                 if mismatch and size == 4:  # a constant size unrolls the loops
                     allow_mismatch(exact, self.kmers, 4, by_code)
                 elif mismatch:
