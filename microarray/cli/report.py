@@ -36,7 +36,7 @@ def report(**options: Any) -> None:
     stored, notes = result.stored, []
     if not has_report(result) and not extras.xlsx:
         raise InputError(f"the results of `{stored.record['command']}` have no report", options["folder"])
-    if has_report(result) and SNAPSHOT not in stored.files:
+    if is_partial := has_report(result) and SNAPSHOT not in stored.files:
         notes.append("only the folder's tables could be used, so figures that need its input files are left out")
     if options["output"]:
         command = "microarray report"
@@ -45,6 +45,7 @@ def report(**options: Any) -> None:
         command = stored.record["command"]
         folder = ResultFolder(options["folder"], command, force=True)
     files, left_out = extra_files(result, stored.invocation, extras)
-    notes += left_out + folder.write(files, stored.record | {"command": command}, amend=not options["output"])
+    record = stored.record | {"command": command}
+    notes += left_out + folder.write(files, record, amend=not options["output"], keep=is_partial)
     for line in () if options["quiet"] else [*(f"Note: {note}" for note in notes), f"Results are in {folder.path}"]:
         click.echo(line, err=True)

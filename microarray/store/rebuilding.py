@@ -26,7 +26,8 @@ from microarray.io.table.reader import read_table
 from microarray.methods import find_method
 from microarray.store.stored_tables import StoredMatches, StoredRows, matrix, numbers, read_texts, typed
 
-_ROW_DETAILS = ("grid_row", "grid_column", "probability", "posterior")  # any other column is the input's annotation
+# The columns that a method adds to `clusters.tsv`, by a file that only it writes. The rest are annotation.
+_ROW_DETAILS = {"grid.tsv": ["grid_row", "grid_column"], "bic.tsv": ["probability"], "radii.tsv": ["posterior"]}
 _BED_HEADINGS = b"sequence\tstart\tend\tmotif\tscore\tstrand\n"
 
 
@@ -77,7 +78,7 @@ def rebuilt(path: Path, record: Mapping[str, Any], files: Mapping[str, bytes]) -
 
 def _table(path: Path, record: Mapping[str, Any], files: Mapping[str, bytes]) -> Table:
     """`dropped.tsv` does not say where its rows stood, so they are put last."""
-    table = read_table(path / ("table.gct" if "table.gct" in files else "table.tsv"))
+    table = read_table(path / ("table.gct" if "table.gct" in files else "table.tsv"), header="yes", columns="*")
     if "samples.tsv" in files:
         annotation: Any = dict(list(read_texts(files["samples.tsv"]).items())[1:])
         table = dataclasses.replace(table, column_annotations=annotation)
@@ -92,7 +93,8 @@ def _clustering(folder: _Folder) -> Clustering:
     rows: Any = folder.texts["clusters.tsv"]
     centers, provenance = folder.texts["centers.tsv"], folder.provenance("cluster")
     further = {heading: rows[heading] for heading in list(rows)[4:]}
-    annotation = {heading: cells for heading, cells in further.items() if heading not in _ROW_DETAILS}
+    details = [heading for file in folder.files for heading in _ROW_DETAILS.get(file, ())]
+    annotation = {heading: cells for heading, cells in further.items() if heading not in details}
     folder.sheets["clusters.tsv"].update(annotation)
     values = np.full((len(rows["id"]), len(centers) - 2), np.nan)
     table = Table(values, rows["id"], headings_of(centers)[2:], annotation, steps=folder.steps, transform="none")
@@ -103,7 +105,7 @@ def _clustering(folder: _Folder) -> Clustering:
         "fit": numbers(rows["fit"]),
         "standardized": bool(folder.parameters.get("standardize")),
         "row_notes": {row: note for row, note in enumerate(rows["note"]) if note},
-        "row_details": {heading: numbers(further[heading]) for heading in _ROW_DETAILS if heading in further},
+        "row_details": {heading: numbers(further[heading]) for heading in details},
         "scores": folder.record["scores"],
         "own_sheets": {
             name: sheet for name, sheet in folder.sheets.items() if name not in ("clusters.tsv", "centers.tsv")
@@ -111,12 +113,16 @@ def _clustering(folder: _Folder) -> Clustering:
         "notes": folder.notes,
         "provenance": provenance,
     }
-    method = find_method(provenance.method)
+    method = find_method(provenance.method)  # ICA is newer than 0.1.0, and its modules are among the sheets
     kind = inspect.get_annotations(method.function)["return"] if method and method.name != "ica" else Clustering
-    types = {field.name: field.type for field in dataclasses.fields(kind) if field.default is field.default_factory}
+    types = {field.name: field.type for field in dataclasses.fields(kind) if _is_required(field)}
     held = folder.record["scores"] | _own_fields(folder, table, fields["labels"], types)
     clustering: Clustering = kind(**{name: held.get(name) for name in types} | fields)
     return clustering
+
+
+def _is_required(field: dataclasses.Field[Any]) -> bool:
+    return field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
 
 
 def _own_fields(folder: _Folder, table: Table, labels: Any, types: Mapping[str, Any]) -> dict[str, Any]:
@@ -144,9 +150,8 @@ def _own_fields(folder: _Folder, table: Table, labels: Any, types: Mapping[str, 
     if "tree.cdt" in folder.files:
         fields["tree"] = _tree(folder, table, np.flatnonzero(labels != UNASSIGNED))
     if fits := sheets.get("bic.tsv"):
-        fields["parameter_count"] = int(
-            fits["parameters"][np.nanargmin(np.abs(fits["bic"] - folder.record["scores"]["bic"]))]
-        )
+        best = np.nanargmin(np.abs(fits["bic"] - folder.record["scores"]["bic"]))
+        fields["parameter_count"] = int(fits["parameters"][best])
     if stated := re.search(rb"Number of binary +inputs *: (\d+)", folder.files.get("Output.txt", b"")):
         fields["binary_columns"] = int(stated[1])
     return fields

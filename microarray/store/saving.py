@@ -69,8 +69,7 @@ def write_folder(
     account = account_of(result)
     further, left_out = extra_files(result, invocation, extras)
     files, account["notes"] = files | further, list(dict.fromkeys([*account["notes"], *notes, *left_out]))
-    is_whole_in_its_files = hasattr(result, "stored") or next(iter(files)) in _WHOLE_IN_ONE_FILE
-    if not is_whole_in_its_files:
+    if next(iter(files)) not in _WHOLE_IN_ONE_FILE:
         with suppress(TypeError):  # a class of the user's own is opened again from its tables
             files[SNAPSHOT] = Snapshot(result).write
     record = {
@@ -134,10 +133,12 @@ def save(
         ResultFile(path, force=force).write(_writer_for(result, ending))
         return
     if stored := getattr(result, "stored", None):  # its folder may hold files that it could not write again
-        invocation, files, report = stored.invocation, stored.files, report and "report.html" not in stored.files
-    else:
-        files = result_files(result)
-        invocation = _invocation_of(result, next(iter(files)))
+        folder = ResultFolder(path, stored.record["command"], force=force)
+        extras = Extras(report and "report.html" not in stored.files, figures, xlsx)
+        folder.write(stored.files | extra_files(result, stored.invocation, extras)[0], stored.record)
+        return
+    files = result_files(result)
+    invocation = _invocation_of(result, next(iter(files)))
     folder = ResultFolder(path, invocation.command, force=force)
     write_folder(folder, result, files, invocation, Extras(report, figures, xlsx))
 

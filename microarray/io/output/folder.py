@@ -73,8 +73,11 @@ class ResultFolder:
         if any(_is_among(self.path / earlier, [file]) for earlier in self._earlier.get("files", ())):
             raise InputError(_INPUT_IN_THE_WAY, name)
 
-    def write(self, files: Files, record: Mapping[str, Any], *, amend: bool = False) -> list[str]:
-        """Write the files and `run.json`, and return notes on what they replaced. `amend` keeps the other results."""
+    def write(self, files: Files, record: Mapping[str, Any], *, amend: bool = False, keep: bool = False) -> list[str]:
+        """Write the files and `run.json`, and return notes on what they replaced.
+
+        `amend` leaves the other results in place. `keep` renames even our own earlier files, rather than replace them.
+        """
         with _staging(self.path) as staged:
             for name, content in files.items():
                 _write_file(staged / name, content)
@@ -89,7 +92,7 @@ class ResultFolder:
                     return []
                 with _locked(self.path):
                     if not (obstacle := self._obstacle(files)):
-                        return self._replace_with(staged, [*files, RECORD], amend)
+                        return self._replace_with(staged, [*files, RECORD], amend, keep)
                 spares = (Path(f"{self.path.resolve()}-{number}") for number in count(2))
                 spare = next(spare for spare in spares if _moved_to_new(staged, spare))
         raise InputError(f"{obstacle}, so these results are in {spare}", str(self.path))
@@ -112,16 +115,15 @@ class ResultFolder:
         inputs = [name for name in names if _is_among(self.path / name, self._inputs)]
         return f"the input {inputs[0]} has the name of a result" if inputs else ""
 
-    def _is_ours(self, name: str, *, trust_list: bool = True) -> bool:
+    def _is_ours(self, name: str) -> bool:
         """Whether the same command wrote this file, and nobody has changed it since."""
         if name in self._own or (name == RECORD and self._earlier):
             return True
         if name not in self._earlier.get("files", ()):
             return False
-        recorded = self._earlier["checksums"].get(name)
-        return trust_list if recorded is None else bool(recorded == checksum(self.path / name))
+        return self._earlier["checksums"].get(name) in (None, checksum(self.path / name))
 
-    def _replace_with(self, staged: Path, names: list[str], amend: bool) -> list[str]:
+    def _replace_with(self, staged: Path, names: list[str], amend: bool, keep: bool) -> list[str]:
         earlier = self._earlier.get("files", ())
         stale = [name for name in earlier if not amend and name not in names and self._is_ours(name)]
         notes, replaced = [], []
@@ -129,7 +131,7 @@ class ResultFolder:
             target = self.path / name
             if os.path.lexists(target.parent) and not target.parent.is_dir():
                 notes.append(_set_aside(target.parent))
-            elif os.path.lexists(target) and not self._is_ours(name, trust_list=not amend):
+            elif os.path.lexists(target) and (not self._is_ours(name) or (keep and name != RECORD)):
                 notes.append(_set_aside(target))
             elif target.exists() and name in earlier:
                 replaced.append(name)
@@ -197,7 +199,7 @@ def _set_aside(path: Path) -> str:
     """Rename a file that is not ours to replace, and return a note that says so."""
     spares = (path.with_name(f"{path.name}.kept{number or ''}") for number in count())
     spare = path.rename(next(spare for spare in spares if not os.path.lexists(spare)))
-    return f"{path} was not as this command had left it, and is kept as {spare.name}"
+    return f"the earlier {path} is not this command's to replace, and is kept as {spare.name}"
 
 
 def _moved_to_new(staged: Path, folder: Path) -> bool:
