@@ -28,6 +28,7 @@ from microarray.store.stored_tables import StoredMatches, StoredRows, matrix, nu
 
 # The columns that a method adds to `clusters.tsv`, by a file that only it writes. The rest are annotation.
 _ROW_DETAILS = {"grid.tsv": ["grid_row", "grid_column"], "bic.tsv": ["probability"], "radii.tsv": ["posterior"]}
+_ROW_DETAILS |= {"tree.cdt": ["leaf"]}
 _BED_HEADINGS = b"sequence\tstart\tend\tmotif\tscore\tstrand\n"
 
 
@@ -93,7 +94,7 @@ def _clustering(folder: _Folder) -> Clustering:
     rows: Any = folder.texts["clusters.tsv"]
     centers, provenance = folder.texts["centers.tsv"], folder.provenance("cluster")
     further = {heading: rows[heading] for heading in list(rows)[4:]}
-    details = [heading for file in folder.files for heading in _ROW_DETAILS.get(file, ())]
+    details = [heading for file in folder.files for heading in _ROW_DETAILS.get(file, ()) if heading in further]
     annotation = {heading: cells for heading, cells in further.items() if heading not in details}
     folder.sheets["clusters.tsv"].update(annotation)
     values = np.full((len(rows["id"]), len(centers) - 2), np.nan)

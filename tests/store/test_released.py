@@ -40,6 +40,7 @@ def test_it_opens_with_every_table_and_is_saved_whole(name, tmp_path):
 def test_clusters(name):
     result, rows = ma.load(RELEASED / name), written(f"{name}/clusters.tsv")
     found = getattr(result, "clustering", result)
+    assert list(found.row_details) == list(rows)[4:]
     assert (found.labels + 1 == rows.cluster).all()
     np.testing.assert_allclose(found.fit, rows.fit)
     np.testing.assert_allclose(found.centers, written(f"{name}/centers.tsv").iloc[:, 2:])
