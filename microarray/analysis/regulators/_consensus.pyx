@@ -17,12 +17,12 @@ cdef enum:
 
 def match(
     const uint8_t[::1] codes, const Py_ssize_t[::1] offsets, const uint8_t[::1] columns, const uint8_t[::1] bin_at,
-    int first_bin, int last_bin, int strands, const float[::1] response, const uint8_t[::1] options,
+    Py_ssize_t nearest, Py_ssize_t farthest, int strands, const float[::1] response, const uint8_t[::1] options,
     uint8_t[:, :, :] sites, double[:, :, ::1] tallies, double[:, ::1] sums,
 ):
     """Count the matches in `sites`, by bin, strand and promoter; `bin_at` is by a match's distance from the end.
 
-    Matches in the given bins and on the `strands` (1, 2 or both) also count for each column, flanks included, and
+    Matches between the two distances and on the `strands` (1, 2 or both) also count for each column, flanks included, and
     each of the `options` that might stand there: `tallies` has the promoters with 1, 2 and 3 sites, and `sums` the
     response summed over the sites. The search is Wu and Manber's (1992), with at most one mismatch.
     """
@@ -31,6 +31,7 @@ def match(
     cdef uint64_t begin = 1 | <uint64_t> 1 << 32, finish = begin << (width - 1), exact, near, started
     cdef int letters[MAX_WIDTH + 2 * FLANK][SYMBOLS]
     cdef int* seen
+    cdef bint is_within
     cdef uint64_t touched
     cdef Py_ssize_t promoter, first, stop, position
     for symbol in range(SYMBOLS):
@@ -48,7 +49,8 @@ def match(
                 started = exact << 1 | begin
                 exact = started & fits[codes[position]]
                 near = (near << 1) & fits[codes[position]] | started
-                if not near & finish:
+                is_within = <size_t> (stop - 1 - position - nearest) < <size_t> (farthest - nearest)
+                if not (near if is_within else exact) & finish:
                     continue
                 site_bin = bin_at[stop - 1 - position]
                 for strand in range(2):
@@ -59,7 +61,7 @@ def match(
                         continue  # a palindrome is one site
                     if found and sites[site_bin, strand, promoter] < MAX_SITES:
                         sites[site_bin, strand, promoter] += 1
-                    if not (first_bin <= site_bin <= last_bin and strands >> strand & 1):
+                    if not (is_within and strands >> strand & 1):
                         continue
                     if found:
                         for column in range(-FLANK, width + FLANK):

@@ -4,6 +4,7 @@ from numpy.typing import NDArray
 from microarray.core.arrays import Indices, Singles
 
 _Int32s = NDArray[np.int32]
+_Int16s = NDArray[np.int16]
 BLOCK: int
 
 def list_kmers(
@@ -16,13 +17,13 @@ def list_kmers(
     promoters_with: _Int32s,
     last_seen: _Int32s,
 ) -> None: ...
-def sum_responses(listed: _Int32s, starts: Indices, responses: Singles, sums: Singles) -> None: ...
+def sum_responses(listed: _Int32s, starts: Indices, responses: _Int16s, sums: _Int16s) -> None: ...
 def keep_best(
-    sums: Singles,
+    sums: _Int16s,
+    scale: float,
     variances: Singles,
     discounts: Singles,
     max_mean: float,
-    min_score: float,
     first_response: int,
     scores: Singles,
     choices: _Int32s,

@@ -1,15 +1,19 @@
 """Every k-mer against every response, in every range of positions."""
 
-from libc.math cimport fabs
-from libc.stdint cimport int32_t
+from libc.math cimport fabs, sqrt
+from libc.stdint cimport int16_t, int32_t
 from libc.string cimport memset
 
-from microarray.native.vectors cimport FLOAT_LANES, least_lanef, lesserf, splatf, vecf
+from microarray.native.vectors cimport FLOAT_LANES
+
+cdef extern from *:
+    """typedef unsigned short ma_vecs __attribute__((vector_size(MA_VECTOR_BYTES), aligned(2), may_alias));"""
+    ctypedef int vecs "ma_vecs"  # 16-bit lanes, whose sums may wrap round on the way
 
 cpdef enum:
-    BLOCK = 32  # responses at a time, so that the sums of 2,080 spaced pairs fit the second-level cache
+    BLOCK = 64  # responses at a time, so that the sums of 2,080 spaced pairs fit the second-level cache
 cdef enum:
-    VECTORS = BLOCK // FLOAT_LANES
+    VECTORS = BLOCK // (2 * FLOAT_LANES)
 
 
 def list_kmers(
@@ -35,61 +39,59 @@ def list_kmers(
 
 
 def sum_responses(
-    const int32_t[::1] listed, const Py_ssize_t[::1] starts, const float[:, ::1] responses, float[:, ::1] sums
+    const int32_t[::1] listed, const Py_ssize_t[::1] starts, const int16_t[:, ::1] responses, int16_t[:, ::1] sums
 ):
     """For each k-mer, sum `BLOCK` responses over the promoters that have it."""
     cdef Py_ssize_t promoter, entry
-    cdef vecf values[VECTORS]
-    cdef vecf* target
-    cdef float* table = &sums[0, 0]
+    cdef vecs values[VECTORS]
+    cdef vecs* target
+    cdef int16_t* table = &sums[0, 0]
     cdef int part
     with nogil:
-        memset(table, 0, sums.shape[0] * BLOCK * sizeof(float))
+        memset(table, 0, sums.shape[0] * BLOCK * sizeof(int16_t))
         for promoter in range(responses.shape[0]):
             for part in range(VECTORS):
-                values[part] = (<const vecf*> &responses[promoter, 0])[part]
+                values[part] = (<const vecs*> &responses[promoter, 0])[part]
             for entry in range(starts[promoter], starts[promoter + 1]):
-                target = <vecf*> (table + <Py_ssize_t> BLOCK * listed[entry])
+                target = <vecs*> (table + <Py_ssize_t> BLOCK * listed[entry])
                 for part in range(VECTORS):
                     target[part] += values[part]
 
 
 def keep_best(
-    const float[:, :, ::1] sums, const float[:, ::1] variances, const float[:, ::1] discounts, float max_mean,
-    float min_score, int first_response, float[::1] scores, int32_t[:, ::1] choices,
+    const int16_t[:, :, ::1] sums, float scale, const float[:, ::1] variances, const float[:, ::1] discounts,
+    float max_mean, int first_response, float[::1] scores, int32_t[:, ::1] choices,
 ):
     """Raise each k-mer's score to the best of any response and run of bins, and note those three in `choices`.
 
-    `sums` and `variances` are by bin and k-mer. A score is z² / 2, times the response's discount for its long tail.
+    `sums`, which are `scale` times too large, and `variances` are by bin and k-mer. A score is z² / 2, times the
+    response's discount for its long tail.
     """
     cdef Py_ssize_t kmer, first, last, middle = discounts.shape[1] // 2, place
-    cdef float total[BLOCK]
-    cdef float variance, score, least
-    cdef vecf lowest, value
-    cdef int part, response
+    cdef int32_t totals[BLOCK]
+    cdef int32_t needed, passing
+    cdef const int16_t* row
+    cdef float variance, score, total
+    cdef int response
     with nogil:
         for kmer in range(sums.shape[1]):
             for first in range(sums.shape[0]):
                 variance = 0
-                for part in range(VECTORS):
-                    (<vecf*> total)[part] = splatf(0)
+                memset(totals, 0, sizeof(totals))
                 for last in range(first, sums.shape[0]):
                     variance += variances[last, kmer]
-                    lowest = splatf(0)
-                    for part in range(VECTORS):
-                        value = (<vecf*> total)[part] + (<const vecf*> &sums[last, kmer, 0])[part]
-                        (<vecf*> total)[part] = value
-                        lowest = lesserf(lowest, splatf(0) - value * value)
-                    lowest = least_lanef(lowest)
-                    least = 2 * variance * max(min_score, scores[kmer])
-                    if variance == 0 or -(<float*> &lowest)[0] <= least:
-                        continue
+                    row, needed, passing = &sums[last, kmer, 0], <int32_t> (scale * sqrt(2 * variance * scores[kmer])), 0
                     for response in range(BLOCK):
-                        if total[response] * total[response] > least:
-                            place = min(<Py_ssize_t> (fabs(total[response]) / variance / max_mean * middle + 0.5), middle)
-                            place = middle + place if total[response] > 0 else middle - place
-                            score = total[response] * total[response] / (2 * variance) * discounts[response, place]
-                            if score > scores[kmer]:
-                                scores[kmer] = score
-                                choices[kmer, 0] = first_response + response
-                                choices[kmer, 1], choices[kmer, 2] = <int32_t> first, <int32_t> last
+                        totals[response] += row[response]
+                        passing += (totals[response] > needed) | (totals[response] < -needed)
+                    for response in range(BLOCK if passing and variance else 0):
+                        if -needed <= totals[response] <= needed:
+                            continue
+                        total = totals[response] / scale
+                        place = min(<Py_ssize_t> (fabs(total) / variance / max_mean * middle + 0.5), middle)
+                        place = middle + place if total > 0 else middle - place
+                        score = total * total / (2 * variance) * discounts[response, place]
+                        if score > scores[kmer]:
+                            scores[kmer] = score
+                            choices[kmer, 0] = first_response + response
+                            choices[kmer, 1], choices[kmer, 2] = <int32_t> first, <int32_t> last

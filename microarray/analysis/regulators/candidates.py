@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from microarray.analysis.regulators.association import MAX_SITES, Association
+from microarray.analysis.regulators.association import Association
 from microarray.analysis.regulators.growth import Grown, Sites, find_windows, log_odds_of, with_best_threshold
 from microarray.analysis.regulators.regions import Promoters, Region
 from microarray.core.arrays import Flags, Singles
@@ -106,14 +106,12 @@ def distinct(regulators: Sequence[Regulator], association: Association) -> list[
         )
         versions.setdefault(first, []).append(index)
 
-    strongest = np.abs(z_scores).argmax(axis=1)
-    signs = np.sign(z_scores[np.arange(len(ranked)), strongest])
-    log_p = association.log_p(np.minimum(counts, MAX_SITES), strongest, signs)
-    best = [ranked[min(indices, key=log_p.__getitem__)] for indices in versions.values()]
-    return [
-        each._replace(candidate=each.candidate._replace(log_e_value=ranked[first].candidate.log_e_value))
-        for each, first in zip(best, versions, strict=True)
-    ]
+    chosen = []
+    for first, indices in versions.items():
+        response = int(np.abs(z_scores[first]).argmax())
+        best = ranked[indices[association.log_p(counts[indices], response, np.sign(z_scores[first, response])).argmin()]]
+        chosen.append(best._replace(candidate=best.candidate._replace(log_e_value=ranked[first].candidate.log_e_value)))
+    return chosen
 
 
 def _share_sites(one: Regulator, other: Regulator) -> bool:

@@ -18,7 +18,7 @@ ROUNDS = 2  # more fit noise
 FLANK = 4  # columns that a round may add on each side
 PSEUDOCOUNT = 0.05  # the background's share of each column
 INFORMATIVE = 11.3  # chi-square with 3 degrees of freedom at p = 0.01
-MIN_INFORMATION = 0.2  # nats; a slight lean in a flank is only the promoters' composition
+MIN_INFORMATION = 0.3  # nats; a slight lean in a flank is only the promoters' composition
 MAX_LOSS = 3.0  # nats below the threshold, about one mismatch, down to which windows are looked at
 
 

@@ -107,7 +107,7 @@ class Refiner:
 
         def match_part(first: int) -> tuple[Floats, Floats]:
             part, tallies, sums = slice(first, first + PROMOTERS_PER_TASK), np.zeros((*shape, 4)), np.zeros(shape)
-            where = offsets[first : part.stop + 1], pattern, promoters.bin_at, *region
+            where = offsets[first : part.stop + 1], pattern, promoters.bin_at, *promoters.span(region), region.strands
             _consensus.match(codes, *where, values[part], consensus.CHOICES, sites[..., part], tallies, sums)
             return tallies, sums
 

@@ -61,6 +61,10 @@ class Promoters:
         counts: Codes = totals[lasts + 1, strands] - totals[firsts, strands]
         return counts
 
+    def span(self, region: Region) -> tuple[int, int]:
+        """The nearest distance in a region, and the first beyond it."""
+        return int(self.bounds[region.first]), int(self.bounds[region.last + 1])
+
     def distances(self, starts: Indices, width: int) -> Indices:
         """For some sites, the bases between each and the end of its promoter."""
         return self.sequences.offsets[self.sequences.sequence_of(starts) + 1] - 1 - starts - width

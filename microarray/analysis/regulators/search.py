@@ -175,7 +175,7 @@ class _Search:
 
     def describe(self, regulators: Sequence[Regulator], clusters: Indices | None = None) -> Regulators:
         """Without `clusters`, each motif is listed under, and named after, the one in which it is most enriched."""
-        size, groups, bounds = len(self._promoters), self._groups, self._promoters.bounds.tolist()
+        size, groups = len(self._promoters), self._groups
         counts = np.array([each.candidate.grown.sites.counts(size) for each in regulators], np.intp).reshape(-1, size)
         log_p = effects.group_log_p(counts, groups, self._covariates)
         if clusters is None:
@@ -193,8 +193,8 @@ class _Search:
         regions = [each.candidate.region for each in regulators]
         details: Sheet = {
             "targets": list(map(len, target_rows)),
-            "nearest": [bounds[region.first] for region in regions],
-            "farthest": [bounds[region.last + 1] for region in regions],
+            "nearest": [self._promoters.span(region)[0] for region in regions],
+            "farthest": [self._promoters.span(region)[1] for region in regions],
             "strand": [_STRANDS[region.strands] for region in regions],
             "found_by": [each.candidate.origin for each in regulators],
         }

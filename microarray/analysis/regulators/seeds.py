@@ -17,7 +17,8 @@ from microarray.native.threads import check_interrupt, map_tasks
 SHAPES = (*(Shape(k) for k in (8, 7, 6, 5)), *(Shape(6, spacer) for spacer in range(1, 12)))
 NULL_SHAPE = Shape(6)  # numerous enough for a precise median, and common enough for normal z-scores
 SEEDS_PER_SHAPE = 300  # bounds the work; a strong motif overlaps a hundred or so
-MIN_SCORE = 6.0  # z = 3.5, which refinement cannot raise to significance
+MIN_STEPS = 2  # in a standard deviation of a response, so that rounding adds at most 4% to its variance
+MAX_SHORTFALL = 2.0  # nats by which a seed may fail to pay for its pattern; refinement does not rescue weaker ones
 MEDIAN_CHI_SQUARE = 0.455  # with one degree of freedom
 _MEANS = np.linspace(-8, 8, 129)  # of a response over a k-mer's promoters, at which discounts are tabulated
 
@@ -40,7 +41,10 @@ class Screen:
     def __init__(self, promoters: Promoters, association: Association, threads: int, progress: Progress) -> None:
         self._promoters = promoters
         count = len(association.responses)
-        self._blocks = _blocks(association)
+        # Sums of 16 bits are twice as quick. None can exceed half the promoters (Cauchy-Schwarz), and where that would
+        # leave too few steps, only a z-score far above 100 could overflow.
+        self._scale = max(2**15 / len(promoters), MIN_STEPS)
+        self._blocks = _blocks(association.responses, self._scale)
         self._discounts = np.ones((len(self._blocks) * _seeds.BLOCK, len(_MEANS)), np.float32)
         self._discounts[:count] = [_tail_discounts(*association.histogram(response)) for response in range(count)]
         found = map_tasks(self._best_seeds, SHAPES, threads, progress=progress, stage="Testing k-mers")
@@ -68,21 +72,22 @@ class Screen:
         lists, with_match = self._list_by_bin(shape, numbers.astype(np.int32), len(kmers))
         variances = (with_match * (1 - with_match / len(sequences))).astype(np.float32)
 
-        scores, choices = np.zeros(len(kmers), np.float32), np.zeros((len(kmers), 3), np.int32)
-        sums, kept_sums = np.empty((len(lists), len(kmers), _seeds.BLOCK), np.float32), []
+        min_score = np.float32(consensus.penalty(consensus.from_letters(shape.pattern(0, 4)), 2) - MAX_SHORTFALL)
+        scores, choices = np.full(len(kmers), min_score), np.zeros((len(kmers), 3), np.int32)
+        sums, kept_sums = np.empty((len(lists), len(kmers), _seeds.BLOCK), np.int16), []
         for number, block in enumerate(self._blocks):
             check_interrupt()
             for (listed, starts), bin_sums in zip(lists, sums, strict=True):
                 _seeds.sum_responses(listed, starts, block, bin_sums)
             first = number * _seeds.BLOCK
             discounts = self._discounts[first : first + _seeds.BLOCK]
-            _seeds.keep_best(sums, variances, discounts, _MEANS[-1], MIN_SCORE, first, scores, choices)
+            _seeds.keep_best(sums, self._scale, variances, discounts, _MEANS[-1], first, scores, choices)
             if shape == NULL_SHAPE:
-                kept_sums.append(sums.transpose(2, 0, 1).copy())
+                kept_sums.append(sums.transpose(2, 0, 1) / np.float32(self._scale))
         if shape == NULL_SHAPE:
             self._null_sums, self._null_variances = np.concatenate(kept_sums), variances
 
-        best = np.argsort(-scores, kind="stable")[: min(SEEDS_PER_SHAPE, np.count_nonzero(scores > MIN_SCORE))]
+        best = np.argsort(-scores, kind="stable")[: min(SEEDS_PER_SHAPE, np.count_nonzero(scores > min_score))]
         return [
             Seed(
                 consensus.from_letters(shape.pattern(kmers[kmer], 4)),
@@ -107,9 +112,11 @@ class Screen:
         return lists, with_match
 
 
-def _blocks(association: Association) -> list[Singles]:
-    """The responses, `BLOCK` at a time, with a row for each promoter."""
-    padded = np.pad(association.responses, ((0, -len(association.responses) % _seeds.BLOCK), (0, 0)))
+def _blocks(responses: Singles, scale: float) -> list[NDArray[np.int16]]:
+    """The scaled responses as whole numbers, `BLOCK` at a time, with a row for each promoter."""
+    # Rounding the running sum keeps each mean at 0, even where most promoters have one value.
+    whole = np.diff(np.rint(np.cumsum(responses, axis=1, dtype=float) * scale), axis=1, prepend=0).astype(np.int16)
+    padded = np.pad(whole, ((0, -len(whole) % _seeds.BLOCK), (0, 0)))
     return [np.ascontiguousarray(block.T) for block in np.split(padded, len(padded) // _seeds.BLOCK)]
 
 
