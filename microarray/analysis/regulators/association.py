@@ -20,19 +20,21 @@ class Association:
     """`responses` and `covariates` have a row for each promoter, and a column for each response or covariate."""
 
     def __init__(self, responses: Floats, covariates: Floats) -> None:
-        self.basis = leading_axes(covariates)
+        self._basis = _leading_axes(covariates)
         # A row for each response: what the covariates leave of it, with mean 0 and variance 1
-        self.responses = _standardized(responses.T - (responses.T @ self.basis) @ self.basis.T, responses.T)
+        self.responses = _standardized(responses.T - (responses.T @ self._basis) @ self._basis.T, responses.T)
+        basis = self._basis.astype(np.float32)
+        self._variances = (np.square(self.responses) @ basis) @ basis.T  # as the covariates predict them
         self._histograms: dict[int, tuple[Floats, Floats]] = {}
 
     def allow_for(self, *covariates: NDArray[np.number]) -> None:
         """Take out of every response what further covariates, such as the sites of a motif, explain."""
-        known = self.basis.shape[1]
+        known = self._basis.shape[1]
         for covariate in covariates:
-            direction = covariate - self.basis @ (self.basis.T @ covariate)
+            direction = covariate - self._basis @ (self._basis.T @ covariate)
             if (length := np.linalg.norm(direction)) > np.finfo(np.float32).eps * np.linalg.norm(covariate):
-                self.basis = np.column_stack([self.basis, direction / length])
-        added = self.basis[:, known:].astype(np.float32)
+                self._basis = np.column_stack([self._basis, direction / length])
+        added = self._basis[:, known:].astype(np.float32)
         self.responses = _standardized(self.responses - (self.responses @ added) @ added.T, self.responses)
         self._histograms = {}
 
@@ -48,12 +50,14 @@ class Association:
         """The one-sided log p-value of each row of site counts against its response, which `signs` may turn over."""
         counts = np.minimum(sites, MAX_SITES)
         sums = (counts * self.responses[responses]).sum(axis=1, dtype=float)
-        return self.log_p_of_sums(tallies_of(counts), sums, responses, signs)
+        # Long promoters hold most sites. If the response varies most among them, so does its sum over the sites.
+        variances = (counts * self._variances[responses]).sum(axis=1, dtype=float) / np.maximum(counts.sum(axis=1), 1)
+        return self.log_p_of_sums(_tallies(counts), sums, responses, signs) / variances.clip(1)
 
     def log_p_of_sums(
         self, tallies: Floats, sums: Floats, responses: Indices | int, signs: Floats | float = 1
     ) -> Floats:
-        """The same, from the promoters with 0, 1, 2 and 3 sites, and the response summed over the sites."""
+        """The same for responses of even variance, from the promoters with 0, 1, 2 and 3 sites, and the response summed over the sites."""
         levels, fractions = (np.array(part) for part in zip(*map(self.histogram, np.ravel(responses)), strict=True))
         log_p = np.empty(len(sums))
         _association.log_p_values(tallies, sums, sums * signs, levels, fractions, log_p)
@@ -72,13 +76,13 @@ class Association:
         return self._histograms[response]
 
 
-def tallies_of(counts: NDArray[np.number]) -> Floats:
+def _tallies(counts: NDArray[np.number]) -> Floats:
     """For each row of site counts, the promoters that have 0, 1, 2 and 3 sites."""
     tallies = [np.count_nonzero(counts == number, axis=1) for number in range(MAX_SITES + 1)]
     return np.stack(tallies, axis=1, dtype=float)
 
 
-def leading_axes(covariates: Floats) -> Floats:
+def _leading_axes(covariates: Floats) -> Floats:
     """Orthonormal columns: a constant, and as many principal axes of the covariates as the promoters can bear."""
     count = len(covariates)
     centred = covariates - covariates.mean(axis=0)

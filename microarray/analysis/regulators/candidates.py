@@ -109,7 +109,9 @@ def distinct(regulators: Sequence[Regulator], association: Association) -> list[
     chosen = []
     for first, indices in versions.items():
         response = int(np.abs(z_scores[first]).argmax())
-        best = ranked[indices[association.log_p(counts[indices], response, np.sign(z_scores[first, response])).argmin()]]
+        log_p = association.log_p(counts[indices], response, np.sign(z_scores[first, response]))
+        # Of two that are as good, a finder's has the width and the strand that the user asked for.
+        best = ranked[indices[np.lexsort(([ranked[index].candidate.motif is None for index in indices], log_p.round()))[0]]]
         chosen.append(best._replace(candidate=best.candidate._replace(log_e_value=ranked[first].candidate.log_e_value)))
     return chosen
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from microarray.analysis.enrichment import benjamini_hochberg
-from microarray.analysis.regulators.association import MAX_SITES, Association, leading_axes, tallies_of
+from microarray.analysis.regulators.association import MAX_SITES, Association
 from microarray.analysis.regulators.candidates import Regulator
 from microarray.analysis.regulators.regions import Promoters
 from microarray.analysis.regulators.responses import Memberships
-from microarray.core.arrays import Floats, Indices
+from microarray.core.arrays import Flags, Floats, Indices
 from microarray.core.sheets import Columns
 from microarray.core.table import Table
 from microarray.motif.common.sites import list_sites
@@ -25,23 +25,20 @@ def centred(values: Floats) -> Floats:
     return deviations
 
 
-def activities(counts: Indices, expression: Floats, covariates: Floats) -> Floats:
-    """For each motif and sample, the change in expression that one more site goes with (Bussemaker et al. 2001).
+def activities(is_target: Flags, expression: Floats) -> Floats:
+    """For each motif and sample, how far the motif's targets lie above the other genes.
 
-    `counts` has a row for each motif. All are fitted together, so that none is credited with another's effect.
+    `is_target` has a row for each motif. All are fitted together, so that none is credited with another's effect.
     """
-    basis, sites = leading_axes(covariates), np.minimum(counts, MAX_SITES).T
-    fitted: Floats = np.linalg.pinv(sites - basis @ (basis.T @ sites), rcond=1e-6) @ expression
+    fitted: Floats = np.linalg.pinv((is_target - is_target.mean(axis=1, keepdims=True)).T, rcond=1e-6) @ expression
     return fitted
 
 
 def group_log_p(counts: Indices, groups: Memberships, covariates: Floats) -> Floats:
     """For each motif, and each cluster and module: the log p-value of so many sites in it."""
     association = Association(groups.members.T.astype(float), covariates)
-    capped = np.minimum(counts, MAX_SITES)
-    tallies, sums = tallies_of(capped), (capped @ association.responses.T).T.copy()
-    by_group = [association.log_p_of_sums(tallies, row, group) for group, row in enumerate(sums)]
-    return np.reshape(by_group, sums.shape).T
+    capped, size = np.minimum(counts, MAX_SITES).astype(np.uint8), len(groups.members)
+    return np.reshape([association.log_p(capped, group) for group in range(size)], (size, len(counts))).T
 
 
 def enrichment_sheet(names: Sequence[str], counts: Indices, groups: Memberships, log_p: Floats) -> Columns:

@@ -105,7 +105,7 @@ def with_best_threshold(
 
 
 def _estimate(grown: Grown, promoters: Promoters, response: Singles) -> tuple[Floats, float] | None:
-    """New log odds, and the score that keeps as many sites; None if too few columns are informative."""
+    """New log odds, and the score that keeps as many sites; None if there is no site."""
     windows, width = grown.windows, grown.windows.width
     letters = _with_flanks(windows, promoters.sequences.codes)
     log_odds = np.pad(grown.log_odds, ((FLANK, FLANK), (0, 1)))
@@ -113,17 +113,16 @@ def _estimate(grown: Grown, promoters: Promoters, response: Singles) -> tuple[Fl
     if not is_site.any():
         return None
     values = response[windows.promoters].astype(float)
-    counts, sums = letter_counts(letters[is_site], 4), letter_counts(letters[is_site], 4, values[is_site])
+    sums = letter_counts(letters[is_site], 4, values[is_site])
     for column in range(FLANK, FLANK + width):
         # A column's own letter must not decide which windows count for it, so each gets the sites' mean score there.
         own = log_odds[column].take(letters[:, column])
         chosen = windows.scores - own + own[is_site].mean() >= grown.threshold - 1e-2
-        counts[column] = np.bincount(letters[chosen, column], minlength=5)[:4]
         sums[column] = np.bincount(letters[chosen, column], values[chosen], 5)[:4]
 
-    counts += 1e-9
-    variance = max(float(values[is_site].var()), 1)
-    chi_squares = ((sums**2 / counts).sum(axis=1) - sums.sum(axis=1) ** 2 / counts.sum(axis=1)) / variance
+    background = promoters.sequences.background.frequencies
+    deviations = sums - background * sums.sum(axis=1, keepdims=True)
+    chi_squares = (deviations**2 / background).sum(axis=1) / max(np.square(values[is_site]).sum(), 1)
     excess = np.maximum(sums, 1e-9)
     pwm = excess / excess.sum(axis=1, keepdims=True)
     new = log_odds_of(pwm, promoters)

@@ -90,7 +90,7 @@ class KnownMotifs:
             z, found = association.z_scores(counts), list[KnownTest]()
             thresholds = len(self._regions) + np.count_nonzero(np.diff(limits), axis=(1, 2))
             for choice in choices:
-                picked, signs, log_p = _best_responses(association, variances, counts, z, choice, is_two_sided)
+                picked, signs, log_p = _best_responses(association, counts, z, choice, is_two_sided)
                 best = log_p.reshape(len(motifs), -1).argmin(axis=1) + np.arange(0, len(counts), limits[0].size)
                 tried = thresholds * (len(choice) + is_two_sided[choice].sum())
                 has_site = counts[best] > 0
@@ -108,7 +108,6 @@ class KnownMotifs:
             return found
 
         with one_blas_thread():
-            variances = np.square(association.responses) @ association.basis @ association.basis.T  # by composition
             tasks = range(0, len(self.library), size)
             found = map_tasks(test_some, tasks, threads, progress=progress, stage="Testing known motifs")
         return sorted((test for tests in found for test in tests), key=lambda test: test.log_p)
@@ -155,7 +154,7 @@ class KnownMotifs:
 
 
 def _best_responses(
-    association: Association, variances: Floats, counts: Codes, z: Floats, choice: Indices, is_two_sided: Flags
+    association: Association, counts: Codes, z: Floats, choice: Indices, is_two_sided: Flags
 ) -> tuple[Indices, Indices, Floats]:
     """For each row of counts: the response of highest z-score among a `choice`, the sign, and the log p-value."""
     responses = choice[np.where(is_two_sided[choice], np.abs(z[:, choice]), z[:, choice]).argmax(axis=1)]
@@ -164,7 +163,5 @@ def _best_responses(
     p_values = np.array([math.erfc(value) / 2 for value in (best * signs / math.sqrt(2)).tolist()])
     log_p = np.log(p_values.clip(SIGNIFICANT))
     if (far := np.flatnonzero(p_values < SIGNIFICANT)).size:  # only in its tail does the z-score mislead
-        # Long promoters hold most sites. If the response varies most among them, so does its sum over the sites.
-        dispersions = np.einsum("ij,ij->i", counts[far], variances[responses[far]]) / counts[far].sum(axis=1)
-        log_p[far] = association.log_p(counts[far], responses[far], signs[far]) / dispersions.clip(1)
+        log_p[far] = association.log_p(counts[far], responses[far], signs[far])
     return responses, signs, log_p
