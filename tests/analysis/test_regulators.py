@@ -27,7 +27,9 @@ def random_promoters(random, count, length):
 
 
 def as_regex(pattern):
-    return "".join("." if bits == 15 else f"[{''.join(b for i, b in enumerate('ACGT') if bits >> i & 1)}]" for bits in pattern)
+    return "".join(
+        "." if bits == 15 else f"[{''.join(b for i, b in enumerate('ACGT') if bits >> i & 1)}]" for bits in pattern
+    )
 
 
 def slow_counts(texts, pattern, nearest, farthest):
@@ -121,7 +123,9 @@ def test_each_seed_has_its_promoters_and_its_z_score():
 def study():
     """Three overlapping regulons of 50 genes, under broad programs that decide the clusters."""
     random = np.random.default_rng(3)
-    values = random.normal(size=(GENES, 3)) @ random.normal(size=(3, SAMPLES)) + 0.5 * random.normal(size=(GENES, SAMPLES))
+    values = random.normal(size=(GENES, 3)) @ random.normal(size=(3, SAMPLES)) + 0.5 * random.normal(
+        size=(GENES, SAMPLES)
+    )
     texts, truth = random_promoters(random, GENES, LENGTH), {}
     for number, word in enumerate(["TGACCGTA", "CGGNNNNNNNNCCA", "GCAATWCG"]):
         targets, activity = np.arange(50) + 35 * number, random.normal(size=SAMPLES)
@@ -142,7 +146,9 @@ def study():
 
 
 def index_of(analysis, genes):
-    return max(range(len(analysis.motifs)), key=lambda n: len(genes & set(analysis.targets_of(analysis.motifs[n])["gene"])))
+    return max(
+        range(len(analysis.motifs)), key=lambda n: len(genes & set(analysis.targets_of(analysis.motifs[n])["gene"]))
+    )
 
 
 def test_each_planted_regulator_is_listed_once_with_its_targets_activity_and_function(study):

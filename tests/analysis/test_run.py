@@ -94,7 +94,9 @@ def test_probes_of_one_gene_count_once(inputs):
     table = inputs[0]
     twice = ma.Table(np.r_[table.values, table.values], [*table.row_names] * 2, table.column_names)
     once, doubled = (ma.run(each, inputs[1], k=3).motifs for each in (table, twice))
-    assert [np.log(motif.p_value) for motif in doubled] == pytest.approx([np.log(each.p_value) for each in once], rel=0.05)
+    assert [np.log(motif.p_value) for motif in doubled] == pytest.approx(
+        [np.log(each.p_value) for each in once], rel=0.05
+    )
 
 
 def test_the_cell_cycle(data):
@@ -165,7 +167,9 @@ def test_the_survey_route_alone_lists_each_clusters_own_motifs(inputs):
 
 
 def test_without_promoters_there_are_clusters_modules_and_functions(command, data, tmp_path):
-    done = command("run", data / "spellman800.tsv", "-k", 5, "--gene-sets", data / "spellman800_phases.gmt", "-o", "out")
+    done = command(
+        "run", data / "spellman800.tsv", "-k", 5, "--gene-sets", data / "spellman800_phases.gmt", "-o", "out"
+    )
     assert "No motif was sought" in done.stderr
     names = {path.name for path in (tmp_path / "out").iterdir()}
     assert names >= {"clusters.tsv", "modules.gmt", "enrichment.tsv", "module_enrichment.tsv", "report.html"}
@@ -195,7 +199,9 @@ def test_an_earlier_clusters_file_serves_as_labels(command, inputs, tmp_path):
     first = command("cluster", "kmeans", "t.tsv", "-k", 3).stdout
     (tmp_path / "clusters.tsv").write_text(first)
     second = command("run", "t.tsv", "--labels", "clusters.tsv").stdout
-    assert [line.split("\t")[:2] for line in second.splitlines()] == [line.split("\t")[:2] for line in first.splitlines()]
+    assert [line.split("\t")[:2] for line in second.splitlines()] == [
+        line.split("\t")[:2] for line in first.splitlines()
+    ]
 
 
 @pytest.mark.parametrize("search", ["all", "clusters"])
@@ -203,7 +209,9 @@ def test_an_earlier_clusters_file_serves_as_labels(command, inputs, tmp_path):
 def test_promoters_are_tested_only_against_other_promoters(data, cluster, search):
     """Real promoters differ from any Markov chain, so a lone cluster that was tested against one would have motifs."""
     promoters = ma.read_fasta(data / "spellman800_promoters.fa.gz").take(range(300))
-    values = planted(1, 60, 20, strays=240)[0] if cluster == "adaptive" else np.random.default_rng(0).normal(size=(300, 20))
+    values = (
+        planted(1, 60, 20, strays=240)[0] if cluster == "adaptive" else np.random.default_rng(0).normal(size=(300, 20))
+    )
     values[0] = 1  # an unassigned gene
     table = ma.Table(values, promoters.names, list("abcdefghijklmnopqrst"))
     assert len(ma.run(table, promoters, cluster=cluster, search=search).motifs) == 0

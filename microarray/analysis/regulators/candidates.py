@@ -8,7 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from microarray.analysis.regulators.association import Association
-from microarray.analysis.regulators.growth import Grown, Sites, find_windows, log_odds_of, with_best_threshold
+from microarray.analysis.regulators.growth import (
+    Grown,
+    Sites,
+    find_windows,
+    log_odds_of,
+    scores_of,
+    with_best_threshold,
+)
 from microarray.analysis.regulators.regions import Promoters, Region
 from microarray.core.arrays import Flags, Singles
 from microarray.core.motif import SIGNIFICANT, Motif
@@ -18,6 +25,9 @@ from microarray.motif.common.sites import build_motif, letter_counts, site_lette
 # Two motifs are one if their PWMs correlate so well, and so do their effects on expression. Either alone is not
 # enough: the PAC and GATA elements look alike and act differently, and PAC and RRPE act alike.
 SAME_MOTIF = 0.7
+# A pattern's PWM was fitted to the very response on which versions are compared, and a finder's was not. So the
+# finder's is kept, with the width that the user asked for, unless its log p-value is this many times weaker.
+FINDERS_ADVANTAGE = 1.5
 
 
 class Candidate(NamedTuple):
@@ -39,13 +49,18 @@ class Regulator(NamedTuple):
     is_target: Flags
     candidate: Candidate
 
+    @property
+    def target_sites(self) -> Sites:
+        """Its sites in its likely targets."""
+        return self.sites.where(self.is_target[self.sites.promoters])
+
 
 def from_finder(motif: Motif, log_e_value: float, members: Flags, origin: str, promoters: Promoters) -> Candidate:
     """A motif that a finder found in a group of promoters, with the threshold and the region that suit it best."""
     response = ((members - members.mean()) / members.std()).astype(np.float32)
     log_odds = log_odds_of(motif.matrix, promoters)
     letters = motif.alphabet.encode("".join(site.site for site in motif.sites).encode()).reshape(-1, motif.width)
-    scores = np.pad(log_odds, ((0, 0), (0, 1)))[np.arange(motif.width), letters].sum(axis=1)
+    scores = scores_of(letters, log_odds)
     lowest = np.quantile(scores, 0.1, method="lower") - 1e-2  # a finder's poorest sites are often chance matches
     grown = with_best_threshold(log_odds, lowest, promoters, promoters.whole, response)
     region = _best_region(grown.sites, promoters, response)
@@ -110,16 +125,15 @@ def distinct(regulators: Sequence[Regulator], association: Association) -> list[
     for first, indices in versions.items():
         response = int(np.abs(z_scores[first]).argmax())
         log_p = association.log_p(counts[indices], response, np.sign(z_scores[first, response]))
-        # Of two that are as good, a finder's has the width and the strand that the user asked for.
-        best = ranked[indices[np.lexsort(([ranked[index].candidate.motif is None for index in indices], log_p.round()))[0]]]
+        is_finders = np.array([ranked[index].candidate.motif is not None for index in indices])
+        best = ranked[indices[np.argmin(np.where(is_finders, FINDERS_ADVANTAGE * log_p, log_p))]]
         chosen.append(best._replace(candidate=best.candidate._replace(log_e_value=ranked[first].candidate.log_e_value)))
     return chosen
 
 
 def _share_sites(one: Regulator, other: Regulator) -> bool:
     """Whether most of the narrower motif lies in the wider one, in most of the sites in the targets of either."""
-    first, second = (each.sites.where(each.is_target[each.sites.promoters]) for each in (one, other))
-    few, many = sorted((first, second), key=lambda sites: len(sites.starts))
+    few, many = sorted((one.target_sites, other.target_sites), key=lambda sites: len(sites.starts))
     reach, middles = max(few.width, many.width) / 2, many.starts + many.width / 2
     before, after = (middles.searchsorted(few.starts + few.width / 2 + side) for side in (-reach, reach))
     return bool(2 * np.count_nonzero(after > before) > len(few.starts))

@@ -8,13 +8,15 @@ import numpy as np
 from microarray.analysis.enrichment import benjamini_hochberg
 from microarray.analysis.regulators.association import MAX_SITES, Association
 from microarray.analysis.regulators.candidates import Regulator
-from microarray.analysis.regulators.regions import Promoters
+from microarray.analysis.regulators.growth import scores_of
+from microarray.analysis.regulators.regions import EITHER, FORWARD, Promoters
 from microarray.analysis.regulators.responses import Memberships
 from microarray.core.arrays import Flags, Floats, Indices
 from microarray.core.sheets import Columns
 from microarray.core.table import Table
-from microarray.motif.common.sites import list_sites
+from microarray.motif.common.sites import list_sites, site_letters
 
+STRAND_CHI_SQUARE = 10.8  # p = 0.001, since a run has dozens of motifs
 TARGET_HEADINGS = ("motif", "gene", "symbol", "sequence", "start", "end", "strand", "score", "site", "sites")
 
 
@@ -58,6 +60,17 @@ def enrichment_sheet(names: Sequence[str], counts: Indices, groups: Memberships,
     )
 
 
+def preferred_strand(regulator: Regulator, promoters: Promoters) -> str:
+    """ "+" if the motif mostly reads towards the gene, "-" if away from it, and else "both"."""
+    if (strands := regulator.candidate.region.strands) != EITHER:
+        return "+" if strands == FORWARD else "-"
+    sites, log_odds = regulator.target_sites, regulator.candidate.grown.log_odds
+    letters = site_letters(promoters.sequences.codes, sites.starts, sites.reverse, sites.width)
+    reverse = sites.reverse[sites.scores - scores_of(letters, np.flip(log_odds)) > 1]  # a palindrome has no strand
+    excess = len(reverse) - 2 * np.count_nonzero(reverse)
+    return "both" if excess**2 <= STRAND_CHI_SQUARE * len(reverse) else "+" if excess > 0 else "-"
+
+
 def target_sheet(
     regulators: Sequence[Regulator],
     target_rows: Sequence[Indices],
@@ -69,7 +82,7 @@ def target_sheet(
     """`targets.tsv`: each gene of each target promoter, with its best site. Those that follow the motif best lead."""
     rows_out: list[tuple[Any, ...]] = []
     for regulator, rows, profile in zip(regulators, target_rows, activity, strict=True):
-        sites = regulator.sites.where(regulator.is_target[regulator.sites.promoters])
+        sites = regulator.target_sites
         sites = sites.where(np.lexsort((-sites.scores, sites.promoters)))
         targets, firsts, numbers = np.unique(sites.promoters, return_index=True, return_counts=True)
         bits = regulator.candidate.grown.log_odds / np.log(2)

@@ -77,6 +77,12 @@ def log_odds_of(pwm: Floats, promoters: Promoters) -> Floats:
     return log_odds
 
 
+def scores_of(letters: Codes, log_odds: Floats) -> Floats:
+    """Of each row of letters. A masked letter adds nothing."""
+    scores: Floats = np.pad(log_odds, ((0, 0), (0, 1)))[np.arange(len(log_odds)), letters].sum(axis=1)
+    return scores
+
+
 def find_windows(log_odds: Floats, min_score: float, promoters: Promoters, region: Region) -> Sites:
     """The windows in a region that reach a score. A place that does so on both strands counts on its better one."""
     sequences, width = promoters.sequences, len(log_odds)
@@ -136,7 +142,7 @@ def _estimate(grown: Grown, promoters: Promoters, response: Singles) -> tuple[Fl
     for column in range(FLANK + width, len(new)):
         last = column if is_informative[column] and column - last <= 2 else last
     kept = slice(first, last + 1)
-    scores = np.pad(new[kept], ((0, 0), (0, 1)))[np.arange(last + 1 - first), letters[is_site, kept]].sum(axis=1)
+    scores = scores_of(letters[is_site, kept], new[kept])
     return new[kept], float(np.median(scores))
 
 

@@ -15,7 +15,7 @@ from microarray.analysis.regulators.association import Association
 from microarray.analysis.regulators.candidates import Regulator, as_regulator, distinct, from_finder, significant
 from microarray.analysis.regulators.discovery import discover
 from microarray.analysis.regulators.known import KnownMotifs
-from microarray.analysis.regulators.regions import EITHER, FORWARD, REVERSE, Promoters
+from microarray.analysis.regulators.regions import Promoters
 from microarray.analysis.regulators.responses import by_promoter, cluster_responses, memberships_of, table_responses
 from microarray.cluster.ica import Modules
 from microarray.core.arrays import Indices, Sheet
@@ -36,7 +36,6 @@ from microarray.native.threads import map_tasks, one_blas_thread
 # Of the significance level. The search of the whole table finds the most, so it gets as much as the other two.
 TABLE_SHARE, CLUSTER_SHARE, MODULE_SHARE = 0.5, 0.25, 0.25
 MIN_PROMOTERS = 40  # for the whole table's tests, whose p-values hold for large samples
-_STRANDS = {EITHER: "both", FORWARD: "+", REVERSE: "-"}
 
 
 class Subject(NamedTuple):
@@ -186,16 +185,15 @@ class _Search:
         names = [each.motif.name for each in regulators]
 
         table, places = self._subject.table, self._subject.places
-        activity = effects.activities(
-            counts, by_promoter(effects.centred(table.values), places, size), self._covariates
-        )
+        is_target = np.array([each.is_target for each in regulators], bool).reshape(-1, size)
+        activity = effects.activities(is_target, by_promoter(effects.centred(table.values), places, size))
         target_rows = [np.flatnonzero(np.append(each.is_target, False)[places]) for each in regulators]
         regions = [each.candidate.region for each in regulators]
         details: Sheet = {
             "targets": list(map(len, target_rows)),
             "nearest": [self._promoters.span(region)[0] for region in regions],
             "farthest": [self._promoters.span(region)[1] for region in regions],
-            "strand": [_STRANDS[region.strands] for region in regions],
+            "strand": [effects.preferred_strand(each, self._with_copies) for each in regulators],
             "found_by": [each.candidate.origin for each in regulators],
         }
         sheets = {
@@ -218,8 +216,8 @@ class _Search:
         )
         clusters_only = "P-values are corrected for the whole search and for the number of clusters."
         activity = (
-            "A motif's activity in a sample is its coefficient in a regression of expression on the numbers of sites of "
-            "all the motifs (Bussemaker et al. 2001)."
+            "A motif's likely targets have a site and the pattern of expression that goes with it. Its activity in a "
+            "sample is its coefficient in a regression of centred expression on the targets of all the motifs."
         )
         library = f"Each PWM of the library was tested against {responses} of expression by log-linear regression."
         return (*(searches if whole_table else [clusters_only]), activity, *([library] if has_library else []))
