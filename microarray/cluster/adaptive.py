@@ -227,7 +227,7 @@ def verify_and_extend(
             problem.remove(found.rows)
     ending = f"{fruitless} starts in a row gave none" if fruitless == MAX_REJECTED else "too few rows remained"
     return clusters, (
-        f"A last step of ours (polish) kept {kept:,} of those, as tight and unlikely in noise, and found "
+        f"A last step of ours (polish) kept the tight cores of {kept:,} of those, as unlikely in noise, and found "
         f"{len(clusters) - kept:,} more by starting that search from the densest of up to {SAMPLED_STARTS} randomly "
         f"drawn rows at a time, until {ending}."
     )
