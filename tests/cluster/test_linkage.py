@@ -165,7 +165,7 @@ def test_halving_the_rows_leaves_single_linkage_as_it_was(metric, gaps, monkeypa
 
 @pytest.mark.parametrize("metric", ["pearson", "absolute-uncentered", "euclidean"])
 @pytest.mark.parametrize("gaps", [0.05, 0.6])
-def test_rough_bounds_lose_no_neighbour_among_gaps(metric, gaps, monkeypatch):
+def test_rough_bounds_lose_no_neighbour_among_missing_values(metric, gaps, monkeypatch):
     values = planted(600, 40, gaps) + 3
     table = weighted(values, uneven_weights(40) ** 6)
     bounded = ma.hierarchical(table, "centroid", metric).linkage
