@@ -106,11 +106,19 @@ def test_a_change_must_beat_shuffles():
     random = np.random.default_rng(5)
     values = random.normal(size=(300, 12)) + np.outer(random.normal(0, 3, 300), [1, 1] + [0] * 10)
     conditions, blocks = np.arange(12) // 4, np.zeros(12, int)
-    best = moderated_f(values, conditions, blocks, None).p_values.min()
-    assert is_matched_by_shuffles(best, values, conditions, blocks, None)
-    values[0] += 10 * conditions
-    best = moderated_f(values, conditions, blocks, None).p_values.min()
-    assert not is_matched_by_shuffles(best, values, conditions, blocks, None)
+    study = (values, conditions, blocks, None)
+    assert is_matched_by_shuffles(moderated_f(*study), 0.05, *study)
+    values[:150] += 10 * conditions
+    assert not is_matched_by_shuffles(moderated_f(*study), 0.05, *study)
+
+
+def test_a_stronger_batch_does_not_hide_a_change():
+    random, treated, batch = np.random.default_rng(6), np.arange(8) % 2, np.arange(8) // 4
+    values = random.normal(size=(1000, 8))
+    values[:100] += 4 * treated
+    values[500:] += 6 * batch
+    study = (values, treated, np.zeros(8, int), None)
+    assert not is_matched_by_shuffles(moderated_f(*study), 0.05, *study)
 
 
 def test_two_groups_go_up_and_down():

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from microarray.analysis.enrichment import benjamini_hochberg
 from microarray.analysis.prepare import _prepare
 from microarray.core.arrays import Floats, Indices
 from microarray.core.errors import InputError
@@ -15,7 +16,7 @@ from microarray.core.limits import require_memory
 from microarray.native.random import stream
 from microarray.native.threads import one_blas_thread
 
-SHUFFLES = 49  # a design without meaning beats them all once in 50 times
+SHUFFLES = 99  # a design without meaning beats all but one of them once in 50 times
 _MAX_BINS, _MIN_GENES_IN_A_BIN = 20, 200  # of the trend; a bin's mean is then right within about 2%
 _MIN_VARIANCE = 1e-5  # of the median, as in limma, so that equal replicates have a logarithm
 _RIDGE = 1e-9  # of a gene's total weight; it makes the equations solvable where effects cannot be told apart
@@ -27,6 +28,7 @@ class Changes(NamedTuple):
     means: Floats  # of each condition, without the effects of blocks
     f: Floats
     p_values: Floats
+    fdrs: Floats
 
 
 class _Fit(NamedTuple):
@@ -66,25 +68,32 @@ def moderated_f(values: Floats, conditions: Indices, blocks: Indices, size_facto
     of_conditions, of_blocks = plain.effects
     typical_block = (of_blocks[:, blocks] * observed).sum(axis=1) / np.maximum(sizes, 1)
     means = (of_conditions + (levels + typical_block)[:, None]).round(6)  # the ridge blurs later digits
-    return Changes(np.where(observed @ _indicators(conditions) > 0, means, np.nan), f, p_values)
+    fdrs = p_values.copy()
+    fdrs[f == f] = benjamini_hochberg(p_values[f == f])
+    return Changes(np.where(observed @ _indicators(conditions) > 0, means, np.nan), f, p_values, fdrs)
 
 
 def is_matched_by_shuffles(
-    best_p_value: float, values: Floats, conditions: Indices, blocks: Indices, size_factors: Floats | None
+    found: Changes, fdr: float, values: Floats, conditions: Indices, blocks: Indices, size_factors: Floats | None
 ) -> bool:
-    """Whether any of some shuffles of the conditions, within blocks, gives as low a p-value (Westfall and Young 1993).
+    """Whether two shuffles of the conditions, within blocks, select as many genes: a permutation test at 2%.
 
-    Real genes are correlated and their noise is not normal, so the F test alone finds some gene in about one
-    in ten shuffles of a real time course.
+    Real genes are correlated and their noise is not normal, so the F test alone finds some gene in about one in ten
+    shuffles of a real time course. One match is allowed, since a shuffle of a small study may hit on a real batch.
     """
-    random, seen = stream(0), {_partition(conditions)}
+
+    def strength(changes: Changes) -> tuple[int, float]:
+        return int(np.sum(changes.fdrs <= fdr)), -np.fmin.reduce(changes.p_values)
+
+    random, seen, matches = stream(0), {_partition(conditions)}, 0
     by_block = blocks.argsort(kind="stable")
     for _ in range(SHUFFLES):
         shuffled = np.empty_like(conditions)
         shuffled[by_block] = conditions[np.lexsort((random.random(len(blocks)), blocks))]
         if (partition := _partition(shuffled)) not in seen:
             seen.add(partition)
-            if (moderated_f(values, shuffled, blocks, size_factors).p_values <= best_p_value).any():
+            matches += strength(moderated_f(values, shuffled, blocks, size_factors)) >= strength(found)
+            if matches == 2:
                 return True
     return False
 

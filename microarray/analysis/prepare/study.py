@@ -8,18 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from microarray.analysis.enrichment import benjamini_hochberg
 from microarray.analysis.prepare import merge, scale
 from microarray.analysis.prepare.changing import Changes, is_matched_by_shuffles, moderated_f
 from microarray.analysis.prepare.checks import check_samples
 from microarray.analysis.prepare.design import TITLE, Roles, with_design
 from microarray.analysis.prepare.recognize import Scale, without_missing_codes
 from microarray.analysis.prepare.sheet import as_sample_sheet, own_factors, sheet_factors, without_replicate_numbers
-from microarray.core.arrays import Column, Floats
+from microarray.core.arrays import Column, Floats, Indices
 from microarray.core.errors import InputError, ParameterError
 from microarray.core.matching import UNMATCHED, match_names
 from microarray.core.phrases import counted, listed
-from microarray.core.table import Table, as_table
+from microarray.core.table import Table
 from microarray.io.readers import reader_of
 
 DEFAULT_FDR = 0.05
@@ -111,36 +110,33 @@ def by_condition(table: Table, fdr: float | str | None, *, average: bool) -> Tab
             raise InputError(f"{cause}, so no gene can be tested for change; leave out --changing")
         table = table.noting(f"{cause}, so no gene was tested for change")
     else:
-        study = (table.values, conditions, blocks, _size_factors(table))
-        changes = moderated_f(*study)
-        means, fdrs = changes.means, _false_discovery_rates(changes.p_values)
-        level = fdr if isinstance(fdr, float) else DEFAULT_FDR
-        table = _with_test_results(table, changes, fdrs, level)
-        outcome = f"{np.count_nonzero(fdrs <= level):,} that change at {100 * level:g}% FDR"
-        if fdr == "all":
-            table = table.after(f"kept all the genes, among them {outcome}")
-        else:
-            lowest, advice = np.fmin.reduce(fdrs, initial=1), "check the design, or keep every gene with --changing all"
-            if lowest > level:
-                raise InputError(f"no gene changes at {100 * level:g}% FDR (the lowest is {lowest:.0%}); {advice}")
-            if lowest > SURE_FDR and is_matched_by_shuffles(np.nanmin(changes.p_values), *study):
-                raise InputError(f"no gene changes more clearly than with the samples' groups shuffled; {advice}")
-            tested, means = ~np.isnan(fdrs), means[fdrs <= level]
-            table = table.without_rows(~tested, "too few values to test for change")
-            table = table.without_rows(fdrs[tested] > level, f"not changing at {100 * level:g}% FDR")
-            table = table.after(f"kept the {outcome} (--changing all keeps the others)")
+        table, means = _changing_genes(table, conditions, blocks, fdr or DEFAULT_FDR)
     return merge.with_replicates_averaged(table, means if design.blocks else None) if average else table
 
 
-def _false_discovery_rates(p_values: Floats) -> Floats:
-    tested, rates = ~np.isnan(p_values), np.full(len(p_values), np.nan)
-    rates[tested] = benjamini_hochberg(p_values[tested])
-    return rates
+def _changing_genes(table: Table, conditions: Indices, blocks: Indices, fdr: float | str) -> tuple[Table, Floats]:
+    """The genes that pass, and their mean in each condition."""
+    study = (table.values, conditions, blocks, _size_factors(table))
+    changes, level = moderated_f(*study), DEFAULT_FDR if isinstance(fdr, str) else fdr
+    table, passes, rate = _with_test_results(table, changes, level), changes.fdrs <= level, f"{100 * level:g}% FDR"
+    if fdr == "all":
+        return table.after(f"kept all the genes, among them {passes.sum():,} that change at {rate}"), changes.means
+    lowest, advice = np.fmin.reduce(changes.fdrs, initial=1), "check the design, or keep every gene with --changing all"
+    if lowest > level:
+        raise InputError(f"no gene changes at {rate} (the lowest is {lowest:.0%}); {advice}")
+    if lowest > SURE_FDR and is_matched_by_shuffles(changes, level, *study):
+        cause = f"{counted(int(passes.sum()), 'gene')} passed at {rate}, but as many pass with the groups shuffled"
+        raise InputError(f"no gene clearly changes: {cause}; {advice}")
+    tested = ~np.isnan(changes.fdrs)
+    table = table.without_rows(~tested, "too few values to test for change")
+    table = table.without_rows(~passes[tested], f"not changing at {rate}")
+    step = f"kept the {passes.sum():,} that change at {rate} (--changing all keeps the others)"
+    return table.after(step), changes.means[passes]
 
 
-def _with_test_results(table: Table, changes: Changes, fdr: Floats, level: float) -> Table:
+def _with_test_results(table: Table, changes: Changes, level: float) -> Table:
     """The table with changing.tsv, in which two conditions are ranked by fold change and more by p-value."""
-    (means, f, p_values), passes = changes, fdr <= level
+    (means, f, p_values, fdr), passes = changes, changes.fdrs <= level
     if means.shape[1] == 2:
         name, sizes = "log2_fold_change", means[:, 1] - means[:, 0]
         order = np.lexsort((-sizes, ~passes))
@@ -187,9 +183,8 @@ def with_listed_genes(table: Table, genes: Iterable[str]) -> Table:
     places = np.full(table.shape[0], UNMATCHED)
     wanted = set(names)
     if table.symbols is not table.row_names and wanted.intersection(table.symbols):
-        places = match_names(
-            replace(as_table(table.values), row_names=table.symbols), names, noun="listed gene"
-        ).indices
+        by_symbol = Table(table.values, table.symbols, table.column_names)
+        places = match_names(by_symbol, names, noun="listed gene").indices
     if (places == UNMATCHED).all() or wanted.intersection(table.row_names):
         by_id = match_names(table, names, noun="listed gene").indices
         places = np.where(by_id == UNMATCHED, places, by_id)
