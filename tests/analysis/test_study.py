@@ -194,6 +194,9 @@ def test_samples_to_be_clustered_are_kept_apart(counts, sheet):
     prepared = ma.prepare(counts, samples=sheet, axis="samples")
     assert (prepared.shape[1], list(prepared.design.classes)) == (29, ["strain", "minute", "batch"])
     assert prepared.transposed().dropped[0][:2] == (7, "S08")
+    both = ma.prepare(counts, samples=sheet, group="strain", axis="both")
+    assert both.shape[1] == 29
+    assert both.shape[0] < prepared.shape[0] / 2
 
 
 def test_preparing_again_changes_nothing(counts, sheet):

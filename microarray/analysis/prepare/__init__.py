@@ -10,7 +10,7 @@ from microarray.analysis.prepare.impute import imputed
 from microarray.analysis.prepare.quantiles import quantile_normalized
 from microarray.core.errors import InputError
 from microarray.core.method import method
-from microarray.core.parameters import Axis, Choice, Data, Flag, Integer, Number, Several, Text, Threads
+from microarray.core.parameters import Choice, Data, Flag, Integer, Number, Several, Text, Threads
 from microarray.core.progress import Progress, silent
 from microarray.core.table import Table, TableLike, as_table
 from microarray.io.table.selection import Columns
@@ -32,6 +32,9 @@ Transform = Annotated[
         "log2 takes logarithms, counts scales for library size first, and auto chooses by what the values are.",
         ("auto", "none", "log2", "counts"),
     ),
+]
+Axis = Annotated[
+    str, Choice("What will be clustered; replicates are averaged only for genes.", ("genes", "samples", "both"))
 ]
 MinCount = Annotated[int, Integer("Set aside genes that never reach this many reads; 0 keeps them all.", 0)]
 Samples = Annotated[
@@ -120,7 +123,8 @@ def prepare(
     if is_study and table.expressed.shape[1] != table.shape[1]:  # a design speaks of the samples, not of their means
         table = table.expressed
     average = replicates is not None or (axis == "genes" and (is_study or isinstance(changing, float)))
-    test = isinstance(changing, float) or (average and (replicates is None or block is not None))
+    compares_groups = (average and (replicates is None or block is not None)) or (axis == "both" and any(roles))
+    test = compares_groups or isinstance(changing, float)
 
     if columns is not None:
         table = select.with_chosen_columns(table, columns)
