@@ -17,8 +17,8 @@ cdef enum:
 
 def match(
     const uint8_t[::1] codes, const Py_ssize_t[::1] offsets, const uint8_t[::1] columns, const uint8_t[::1] bin_at,
-    Py_ssize_t nearest, Py_ssize_t farthest, int strands, const float[::1] response, const uint8_t[::1] options,
-    uint8_t[:, :, :] sites, double[:, :, ::1] tallies, double[:, ::1] sums,
+    Py_ssize_t nearest, Py_ssize_t farthest, int strands, const float[::1] response,
+    const uint8_t[::1] options, uint8_t[:, :, :] sites, double[:, :, ::1] tallies, double[:, ::1] sums,
 ):
     """Count the matches in `sites`, by bin, strand and promoter; `bin_at` is by a match's distance from the end.
 

@@ -80,7 +80,8 @@ def keep_best(
                 memset(totals, 0, sizeof(totals))
                 for last in range(first, sums.shape[0]):
                     variance += variances[last, kmer]
-                    row, needed, passing = &sums[last, kmer, 0], <int32_t> (scale * sqrt(2 * variance * scores[kmer])), 0
+                    needed = <int32_t> (scale * sqrt(2 * variance * scores[kmer]))
+                    row, passing = &sums[last, kmer, 0], 0
                     for response in range(BLOCK):
                         totals[response] += row[response]
                         passing += (totals[response] > needed) | (totals[response] < -needed)

@@ -52,12 +52,13 @@ class Association:
         sums = (counts * self.responses[responses]).sum(axis=1, dtype=float)
         # Long promoters hold most sites. If the response varies most among them, so does its sum over the sites.
         variances = (counts * self._variances[responses]).sum(axis=1, dtype=float) / np.maximum(counts.sum(axis=1), 1)
-        return self.log_p_of_sums(_tallies(counts), sums, responses, signs) / variances.clip(1)
+        log_p: Floats = self.log_p_of_sums(_tallies(counts), sums, responses, signs) / variances.clip(1)
+        return log_p
 
     def log_p_of_sums(
         self, tallies: Floats, sums: Floats, responses: Indices | int, signs: Floats | float = 1
     ) -> Floats:
-        """The same for responses of even variance, from the promoters with 0, 1, 2 and 3 sites, and the response summed over the sites."""
+        """The same at even variance, from the promoters with 0 to 3 sites, and the response summed over the sites."""
         levels, fractions = (np.array(part) for part in zip(*map(self.histogram, np.ravel(responses)), strict=True))
         log_p = np.empty(len(sums))
         _association.log_p_values(tallies, sums, sums * signs, levels, fractions, log_p)

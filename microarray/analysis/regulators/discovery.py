@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from microarray.analysis.regulators import consensus
 from microarray.analysis.regulators.association import Association
@@ -39,7 +40,7 @@ def discover(
             failures += 1
             continue
         failures, accepted = 0, accepted + 1
-        explained = [refined.sites, refined.all_sites]
+        explained: list[NDArray[np.number]] = [refined.sites, refined.all_sites]
         if _stands_out(refined, screen, promoters):
             response = refined.sign * association.responses[refined.response]
             grown = grow(consensus.frequencies(refined.pattern), promoters, refined.region, response)

@@ -72,7 +72,9 @@ class Promoters:
     def are_within(self, region: Region, starts: Indices, reverse: Flags, width: int) -> Flags:
         """Which of some sites lie in a region."""
         bins = self.bin_at[self.distances(starts, width)]
-        return (region.first <= bins) & (bins <= region.last) & (region.strands >> reverse.astype(int) & 1 == 1)
+        on_strand = np.where(reverse, region.strands & REVERSE, region.strands & FORWARD) > 0
+        within: Flags = (region.first <= bins) & (bins <= region.last) & on_strand
+        return within
 
     def composition(self) -> Floats:
         """A row for each promoter: its count of each dinucleotide, and of each base in each bin."""

@@ -79,7 +79,7 @@ def table_responses(
         for each, counts in zip(whitened, DECOMPOSITIONS.values(), strict=True)
         for count in sorted({min(count, each.axes) for count in counts} - {0}, reverse=True)
     ]
-    kinds = []
+    kinds: list[tuple[Floats | Flags, Sequence[str]]] = []
     for weights in map_tasks(lambda task: fast_ica(*task, seed), tasks, threads):
         names = [f"component {number} of {weights.shape[1]}" for number in range(1, weights.shape[1] + 1)]
         kinds.append((by_promoter(weights.clip(-MAX_WEIGHT, MAX_WEIGHT), places[is_usable], promoters), names))

@@ -92,7 +92,7 @@ class Screen:
             Seed(
                 consensus.from_letters(shape.pattern(kmers[kmer], 4)),
                 int(choices[kmer, 0]),
-                Region(*choices[kmer, 1:].tolist(), self._promoters.whole.strands),
+                Region(int(choices[kmer, 1]), int(choices[kmer, 2]), self._promoters.whole.strands),
                 float(scores[kmer]),
                 promoters,
             )
@@ -133,11 +133,12 @@ def _promoters_of(kmers: Indices, choices: Int32s, lists: list[tuple[Int32s, Ind
     return np.split(np.concatenate(promoters)[order], np.cumsum(np.bincount(all_ranks, minlength=len(kmers))))
 
 
-def _tail_discounts(levels: Floats, fractions: Floats) -> Singles:
+def _tail_discounts(levels: Floats, fractions: Floats) -> Floats:
     """For each of `_MEANS`, Chernoff's exponent over that of a normal response: below 1 in a long tail."""
     tilts = np.sinh(np.linspace(-4, 4, 81))[:, None] / 2
     exponents = tilts * levels
     highest = exponents.max(axis=1, keepdims=True)
     cumulants = highest + np.log(np.exp(exponents - highest) @ fractions[:, None])
     rates, normal = (tilts * _MEANS - cumulants).max(axis=0), _MEANS**2 / 2
-    return np.minimum(np.divide(rates, normal, out=np.ones(len(rates)), where=normal > 0), 1).astype(np.float32)
+    discounts: Floats = np.minimum(np.divide(rates, normal, out=np.ones(len(rates)), where=normal > 0), 1)
+    return discounts
