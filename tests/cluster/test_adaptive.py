@@ -134,6 +134,12 @@ def test_the_example_gives_the_main_waves_of_the_cell_cycle(data):
     assert len({cln2, histone, clb2, -1}) == 4 and found.sizes.sum() > 200
 
 
+def test_the_five_phases_of_chos_cell_cycle(shared):
+    phases = ma.read_table(shared / "expression/cho384_classes.tsv").values[:, 0]
+    found = ma.adaptive(ma.read_table(shared / "expression/cho384.tsv"))
+    assert found.k == 5 and adjusted_rand_score(phases, found.labels) > 0.4
+
+
 def test_gasch(shared, data):
     found = ma.adaptive(ma.prepare(ma.read_table(shared / "expression/gasch6152.tsv.gz")))
     genes = {line[1:].split()[0] for line in (data / "rp60_up800.fa").read_text().splitlines() if line[0] == ">"}

@@ -15,10 +15,10 @@ RANDOM_PAIRS = 20_000  # they give the median squared correlation to about 2%
 MAX_CELLS_IN_PAIRS = 20_000_000  # bounds the time for a table of over a thousand columns
 # Over n columns of noise, r² has a Beta(1/2, n/2 - 1) distribution, with a median near 0.455 / (n - 2.3).
 MEDIAN_CHI_SQUARE, COLUMNS_LOST = 0.455, 2.3
-MIN_EFFECTIVE_COLUMNS = 4  # z-scoring takes two degrees of freedom, and a radius needs two more
-# Large clusters make random pairs correlate, and so lower the effective columns. With fewer than this, a typical
-# member's posterior is below 0.95 even in a large, tight cluster (benchmarks/cluster_constants.py).
-MIN_MODEL_COLUMNS = 15
+# Large clusters make random pairs correlate, and so lower the effective columns. benchmarks/cluster_constants.py shows
+# what is lost without these floors.
+MIN_EFFECTIVE_COLUMNS = 10  # with fewer, the phases of the cell cycle cannot be told from noise
+MIN_MODEL_COLUMNS = 15  # with fewer, a typical member's posterior is below 0.95 even in a large, tight cluster
 
 
 class RadiusModel(NamedTuple):
