@@ -135,7 +135,7 @@ def test_the_example_gives_the_main_waves_of_the_cell_cycle(data):
 
 
 def test_the_five_phases_of_chos_cell_cycle(shared):
-    phases = ma.read_table(shared / "expression/cho384_classes.tsv").values[:, 0]
+    phases = np.loadtxt(shared / "expression/cho384_classes.tsv", str, skiprows=1, usecols=1)
     found = ma.adaptive(ma.read_table(shared / "expression/cho384.tsv"))
     assert found.k == 5 and adjusted_rand_score(phases, found.labels) > 0.4
 
