@@ -1,36 +1,45 @@
-"""Motif EM (Lawrence and Reilly 1990), with the site models of Bailey and Elkan (1995).
+"""Motif EM (Lawrence and Reilly 1990), with the site models of Bailey and Elkan (1995)."""
 
-The expectation and maximisation steps are in `fitting`, since the other finders measure their motifs by them too.
-"""
-
+import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
-from microarray.core.arrays import Floats
-from microarray.core.errors import InputError, LimitError, ParameterError
-from microarray.core.method import method
-from microarray.core.motif import Motifs
-from microarray.core.parameters import Choice, Flag, Span, SpanLike, Threads, span_values
-from microarray.core.progress import Progress, silent
-from microarray.core.sequences import Alphabet, SequencesLike, as_sequences
-from microarray.motif.common.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
-from microarray.motif.matrix_search.calling import any_number, at_most_one_each
-from microarray.motif.matrix_search.discovery import Request, discover, widths_for
-from microarray.motif.matrix_search.finder import Alignment, Finder, Trial
-from microarray.motif.matrix_search.fitting import MODELS, Fit, Model
-from microarray.motif.matrix_search.one_each import polished
-from microarray.motif.matrix_search.proposals import Start, proposed_matrices
-from microarray.motif.matrix_search.starts import blurred, framed, promising_starts
-from microarray.motif.matrix_search.text import Text
-from microarray.motif.matrix_search.two_blocks import TwoBlocks
-from microarray.motif.windows import MOST_COLUMNS
-from microarray.native.threads import map_tasks
+import numpy as np
 
-SCREENED_WINDOWS = 1e8
-TRIAL_ITERATIONS = 10
-MOST_ITERATIONS = 50
+from microarray.core.arrays import Floats, Indices
+from microarray.core.errors import InputError
+from microarray.core.method import method
+from microarray.core.motif import Motif, Motifs
+from microarray.core.parameters import Choice, Flag, Polish, Span, SpanLike, Threads, span_values
+from microarray.core.progress import Progress, silent
+from microarray.core.sequences import SequencesLike, as_sequences
+from microarray.motif._em_motif._expectation import Expectation
+from microarray.motif._em_motif.proposals import Start, proposed_pwms, proposed_starts
+from microarray.motif._em_motif.steps import MAX_ITERATIONS, TOLERANCE
+from microarray.motif._em_motif.two_blocks import align_two_blocks, block_widths
+from microarray.motif.common.encoded import EncodedSequences
+from microarray.motif.common.pwm.alignment import (
+    ANR,
+    OOPS,
+    SITE_MODELS,
+    ZOOPS,
+    Alignment,
+    any_number_of_sites,
+    best_alignment,
+    one_site_at_most,
+    site_model,
+)
+from microarray.motif.common.pwm.groups import search_groups
+from microarray.motif.common.pwm.polish import polished
+from microarray.motif.common.pwm.priors import Kind
+from microarray.motif.common.pwm.search import MotifSearch
+from microarray.motif.common.pwm.starts import starting_points
+from microarray.motif.common.pwm.target import Target
+from microarray.motif.common.settings import BackgroundOrder, Control, Genes, MaskLowercase, MotifCount, Strand, Width
+from microarray.native.threads import check_interrupt
+
+MIN_POSTERIOR = 0.01  # of a window that adds to the posterior of a site that it overlaps
 
 Gap = Annotated[
     SpanLike | None,
@@ -44,84 +53,115 @@ def em_motif(
     width: Width = "auto",
     *,
     motifs: MotifCount = 1,
-    sites: Annotated[str, Choice("Sites in each sequence.", MODELS)] = "zero-or-one",
+    sites: Annotated[str, Choice("Sites in each sequence: OOPS, ZOOPS or ANR.", tuple(SITE_MODELS))] = ZOOPS,
     start: Start = None,
     palindrome: Annotated[bool, Flag("Look only for motifs that are their own reverse complement.")] = False,
     gap: Gap = None,
     control: Control = None,
+    genes: Genes = None,
     background_order: BackgroundOrder = None,
     strand: Strand = None,
     mask_lowercase: MaskLowercase = False,
+    polish: Polish = True,
     threads: Threads = None,
     progress: Progress = silent,
 ) -> Motifs:
     """Find motifs by expectation maximisation, as MEME does.
 
-    A matrix gives each window a chance of being a site, and the windows, weighted by those chances, give a better
-    matrix. Many starts are tried, from enriched words and from single windows, unless one is given. Nothing is random.
+    A PWM gives each window a probability of being a site, and the windows, weighted by those probabilities, give a
+    better PWM. It starts from enriched k-mers and from single windows, unless a start is given. It takes no seed.
 
     In Python, `start` is a consensus, a list of sites, a `Motif` or several.
 
     >>> em_motif(["TTGCATCGGA", "AGCATCGTTT", "CCTAGCATCG"], 6, strand="given")[0].consensus
     'GCATCG'
     """
-    sequences, model = as_sequences(sequences), Model(sites, palindrome)
+    sequences = as_sequences(sequences)
     if palindrome and not sequences.alphabet.is_nucleic:
         raise InputError("the sequences are protein, which has no palindromes")
-    proposed = [] if start is None else proposed_matrices(start, sequences.alphabet)
+    proposed = [] if start is None else proposed_pwms(start, sequences.alphabet)
     if proposed and width == "auto":
         width = tuple(sorted(set(map(len, proposed))))
-    finder: Finder = ExpectationMaximization(model, proposed)
-    if gap is not None:
-        finder = TwoBlocks(span_values(gap), model, proposed)
-        width = block_widths(width, span_values(gap)[-1], model, sequences.alphabet)
-    request = Request(width, motifs, control, background_order, strand, mask_lowercase, threads, progress)
-    return discover(finder, sequences, request)
+    if gap is None:
+        align = partial(align_by_em, model=sites, palindrome=palindrome, proposed=proposed, polish=polish)
+    else:
+        width = block_widths(width, span_values(gap)[-1], sites, palindrome, sequences.alphabet)
+        align = partial(align_two_blocks, gaps=span_values(gap), model=sites, palindrome=palindrome, proposed=proposed)
+    search = MotifSearch(
+        sequences, width, control, genes, background_order, strand, mask_lowercase, threads, any_number=sites == ANR
+    )
+    found = search.result(search.find(align, motifs, progress), motifs)
+    if palindrome:  # each site counts on both strands
+        symmetric = [dataclasses.replace(each, matrix=(each.matrix + each.matrix[::-1, ::-1]) / 2) for each in found]
+        return dataclasses.replace(found, motifs=symmetric)
+    return found
 
 
-def block_widths(width: SpanLike, longest_gap: int, model: Model, alphabet: Alphabet) -> tuple[int, ...]:
-    """The widths that two blocks may have together."""
-    if model.sites == "any":
-        raise ParameterError("gap", "two blocks need one site, or zero or one, in each sequence")
-    widths = tuple(each for each in widths_for(width, alphabet) if not (model.palindrome and each % 2))
-    if not widths:
-        raise ParameterError("width", "two blocks that make a palindrome need an even width")
-    if (span := widths[-1] + longest_gap) > MOST_COLUMNS:
-        raise LimitError(f"two blocks and their gap can span {MOST_COLUMNS} letters at most, not {span}")
-    return widths
+def em_motif_in_groups(
+    sequences: EncodedSequences, groups: Sequence[Indices], widths: Sequence[int], threads: int
+) -> list[Motif | None]:
+    """The best ZOOPS motif of each of many small groups of the sequences, against the others. See `search_groups`."""
+    align = partial(align_by_em, model=ZOOPS, palindrome=False, proposed=(), polish=True)
+    return search_groups(align, sequences, groups, widths, threads)
 
 
-@dataclass(frozen=True)
-class ExpectationMaximization(Finder):
-    """EM from the proposed matrices, or from the best of many starts."""
+def align_by_em(
+    target: Target, model: str, palindrome: bool, proposed: Sequence[Floats], polish: bool
+) -> Alignment | None:
+    """Run EM from each start, and keep the best alignment."""
+    keep_frame = palindrome or bool(proposed)
+    site_model(target, model)
+    starts = (
+        proposed_starts(target, proposed, palindrome) if proposed else starting_points(target, palindrome=palindrome)
+    )
+    fitted = [expectation_maximization(target, start.kind, start.pwm, start.expected, model) for start in starts]
+    best = best_alignment(
+        target, [likely_sites(target, *each, model) for each in fitted], palindrome=palindrome, keep_frame=keep_frame
+    )
+    return polished(target, best, model, keep_frame=keep_frame) if polish and best else best
 
-    model: Model
-    proposed: Sequence[Floats] = ()
 
-    @property
-    def is_searching(self) -> bool:
-        return not self.proposed
+def expectation_maximization(
+    target: Target, kind: Kind, pwm: Floats, expected: float, model: str
+) -> tuple[Floats, float]:
+    """The PWM and the expected number of sites, once the likelihood has settled."""
+    expectation, previous = Expectation(target.windows(len(pwm)), model == ANR), -np.inf
+    for _ in range(MAX_ITERATIONS):
+        check_interrupt()
+        log_likelihood, expected, counts = expectation.step(pwm, site_prior(target, len(pwm), expected, model))
+        pwm = maximization_step(counts, kind)
+        if abs(log_likelihood - previous) < TOLERANCE * target.size:
+            break
+        previous = log_likelihood
+    return pwm, expected
 
-    def propose(self, trial: Trial) -> list[Fit]:
-        text, width = trial.text, trial.width
-        if not self.proposed:
-            return promising_starts(
-                text, trial.words, width, self.model, trial.effort * SCREENED_WINDOWS, trial.threads
-            )
-        starts = [Fit(blurred(text, framed(text, matrix, width)), len(text) / 2) for matrix in self.proposed]
-        return map_tasks(partial(self.model.improve, text, iterations=TRIAL_ITERATIONS), starts, trial.threads)
 
-    def reframe(self, text: Text, fit: Fit, widths: Sequence[int]) -> Fit:
-        is_as_proposed = self.proposed and len(widths) == 1
-        return fit if is_as_proposed else super().reframe(text, fit, widths)
+def maximization_step(counts: Floats, kind: Kind) -> Floats:
+    """The PWM of the expected letter counts, under the Dirichlet mixture prior of this kind of motif.
 
-    def refine(self, text: Text, fit: Fit) -> Alignment:
-        fit = self.model.improve(text, fit, MOST_ITERATIONS)
-        if self.model.sites == "any":
-            return Alignment(fit, *any_number(text, fit, *self.model.posteriors(text, fit)))
-        if self.model.sites == "zero-or-one":
-            return Alignment(fit, *at_most_one_each(text, fit))
-        sites = text.windows(fit.width).best_windows(fit.matrix)[0]
-        if not (self.model.palindrome or self.proposed):
-            sites = polished(text, sites, fit.width)
-        return Alignment(fit, sites[sites >= 0])
+    A palindrome pools each column with the complement of its mirror image.
+    """
+    pwm = kind.columns.posterior(counts + counts[::-1, ::-1] if kind.palindrome else counts, sharp=True)[1]
+    pwm /= pwm.sum(axis=1, keepdims=True)
+    return pwm
+
+
+def site_prior(target: Target, width: int, expected: float, model: str) -> float:
+    """The prior probability of a site in a sequence or, under ANR, at a start. Half a site keeps it from 0 and 1."""
+    if model == OOPS:
+        return 1
+    room = target.windows(width).room
+    trials = room.sum() / target.sequences.strands if model == ANR else np.count_nonzero(room)
+    return float((min(expected, trials) + 0.5) / (trials + 1))
+
+
+def likely_sites(target: Target, pwm: Floats, expected: float, model: str) -> Alignment:
+    """The sites that the fitted model calls."""
+    windows = target.windows(len(pwm))
+    if model == OOPS:
+        sites = windows.best_windows(pwm)[0]
+        return Alignment(sites[sites >= 0], len(pwm))
+    if model == ZOOPS:
+        return one_site_at_most(target, pwm, expected)
+    prior = site_prior(target, len(pwm), expected, model)
+    return any_number_of_sites(*Expectation(windows, True).likely_windows(pwm, prior, MIN_POSTERIOR), len(pwm))

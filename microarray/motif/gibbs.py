@@ -1,42 +1,45 @@
-"""The Gibbs site sampler (Lawrence et al. 1993): redraw each sequence's site from the matrix of all the others."""
+"""The Gibbs site sampler (Lawrence et al. 1993): redraw each sequence's site from the PWM of all the others."""
 
-from dataclasses import dataclass
+import math
+from functools import partial
 
 import numpy as np
 
 from microarray.core.arrays import Indices
 from microarray.core.method import method
 from microarray.core.motif import Motifs
-from microarray.core.parameters import Seed, Threads
+from microarray.core.parameters import Polish, Seed, Threads
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import SequencesLike
-from microarray.motif.common.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
-from microarray.motif.matrix_search.chains import (
+from microarray.motif.common.pwm.alignment import (
+    OOPS,
+    ZOOPS,
+    Alignment,
+    Sites,
+    best_alignment,
+    by_sequence,
+    fraction_prior,
+    log_posterior,
+    one_site_at_most,
+    site_model,
+)
+from microarray.motif.common.pwm.chains import (
+    PATIENCE,
     SWEEPS_PER_ROUND,
     Restarts,
-    Sampling,
-    best_state,
     draw,
+    fitted_pseudocounts,
     new_sampler,
-    searching_pseudocounts,
+    plan_chains,
 )
-from microarray.motif.matrix_search.discovery import Request, discover
-from microarray.motif.matrix_search.finder import Alignment
-from microarray.motif.matrix_search.fitting import Fit, shifted
-from microarray.motif.matrix_search.one_each import (
-    Sites,
-    alignment_of,
-    likelihood_ratio,
-    likely_part,
-    polished,
-    reported_sites,
-    settled,
-    shift_ratios,
-)
-from microarray.motif.matrix_search.text import Text
+from microarray.motif.common.pwm.evidence import Fit
+from microarray.motif.common.pwm.polish import polished
+from microarray.motif.common.pwm.search import MotifSearch
+from microarray.motif.common.pwm.starts import starting_points
+from microarray.motif.common.pwm.target import Target
+from microarray.motif.common.settings import BackgroundOrder, Control, Genes, MaskLowercase, MotifCount, Strand, Width
 from microarray.native.random import stream
-
-REFINED_POSITIONS = 40_000  # over all the last chains
+from microarray.native.threads import check_interrupt
 
 
 @method("Lawrence et al. 1993, Science")
@@ -48,67 +51,84 @@ def gibbs(
     sites: Sites = None,
     restarts: Restarts = 10,
     control: Control = None,
+    genes: Genes = None,
     background_order: BackgroundOrder = None,
     strand: Strand = None,
     mask_lowercase: MaskLowercase = False,
+    polish: Polish = True,
     seed: Seed = 0,
     threads: Threads = None,
     progress: Progress = silent,
 ) -> Motifs:
-    """Find motifs by Gibbs sampling, with one site in each sequence.
+    """Find motifs by Gibbs sampling, with at most one site in each sequence.
 
-    Each sequence's site is drawn again and again from the matrix of the other sites, and now and then all the
-    sites shift together. Half the chains start at random, and half from enriched words and promising windows.
+    Each sequence's site is drawn again and again from the PWM of the other sites, and now and then all the sites
+    shift together. Half the chains start at random, and half from enriched k-mers and promising windows.
 
     >>> found = gibbs(["TTGCATCGGA", "AGCATCGTTT", "CCTAGCATCG"], 6, strand="given")
     >>> found[0].consensus
     'GCATCG'
     """
-    request = Request(width, motifs, control, background_order, strand, mask_lowercase, threads, progress)
-    return discover(SiteSampler(restarts, seed, reported_sites(sites, control)), sequences, request)
+    search = MotifSearch(sequences, width, control, genes, background_order, strand, mask_lowercase, threads)
+    align = partial(align_by_sampling, given_model=sites, restarts=restarts, seed=seed, polish=polish)
+    return search.result(search.find(align, motifs, progress), motifs)
 
 
-@dataclass(frozen=True)
-class SiteSampler(Sampling):
-    """Chains whose state is a site for each sequence."""
-
-    sites: str | None
-
-    def run_chain(self, text: Text, width: int, start: Fit | None, sweeps: int, random: np.random.Generator) -> Indices:
-        sites = sample_sites(text, width, start, sweeps, random)
-        return sites[sites >= 0]
-
-    def refine(self, text: Text, fit: Fit) -> Alignment:
-        if part := likely_part(text, fit, self.sites):
-            return part
-        # In a large text, a chain cannot improve on the best windows.
-        chains = range(min(REFINED_POSITIONS // text.size, self.restarts))
-        ends = [
-            sample_sites(text, fit.width, fit, SWEEPS_PER_ROUND, stream(self.seed, 0, chain), settle=True)
-            for chain in chains
-        ]
-        ends.append(text.windows(fit.width).best_windows(fit.matrix)[0])
-        ends = [polished(text, sites, fit.width) for sites in ends]
-        sites = max(ends, key=lambda sites: likelihood_ratio(text, sites, fit.width))
-        return alignment_of(text, sites, fit.width)
+def align_by_sampling(
+    target: Target, given_model: str | None, restarts: int, seed: int, polish: bool
+) -> Alignment | None:
+    """Run the chains, and keep the best alignment that any of them passed through."""
+    starts, alignments = starting_points(target), []
+    model, (groups, rounds) = site_model(target, given_model, starts), plan_chains(target, starts, restarts)
+    for group, (start, at_random, chains) in enumerate(groups):
+        ends = []
+        for random in (stream(seed, target.number, group, chain) for chain in range(chains)):
+            sites = random_sites(target, start.width, random) if at_random else sites_of(target, start, model)
+            # A chain that starts at random must roam, and one that starts near a motif must keep hold of it.
+            counts = target.tally(sites, start.width)[0]
+            pseudocounts = math.sqrt(len(sites)) if at_random else fitted_pseudocounts(counts, target.frequencies)
+            ends.append(run_chain(target, Alignment(sites, start.width), pseudocounts, model, rounds, random))
+        alignments.append(Alignment(max(ends, key=lambda end: end[0])[1], start.width))
+    best = best_alignment(target, alignments)
+    return polished(target, best, model) if polish and best else best
 
 
-def sample_sites(
-    text: Text, width: int, start: Fit | None, sweeps: int, random: np.random.Generator, *, settle: bool = False
-) -> Indices:
-    """The best alignment that one chain passes through; with `settle`, the best next to any that it passes."""
-    sampler = new_sampler(text, width, searching_pseudocounts(text, len(text)), random)
-    # With no sites to go by, the first sweep begins by drawing at random.
-    sites = np.full(len(text), -1) if start is None else text.windows(width).best_windows(start.matrix)[0]
+def random_sites(target: Target, width: int, random: np.random.Generator) -> Indices:
+    """One window of each sequence."""
+    starts = random.permutation(np.flatnonzero(target.windows(width).all_weights))
+    sites = by_sequence(target, 2 * starts + random.integers(target.sequences.strands, size=len(starts)))
+    return sites[sites >= 0]
 
-    def step() -> tuple[Indices, float]:
-        sampler.sweep_one(sites, sweeps)
-        ratios = shift_ratios(text, sites, width, width // 2)
-        shift = draw(ratios, random)
-        sites[:] = shifted(text, sites, width, shift - width // 2)
-        if settle:
-            state = settled(text, sites, width)
-            return state, likelihood_ratio(text, state, width)
-        return sites.copy(), ratios[shift]
 
-    return best_state(text, step)
+def sites_of(target: Target, start: Fit, model: str) -> Indices:
+    """The windows that a starting point suggests."""
+    sites = target.windows(start.width).best_windows(start.pwm)[0]
+    return sites[sites >= 0] if model == OOPS else one_site_at_most(target, start.pwm, start.expected).sites
+
+
+def run_chain(
+    target: Target, first: Alignment, pseudocounts: float, model: str, rounds: int, random: np.random.Generator
+) -> tuple[float, Indices]:
+    """The likeliest alignment that a chain passes through after leaving the first, and its log posterior."""
+    sites, width = first.sites, first.width
+    sampler = new_sampler(target, width, pseudocounts, random)
+    prior = fraction_prior(len(sites), target.windows(width).trials) if model == ZOOPS else (0, 0)
+    best, best_round = (-math.inf, sites), 0
+    for done in range(rounds):
+        check_interrupt()
+        state = by_sequence(target, sites)
+        sampler.sweep_one(state, SWEEPS_PER_ROUND, *prior)
+        sites = state[state >= 0]
+        if (score := log_posterior(target, sites, width, len(first.sites))) > best[0] and len(sites) > 1:
+            best, best_round = (score, sites), done
+        if done - best_round >= PATIENCE:
+            break
+        sites = phase_shift(target, sites, width, random)
+    return best
+
+
+def phase_shift(target: Target, sites: Indices, width: int, random: np.random.Generator) -> Indices:
+    """Move all the sites together by up to half their width, drawing the shift in proportion to its likelihood."""
+    counts, backgrounds = target.tally(sites, width, width // 2)
+    ratios = np.convolve(target.kinds.pwm.columns.posterior(counts)[0] - backgrounds, np.ones(width), "valid")
+    return target.shifted(sites, width, draw(ratios, random) - width // 2)

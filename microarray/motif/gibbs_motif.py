@@ -3,44 +3,49 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from microarray.core.arrays import Flags, Floats, Indices
 from microarray.core.errors import ParameterError
 from microarray.core.method import method
 from microarray.core.motif import Motifs
-from microarray.core.parameters import Integer, Seed, Several, Threads, span_values
+from microarray.core.parameters import Integer, Polish, Seed, Several, Threads, span_values
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import SequencesLike
-from microarray.motif.common.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
-from microarray.motif.matrix_search.calling import any_number, likely_sites
-from microarray.motif.matrix_search.chains import (
-    Restarts,
-    Sampling,
-    best_state,
-    draw,
-    new_sampler,
-    searching_pseudocounts,
+from microarray.motif.common.pwm.alignment import (
+    ANR,
+    PRIOR_ODDS,
+    Alignment,
+    any_number_of_sites,
+    best_alignment,
+    site_model,
+    without_overlaps,
 )
-from microarray.motif.matrix_search.discovery import Request, discover
-from microarray.motif.matrix_search.evidence import column_evidence, likeliest_pseudocounts, log_beta
-from microarray.motif.matrix_search.finder import Alignment
-from microarray.motif.matrix_search.fitting import Fit, Model, shifted, site_counts
-from microarray.motif.matrix_search.text import Text
-from microarray.motif.windows import LONGEST_BLOCK, MOST_COLUMNS
+from microarray.motif.common.pwm.chains import (
+    PATIENCE,
+    SWEEPS_PER_ROUND,
+    Restarts,
+    draw,
+    fitted_pseudocounts,
+    new_sampler,
+    plan_chains,
+)
+from microarray.motif.common.pwm.polish import polished
+from microarray.motif.common.pwm.search import MotifSearch
+from microarray.motif.common.pwm.starts import starting_points
+from microarray.motif.common.pwm.target import Target
+from microarray.motif.common.settings import BackgroundOrder, Control, Genes, MaskLowercase, MotifCount, Strand, Width
+from microarray.motif.windows import MAX_WIDTH
 from microarray.native.random import stream
-from microarray.native.threads import check_interrupt, map_tasks
+from microarray.native.threads import check_interrupt
 
-SETTLING_ITERATIONS = 10
-PRIOR_WEIGHT = 0.8  # of an expected count that was given, against the sites found
-WIDEST_SPAN = 1.5  # times the number of columns
-BLOCKS, FEWEST_BLOCKS, SHORTEST_BLOCK = 50, 8, 50  # starts whose sites are redrawn together
-RESAMPLING_RUNS = 2
-RESAMPLED_POSITIONS, FEWEST_RESAMPLINGS, MOST_RESAMPLINGS = 2e6, 10, 1000  # in each run
+MAX_SPAN = 1.5  # times the number of columns, as in Gibbs 3.2
+BLOCKS = 50  # the sites of a block of starts are redrawn together, from the PWM of those in the other blocks
+RESAMPLED_LETTERS, RESAMPLINGS = 2e6, (10, 500)  # the letters to sweep at the end, and the fewest and most sweeps
 
 Expected = Annotated[
     int | Sequence[int] | None,
@@ -48,7 +53,7 @@ Expected = Annotated[
 ]
 Columns = Annotated[
     int | None,
-    Integer("Columns of the motif that count, the rest being gaps; by default, any number.", 2, MOST_COLUMNS),
+    Integer("Columns of the motif that count, the rest being masked; by default, any number.", 2, MAX_WIDTH),
 ]
 
 
@@ -62,176 +67,178 @@ def gibbs_motif(
     columns: Columns = None,
     restarts: Restarts = 10,
     control: Control = None,
+    genes: Genes = None,
     background_order: BackgroundOrder = None,
     strand: Strand = None,
     mask_lowercase: MaskLowercase = False,
+    polish: Polish = True,
     seed: Seed = 0,
     threads: Threads = None,
     progress: Progress = silent,
 ) -> Motifs:
     """Find repeated and gapped motifs by Gibbs sampling, with any number of sites in a sequence.
 
-    Sites come and go, and so do the columns that count, so that a motif may have gaps. At the end all the motifs
-    are sampled together, competing for the same letters; a site's posterior is the share of sweeps that had it.
+    Sites come and go, and so do the columns that count, so that a motif may have spacers. At the end all the motifs
+    are sampled together, competing for the same letters; a site's posterior is the fraction of sweeps that had it.
 
     >>> found = gibbs_motif(["TTGCATCGGAAGCATCGTTT", "CCTAGCATCGAAGCATCGCA"], 6, strand="given")
     >>> found[0].consensus, found[0].site_count
     ('GCATCG', 4)
     """
-    counts = () if expected is None else span_values(expected)
-    if len(counts) not in (0, 1, motifs):
-        raise ParameterError("expected", f"give one count, or one for each of the {motifs} motifs, not {len(counts)}")
+    given = () if expected is None else span_values(expected)
+    if len(given) not in (0, 1, motifs):
+        raise ParameterError("expected", f"give one count, or one for each of the {motifs} motifs, not {len(given)}")
+    counts: list[int | None] = [given[number % len(given)] if given else None for number in range(motifs)]
     if columns is not None:
-        spans = range(columns, min(int(WIDEST_SPAN * columns), MOST_COLUMNS) + 1)
+        spans = range(columns, min(int(MAX_SPAN * columns), MAX_WIDTH) + 1)
         width = tuple(spans if width == "auto" else (span for span in span_values(width) if span >= columns))
         if not width:
             raise ParameterError("columns", f"{columns} columns do not fit in the width")
-    finder = MotifSampler(restarts, seed, counts, columns)
-    request = Request(width, motifs, control, background_order, strand, mask_lowercase, threads, progress)
-    return discover(finder, sequences, request)
+    search = MotifSearch(
+        sequences, width, control, genes, background_order, strand, mask_lowercase, threads, any_number=True
+    )
+    align = partial(align_by_sampling, expected=counts, columns=columns, restarts=restarts, seed=seed, polish=polish)
+    found = search.find(align, motifs, progress)
+    if len(found) > 1:
+        together = resample(search.first, found, counts, stream(seed))
+        found = search.find(lambda target: best_alignment(target, [together[target.number]]), len(found), silent)
+    return search.result(found, motifs)
+
+
+def align_by_sampling(
+    target: Target, expected: Sequence[int | None], columns: int | None, restarts: int, seed: int, polish: bool
+) -> Alignment | None:
+    """Run the chains for one motif, and resample from the best state that any of them passed through."""
+    site_model(target, ANR)
+    groups, rounds = plan_chains(target, starting_points(target), restarts)
+    alignments, given = [], expected[target.number]
+    for group, (start, at_random, chains) in enumerate(groups):
+        ends, count = [], given or max(start.expected, 1)
+        for random in (stream(seed, target.number, group, chain) for chain in range(chains)):
+            if at_random:
+                first = random_sites(target, start.width, math.ceil(count), random)
+            else:
+                first = any_number_of_sites(start.sites, start.posteriors, start.width)
+            chain = Chain(target, first, count, np.zeros(target.size, bool), random, roaming=at_random)
+            ends.append(run_chain(chain, columns, rounds))
+        alignments.append(max(ends, key=lambda end: end[0])[1])
+    if (best := best_alignment(target, alignments)) is None:
+        return None
+    if polish and columns is None:
+        target.notes.append("as part of the last step (polish), every column counted in the resampling, however faint")
+        best = dataclasses.replace(best, columns=None)
+    best = best_alignment(target, resample(target, [best], [given], stream(seed, target.number)))
+    return polished(target, best, ANR) if polish and best else best
+
+
+def random_sites(target: Target, width: int, count: int, random: np.random.Generator) -> Alignment:
+    """So many windows, from anywhere."""
+    starts = np.flatnonzero(target.windows(width).all_weights)
+    return Alignment(2 * random.choice(starts, min(count, len(starts)), replace=False), width)
+
+
+def run_chain(chain: "Chain", columns: int | None, rounds: int) -> tuple[float, Alignment]:
+    """The likeliest state that a chain passes through after leaving its first, and its log posterior."""
+    if columns is not None:
+        chain.active[np.argsort(chain.column_ratios(0), kind="stable")[:-columns]] = False
+    best, best_round = (-math.inf, Alignment(chain.sites, chain.width)), 0
+    for done in range(rounds):
+        for _ in range(SWEEPS_PER_ROUND):
+            chain.site_step()
+        log_posterior = chain.phase_shift(keep_count=columns is not None)
+        chain.column_step(keep_count=columns is not None)
+        if log_posterior > best[0] and len(chain.sites) > 1:
+            best, best_round = (
+                (log_posterior, Alignment(chain.sites, chain.width, None, np.flatnonzero(chain.active))),
+                done,
+            )
+        if done - best_round >= PATIENCE:
+            break
+    return best
 
 
 class Chain:
     """One motif's sites and active columns. `covered` marks the letters in the sites of all motifs."""
 
     def __init__(
-        self, text: Text, width: int, sites: Indices, expected: int | None, covered: Flags, random: np.random.Generator
+        self,
+        target: Target,
+        first: Alignment,
+        expected: float,
+        covered: Flags,
+        random: np.random.Generator,
+        *,
+        roaming: bool = False,
     ) -> None:
-        self.text, self.width, self.covered, self.random = text, width, covered, random
-        self.sampler = new_sampler(text, width, searching_pseudocounts(text, expected or len(sites)), random)
-        self.active = np.ones(width, bool)
-        # Even a tiny text needs several blocks: the sites outside one are all that remembers the motif.
-        shortest = min(SHORTEST_BLOCK, text.size // FEWEST_BLOCKS + 1)
-        block = int(np.clip(text.size // BLOCKS, shortest, LONGEST_BLOCK))
-        self.blocks = np.append(np.arange(0, text.size, block), text.size)
-        self.starts = max(int(text.windows(width).room.sum()) // text.strands, 1)
-        # The prior of the chance of a site at one start, as sites and starts seen beforehand
-        odds = PRIOR_WEIGHT / (1 - PRIOR_WEIGHT)
-        self.prior = (1, text.size / len(text)) if expected is None else (odds * expected, odds * self.starts)
-        self.sites = sites[:0]
-        self.place(sites)
+        self.target, self.width, self.covered, self.random = target, first.width, covered, random
+        self.active = np.isin(np.arange(self.width), range(self.width) if first.columns is None else first.columns)
+        counts, windows = target.tally(first.sites, self.width)[0][self.active], target.windows(self.width)
+        pseudocounts = math.sqrt(expected) if roaming else fitted_pseudocounts(counts, target.frequencies)
+        self.sampler = new_sampler(target, self.width, pseudocounts, random)
+        block = min(target.size // BLOCKS + self.width, windows.longest)
+        self.blocks = np.append(np.arange(0, target.size, block), target.size)
+        self.starts = max(int(windows.room.sum()) // target.sequences.strands, 1)
+        self.prior = PRIOR_ODDS * expected, PRIOR_ODDS * self.starts  # as sites and starts seen beforehand
+        self.sites = first.sites[:0]
+        self.place(first.sites)
 
     def place(self, sites: Indices) -> None:
         """Take these sites in place of the current ones, except any that overlap."""
         columns = np.arange(self.width)
         self.covered[self.sites[:, None] // 2 + columns] = False
-        sites = np.sort(sites[sites >= 0])
-        sites = sites[np.diff(sites // 2, prepend=-self.width) >= self.width]
-        self.sites = sites[~self.covered[sites[:, None] // 2 + columns].any(axis=1)]
+        sites = np.sort(sites[~self.covered[sites[:, None] // 2 + columns].any(axis=1)])
+        self.sites = sites[without_overlaps(sites // 2, np.zeros(len(sites)), self.width)]
         self.covered[self.sites[:, None] // 2 + columns] = True
 
-    def settle_on(self, columns: Indices | None) -> None:
-        """End the search: fix the columns, and take pseudocounts that suit the motif."""
-        self.active = np.isin(np.arange(self.width), np.asarray(columns))
-        counts = site_counts(self.text, self.sites, self.width)[0][self.active]
-        pseudocounts = likeliest_pseudocounts(counts, self.text.frequencies)
-        self.sampler = new_sampler(self.text, self.width, pseudocounts, self.random)
-
-    def sample_sites(self) -> None:
-        """The site step: one sweep."""
+    def site_step(self) -> None:
+        """Visit every window, and draw whether it is a site from the PWM and the number of the other sites."""
+        check_interrupt()
         sites, starts = self.prior
         self.sites = self.sampler.sweep_any(
             self.sites, self.active, self.covered, self.blocks, sites, starts + self.starts
         )
 
-    def sample_columns(self, count: int | None) -> float:
-        """The column step: draw a shift, then the columns that count. Returns the log posterior of the state."""
-        reach = self.width // 2
-        evidence = column_evidence(self.text, self.sites, np.ones(len(self.sites)), self.width, reach)[1]
-        frames = evidence[np.arange(2 * reach + 1)[:, None] + np.arange(self.width)]
-        worth = np.logaddexp(frames, 0) if count is None else np.sort(frames)[:, -count:]
-        shift = draw(worth.sum(axis=1), self.random)
-        if shift != reach:
-            self.place(shifted(self.text, self.sites, self.width, shift - reach))
-        noise = self.random.logistic if count is None else self.random.gumbel
-        self.active = active_columns(frames[shift] + noise(size=self.width), count)
-        (sites, starts), found = self.prior, len(self.sites)
-        log_prior = log_beta(found + sites, max(self.starts - found + starts - sites, 1))
-        return float(worth[shift].sum() + log_prior - found * np.log(self.text.strands))
+    def column_ratios(self, margin: int) -> Floats:
+        """For each column in and beside the sites, the log likelihood ratio of being active."""
+        counts, backgrounds = self.target.tally(self.sites, self.width, margin)
+        return self.target.kinds.pwm.columns.posterior(counts)[0] - backgrounds
 
-
-def active_columns(evidence: Floats, count: int | None) -> Flags:
-    """So many of the best columns; or those whose evidence is positive, and at least two."""
-    active = np.zeros(len(evidence), bool)
-    active[np.argsort(-evidence, kind="stable")[: count or max(np.count_nonzero(evidence > 0), 2)]] = True
-    return active
-
-
-@dataclass(frozen=True)
-class MotifSampler(Sampling):
-    """Chains whose state is any set of sites, with the columns that count."""
-
-    expected: tuple[int, ...]
-    columns: int | None
-    model = Model("any")
-
-    def after_motif(self) -> "MotifSampler":
-        return dataclasses.replace(self, expected=self.expected[1:] + self.expected[:1])
-
-    def for_sample(self, share: float) -> "MotifSampler":
-        return dataclasses.replace(self, expected=tuple(math.ceil(count * share) for count in self.expected))
-
-    def chain(self, text: Text, width: int, sites: Indices, covered: Flags, random: np.random.Generator) -> Chain:
-        """A chain for the motif that is now sought."""
-        return Chain(text, width, sites, self.expected[0] if self.expected else None, covered, random)
-
-    def run_chain(self, text: Text, width: int, start: Fit | None, sweeps: int, random: np.random.Generator) -> Indices:
-        if start is None:
-            starts = np.flatnonzero(text.windows(width).all_weights)
-            sites = 2 * random.choice(starts, min(self.expected[0] if self.expected else len(text), len(starts)))
+    def column_step(self, *, keep_count: bool) -> None:
+        """With `keep_count`, switch off one active column and draw its replacement; otherwise draw each on its own."""
+        ratios = self.column_ratios(0)
+        if keep_count:
+            self.active[self.random.choice(np.flatnonzero(self.active))] = False
+            self.active[draw(np.where(self.active, -np.inf, ratios), self.random)] = True
         else:
-            sites = likely_sites(*self.model.posteriors(text, start), width)[0]
-        chain = self.chain(text, width, sites, np.zeros(text.size, bool), random)
+            self.active = ratios + self.random.logistic(size=self.width) > 0
 
-        def step() -> tuple[Indices, float]:
-            for _ in range(sweeps):
-                chain.sample_sites()
-            log_posterior = chain.sample_columns(self.columns)
-            return chain.sites, log_posterior if len(chain.sites) > 1 else -np.inf
-
-        return best_state(text, step)
-
-    def refine(self, text: Text, fit: Fit) -> Alignment:
-        fit = self.model.improve(text, fit, SETTLING_ITERATIONS)
-        sites, chances = self.model.posteriors(text, fit)
-        evidence = column_evidence(text, sites, chances, fit.width, 0)[1]
-        # Switching columns off helps the search; but faint ones still help to tell doubtful sites apart.
-        columns = np.flatnonzero(active_columns(evidence, self.columns or fit.width))
-        [alignment] = self.resample(text, [Alignment(fit, any_number(text, fit, sites, chances)[0], columns=columns)])
-        return dataclasses.replace(alignment, fit=self.model.assess(text, alignment.sites, fit.width))
-
-    def conclude(self, text: Text, alignments: list[Alignment]) -> list[Alignment]:
-        return self.resample(text, alignments) if len(alignments) > 1 else alignments
-
-    def resample(self, text: Text, alignments: list[Alignment]) -> list[Alignment]:
-        """Sample some motifs together with their columns fixed, and keep the sites of most sweeps."""
-        runs = map_tasks(partial(self.histories, text, alignments), range(RESAMPLING_RUNS), text.threads)
-        return [
-            with_frequent_sites(each, [sweep[motif] for run in runs for sweep in run])
-            for motif, each in enumerate(alignments)
-        ]
-
-    def histories(self, text: Text, alignments: list[Alignment], run: int) -> list[list[Indices]]:
-        """The sites of each motif after each sweep of one run."""
-        covered, finder, chains = np.zeros(text.size, bool), self, []
-        for number, alignment in enumerate(alignments):
-            random = stream(self.seed, 0, number, run)
-            chains.append(finder.chain(text, alignment.fit.width, alignment.sites, covered, random))
-            chains[-1].settle_on(alignment.columns)
-            finder = finder.after_motif()
-        history = []
-        for _ in range(int(np.clip(RESAMPLED_POSITIONS / text.size, FEWEST_RESAMPLINGS, MOST_RESAMPLINGS))):
-            for chain in chains:
-                check_interrupt()
-                chain.sample_sites()
-            history.append([chain.sites for chain in chains])
-        return history
+    def phase_shift(self, *, keep_count: bool) -> float:
+        """Draw a shift of all the sites, by up to half their width. Returns the log posterior of the new state."""
+        reach = self.width // 2
+        frames = sliding_window_view(self.column_ratios(reach), self.width)
+        totals = (frames[:, self.active] if keep_count else np.logaddexp(frames, 0)).sum(axis=1)
+        if (shift := draw(totals, self.random)) != reach:
+            self.place(self.target.shifted(self.sites, self.width, shift - reach))
+        (sites, starts), found = self.prior, len(self.sites)
+        log_prior = math.lgamma(found + sites) + math.lgamma(max(self.starts - found + starts - sites, 1))
+        return float(totals[shift] + log_prior - found * math.log(self.target.sequences.strands))
 
 
-def with_frequent_sites(alignment: Alignment, history: list[Indices]) -> Alignment:
-    """The alignment with the sites that at least half the sweeps had."""
-    windows, counts = np.unique(np.concatenate(history), return_counts=True)
-    if not len(windows):
-        return dataclasses.replace(alignment, posteriors=np.zeros(len(alignment.sites)))
-    sites, posteriors = likely_sites(windows, counts / len(history), alignment.fit.width)
-    return dataclasses.replace(alignment, sites=sites, posteriors=posteriors)
+def resample(
+    target: Target, alignments: Sequence[Alignment], expected: Sequence[int | None], random: np.random.Generator
+) -> list[Alignment]:
+    """Sample some motifs together with their columns fixed, and keep the sites that half the sweeps had."""
+    covered, chains = np.zeros(target.size, bool), []
+    for alignment, count in zip(alignments, expected, strict=False):
+        chains.append(Chain(target, alignment, count or len(alignment.sites), covered, random))
+    sweeps, history = int(np.clip(RESAMPLED_LETTERS / target.size, *RESAMPLINGS)), [list[Indices]() for _ in chains]
+    for _ in range(sweeps):
+        for chain, visited in zip(chains, history, strict=True):
+            chain.site_step()
+            visited.append(chain.sites)
+    resampled = []
+    for alignment, visited in zip(alignments, history, strict=True):
+        windows, times = np.unique(np.concatenate([alignment.sites, *visited]), return_counts=True)
+        frequent = any_number_of_sites(windows, times / (1 + sweeps), alignment.width)
+        resampled.append(dataclasses.replace(frequent, columns=alignment.columns))
+    return resampled

@@ -1,6 +1,6 @@
 """Greedy alignment (Hertz and Stormo 1990, 1999): grow many alignments by one best window at a time."""
 
-from dataclasses import dataclass
+import math
 from functools import partial
 from typing import Annotated
 
@@ -9,25 +9,30 @@ import numpy as np
 from microarray.core.arrays import Floats, Indices
 from microarray.core.method import method
 from microarray.core.motif import Motifs
-from microarray.core.parameters import Integer, Threads
+from microarray.core.parameters import Integer, Polish, Threads
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import SequencesLike
 from microarray.motif import _greedy
-from microarray.motif.common.settings import BackgroundOrder, Control, MaskLowercase, MotifCount, Strand, Width
-from microarray.motif.matrix_search.discovery import Request, discover
-from microarray.motif.matrix_search.finder import Alignment, Finder, Trial
-from microarray.motif.matrix_search.fitting import Fit, start_from_sites
-from microarray.motif.matrix_search.one_each import Sites, alignment_of, likely_part, polished, reported_sites
-from microarray.motif.matrix_search.starts import spread_windows, word_starts
-from microarray.motif.matrix_search.text import Text
-from microarray.native.threads import map_tasks
+from microarray.motif.common.pwm.alignment import (
+    OOPS,
+    Alignment,
+    Sites,
+    best_alignment,
+    growth_factors,
+    log_posterior,
+    site_model,
+)
+from microarray.motif.common.pwm.polish import polished
+from microarray.motif.common.pwm.search import MotifSearch
+from microarray.motif.common.pwm.starts import starting_points
+from microarray.motif.common.pwm.target import Target
+from microarray.motif.common.settings import BackgroundOrder, Control, Genes, MaskLowercase, MotifCount, Strand, Width
+from microarray.motif.common.sites import site_letters
+from microarray.native.threads import check_interrupt
 
-SAMPLED_POSITIONS, FEWEST_SAMPLED = 40_000, 20
-MOST_CYCLES = 20  # after which the other sequences are added in one pass
-FIRST_CYCLE_WINDOWS = 8e7  # to score in the first cycle, where every window may start an alignment
-SITES_PER_WORD = 20
-POSITIONS_PER_TASK = 2_000_000
-COMPLETED = 6  # alignments
+# The full search is quadratic. In more letters than this, only the sites of the starting points begin alignments,
+# and the beam narrows in proportion. After so many cycles one more site hardly moves a PWM, and many join at once.
+FULL_SEARCH_LETTERS, MAX_CYCLES = 2500, 20
 
 
 @method("Hertz and Stormo 1999, Bioinformatics")
@@ -37,101 +42,111 @@ def greedy(
     *,
     motifs: MotifCount = 1,
     sites: Sites = None,
-    beam: Annotated[int, Integer("Alignments kept from one cycle to the next.", 1, 100_000)] = 200,
+    beam: Annotated[
+        int, Integer("Alignments kept from one cycle to the next; fewer in a large input.", 1, 100_000)
+    ] = 200,
     control: Control = None,
+    genes: Genes = None,
     background_order: BackgroundOrder = None,
     strand: Strand = None,
     mask_lowercase: MaskLowercase = False,
+    polish: Polish = True,
     threads: Threads = None,
     progress: Progress = silent,
 ) -> Motifs:
-    """Find motifs by greedy alignment, with one site in each sequence.
+    """Find motifs by greedy alignment, with at most one site in each sequence.
 
     Many alignments grow side by side. In each cycle, each takes the window that adds most information, from any
-    sequence that it has not used, and the best are kept. Nothing is random, and the order of the sequences does
-    not matter.
+    sequence that it has not used, and the best are kept. It takes no seed, and the order of the sequences does not
+    matter.
 
     >>> found = greedy(["ACTGA", "TAGCG", "CTTGC"], 4, strand="given")
     >>> len(found[0].sites)
     3
     """
-    request = Request(width, motifs, control, background_order, strand, mask_lowercase, threads, progress)
-    return discover(Greedy(beam, reported_sites(sites, control)), sequences, request)
+    search = MotifSearch(sequences, width, control, genes, background_order, strand, mask_lowercase, threads)
+    align = partial(align_greedily, given_model=sites, beam=beam, polish=polish)
+    return search.result(search.find(align, motifs, progress), motifs)
 
 
-@dataclass(frozen=True)
-class Greedy(Finder):
-    """The beam search. An alignment is a row of sites, beside its log likelihood ratio."""
-
-    beam: int
-    sites: str | None
-
-    def propose(self, trial: Trial) -> list[Fit]:
-        width = trial.width
-        sample = trial.text.sample(SAMPLED_POSITIONS, width, FEWEST_SAMPLED)
-        beam = max(int(self.beam * trial.effort**0.5), 1)
-        alignments, ratios = first_sites(trial, sample)
-        best = []
-        for _ in range(MOST_CYCLES):
-            best.append(alignments[0])
-            grown, grown_ratios = extend(sample, width, alignments, ratios, trial.threads)
-            if not len(grown):
-                break
-            alignments, ratios = keep_best(grown, grown_ratios, beam)
-        # A motif that few sequences hold leads in the early cycles only.
-        leaders = [*best[3::3], *unlike(alignments, width)]
-        starts = [start_from_sites(trial.text, sites, width) for sites in leaders]
-        # Any narrow word has a perfect alignment in so few cycles; only its count tells it from the others.
-        starts += word_starts(trial.text, [word for word in trial.words if word.leads and word.span == width], width)
-        return map_tasks(partial(self.model.improve, trial.text, iterations=2), starts, trial.threads)
-
-    def refine(self, text: Text, fit: Fit) -> Alignment:
-        if part := likely_part(text, fit, self.sites):
-            return part
-        sites = polished(text, text.windows(fit.width).best_windows(fit.matrix)[0], fit.width)
-        return alignment_of(text, sites, fit.width)
+def align_greedily(target: Target, given_model: str | None, beam: int, polish: bool) -> Alignment | None:
+    """Search from the sites of each starting point and, in a small input, from every window; keep the best."""
+    starts, beam = starting_points(target), math.ceil(beam * min(FULL_SEARCH_LETTERS / target.size, 1))
+    model = site_model(target, given_model, starts)
+    seeds = [(start.sites[np.argsort(-start.posteriors, kind="stable")[:beam]], start) for start in starts]
+    if target.size > FULL_SEARCH_LETTERS:
+        target.notes.append(
+            f"for an input of this size, --beam was cut to {beam}, and only the sites of the starting points began "
+            "alignments"
+        )
+    elif starts:
+        seeds.append((2 * np.flatnonzero(target.windows(starts[0].width).all_weights), starts[0]))
+    alignments = [
+        beam_search(target, windows, start.width, beam, None if model == OOPS else start.expected)
+        for windows, start in seeds
+        if len(windows)
+    ]
+    best = best_alignment(target, alignments)
+    return polished(target, best, model) if polish and best else best
 
 
-def first_sites(trial: Trial, sample: Text) -> tuple[Indices, Floats]:
-    """One-site alignments: of every window or, if there are too many, of some and of those round enriched words."""
-    width = trial.width
-    parts = [spread_windows(sample, width, int(trial.effort * FIRST_CYCLE_WINDOWS / sample.size) + 1)]
-    for sites, span, _ in trial.words:
-        parts.append(2 * (np.sort(sites)[:SITES_PER_WORD] // 2 + (span - width) // 2))
-    sites = np.sort(np.concatenate(parts))
-    sites = sites[(sites >= 0) & (sites < 2 * sample.size) & (np.diff(sites, prepend=-1) != 0)]
-    weights = sample.windows(width).all_weights[sites // 2]
-    return sites[weights > 0, None], np.log(weights[weights > 0])
+def beam_search(target: Target, windows: Indices, width: int, beam: int, expected: float | None) -> Alignment:
+    """The best alignment that grows from any of these windows.
+
+    Under ZOOPS, where so many sites are `expected`, that of any cycle may be the best.
+    """
+    alignments, ratios = windows[:, None], np.log(target.windows(width).all_weights[windows // 2])
+    leaders = []
+    for _ in range(min(target.windows(width).trials, MAX_CYCLES) - 1):
+        check_interrupt()
+        alignments, ratios = keep_best(*extend(target, width, alignments, ratios), beam)
+        leaders.append(alignments[0])
+    sites = add_the_rest(target, alignments[0], width, expected)
+    if expected is not None:
+        sites = max([sites, *leaders], key=lambda each: log_posterior(target, each, width, expected))
+    return Alignment(sites, width)
 
 
-def extend(text: Text, width: int, alignments: Indices, ratios: Floats, threads: int) -> tuple[Indices, Floats]:
-    """Each alignment with its best further window, if any sequence is left."""
-    tasks = min(max(len(alignments) * text.size // POSITIONS_PER_TASK, threads), len(alignments))
-    results = map_tasks(
-        lambda parents: _greedy.best_children(text.windows(width), parents, text.sequence_of(parents)),
-        np.array_split(alignments, tasks),
-        threads,
-    )
-    children, gains = (np.concatenate(parts) for parts in zip(*results, strict=True))
-    return np.column_stack([alignments, children])[children >= 0], (ratios + gains)[children >= 0]
+def extend(target: Target, width: int, alignments: Indices, ratios: Floats) -> tuple[Indices, Floats]:
+    """Each alignment with its best further window. An alignment is a row of sites, beside its log likelihood ratio."""
+    letters = site_letters(target.sequences.codes, alignments.ravel() // 2, alignments.ravel() % 2 == 1, width)
+    cells = (np.arange(len(alignments) * width).reshape(-1, 1, width), letters.reshape(len(alignments), -1, width))
+    size = len(target.frequencies)
+    counts = np.bincount((cells[0] * size + cells[1]).ravel(), minlength=cells[0].size * size).reshape(-1, width, size)
+    used = target.sequences.sequence_of(alignments // 2)
+    children, odds = _greedy.best_children(target.windows(width), growth(counts, alignments.shape[1]), used)
+    return np.column_stack([alignments, children]), ratios + np.log(odds)
+
+
+def growth(counts: Indices, sites: int) -> Floats:
+    """The matrix under which a window's odds are the factor by which it would multiply the likelihood ratio."""
+    factors = growth_factors(sites)
+    matrix: Floats = factors[counts] / factors[sites]
+    return matrix
 
 
 def keep_best(alignments: Indices, ratios: Floats, beam: int) -> tuple[Indices, Floats]:
     """The best alignments, best first, each once whatever the order and the strand in which it was built."""
-    ranking = np.argsort(-ratios, kind="stable")[: 4 * beam]
-    rows = np.sort(alignments[ranking], axis=1)
+    rows = np.sort(alignments, axis=1)
     rows ^= rows[:, :1] % 2
-    firsts = {row.tobytes(): rank for rank, row in reversed(list(enumerate(rows)))}
-    kept = sorted(firsts.values())[:beam]
-    return rows[kept], ratios[ranking[kept]]
+    firsts: dict[bytes, int] = {}
+    for index in np.argsort(-ratios, kind="stable").tolist():
+        firsts.setdefault(rows[index].tobytes(), index)
+        if len(firsts) == beam:
+            break
+    kept = list(firsts.values())
+    return rows[kept], ratios[kept]
 
 
-def unlike(alignments: Indices, width: int) -> list[Indices]:
-    """The first few alignments that are not mostly the same sites as an earlier one."""
-    chosen: list[Indices] = []
-    left = alignments
-    while len(left) and len(chosen) < COMPLETED:
-        chosen.append(left[0])
-        is_shared = (np.abs(left[:, :, None] - left[0]) < width).any(axis=2)
-        left = left[is_shared.mean(axis=1) < 0.5]
-    return chosen
+def add_the_rest(target: Target, sites: Indices, width: int, expected: float | None) -> Indices:
+    """Grow one alignment by half in each cycle, from the unused sequences; under ZOOPS, by likely sites only."""
+    windows = target.windows(width)
+    prior_odds = 0 if expected is None else (windows.trials - expected + 1) / (expected + 1)  # against a site
+    while True:
+        check_interrupt()
+        best, odds = windows.best_windows(growth(target.tally(sites, width)[0].astype(np.intp), len(sites)))
+        odds[target.sequences.sequence_of(sites // 2)] = 0
+        joining = np.flatnonzero(odds > prior_odds * windows.room)
+        if not len(joining):
+            return sites
+        sites = np.append(sites, best[joining[np.argsort(-odds[joining], kind="stable")[: len(sites) // 2 + 1]]])

@@ -46,13 +46,13 @@ cdef void fold_tables(const double* tables, int width, int letters, double* coun
 
 @cython.final
 cdef class Windows:
-    # The windows of one width in a `Text`, with scratch space for one caller and the text's threads
+    # The windows of one width in a `Target`, with scratch space for one caller and the target's threads
     cdef readonly int width, letters, strands
-    cdef readonly Py_ssize_t sequences
+    cdef readonly Py_ssize_t sequences, longest
+    cdef readonly Py_ssize_t trials  # the sequences that have room for a site
     cdef int threads
     cdef const uint8_t[::1] codes, words
     cdef const Py_ssize_t[::1] bounds
-    cdef const Py_ssize_t[::1] parts  # part p has the sequences from parts[p] up to parts[p + 1]
     cdef double[::1] weights, tables
     cdef double[:, ::1] odds, ahead  # a row for each thread
     cdef Py_ssize_t[::1] usable  # for each sequence, its windows that hold only letters

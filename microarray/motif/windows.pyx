@@ -8,8 +8,7 @@ from libc.math cimport log
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
-MOST_COLUMNS = 100  # the odds of a wider window could overflow
-LONGEST_BLOCK = 1000  # starts that can be scored at once, or a sequence's if that is more
+MAX_WIDTH = 100  # the odds of a wider window could overflow
 
 cdef enum:
     BASES = 4
@@ -169,7 +168,7 @@ cdef void fold_tables(const double* tables, int width, int letters, double* coun
 
 def words_of(const uint8_t[::1] codes, int letters):
     """The packed words of a text, and enough more that windows past its end can be read."""
-    words = np.zeros(len(codes) + MOST_COLUMNS, dtype=np.uint8)
+    words = np.zeros(len(codes) + MAX_WIDTH, dtype=np.uint8)
     cdef uint8_t[::1] out = words
     with nogil:
         pack_words(&codes[0], codes.shape[0], letters, &out[0])
@@ -180,21 +179,22 @@ def words_of(const uint8_t[::1] codes, int letters):
 cdef class Windows:
     """The windows of one width in a text. Each thread needs its own."""
 
-    def __init__(self, text, int width, Windows like=None):
-        """`like`, of the same text and width, lends its weights."""
-        if not 0 < width <= MOST_COLUMNS:
+    def __init__(self, target, int width, Windows like=None):
+        """`like`, of the same target and width, lends its weights."""
+        if not 0 < width <= MAX_WIDTH:
             raise ValueError(f"a window cannot have {width} columns")
-        self.width, self.letters, self.strands = width, text.letters, text.strands
-        self.codes, self.words, self.bounds, self.sequences = text.codes, text.words, text.bounds, len(text)
-        self.threads, self.parts = text.threads, text.parts
-        self.tables = np.empty(table_size(width, self.letters))
-        starts = max(text.longest, LONGEST_BLOCK)
-        self.odds = np.empty((self.threads, 2 * starts + APART))
-        self.ahead = np.empty((self.threads, starts + width + APART))
+        sequences = target.sequences
+        self.width, self.letters, self.strands = width, sequences.alphabet.size, sequences.strands
+        self.codes, self.words, self.bounds = sequences.codes, target.words, sequences.offsets
+        self.sequences, self.threads = len(sequences), sequences.threads
         if like is None:
-            self.weigh(text.probabilities)
+            self.weigh(target.probabilities)
+            self.longest, self.trials = np.diff(sequences.offsets).max(), np.count_nonzero(self.usable)
         else:
-            self.weights, self.usable = like.weights, like.usable
+            self.weights, self.usable, self.longest, self.trials = like.weights, like.usable, like.longest, like.trials
+        self.tables = np.empty(table_size(width, self.letters))
+        self.odds = np.empty((self.threads, 2 * self.longest + APART))
+        self.ahead = np.empty((self.threads, self.longest + width + APART))
 
     cdef weigh(self, const double[::1] probabilities):
         cdef Py_ssize_t sequence, first, length = self.codes.shape[0]
@@ -253,9 +253,9 @@ cdef class Windows:
         return found
 
     cdef void count(self, Py_ssize_t window, double amount, double* counts) noexcept nogil:
-        """Add a window's letters to a matrix of counts."""
+        """Add a window's letters to a matrix of counts. A window of -1 has none."""
         cdef int offset, cell
-        for offset in range(self.width):
+        for offset in range(self.width if window >= 0 else 0):
             cell = offset * self.letters + self.codes[window // 2 + offset]
             counts[self.width * self.letters - 1 - cell if window % 2 else cell] += amount
 
@@ -292,19 +292,18 @@ cdef class Windows:
         """For each start, 1 over its window's background probability; 0 if the window holds a non-letter."""
         return np.asarray(self.weights)
 
-    def mean_odds(self, const double[:, :, ::1] matrices):
-        """A row for each matrix: the mean odds of each sequence's windows, or 1 if it has none."""
-        means = np.ones((len(matrices), self.sequences))
-        cdef double[:, ::1] out = means
-        cdef Py_ssize_t matrix, sequence
+    def mean_odds(self, const double[:, ::1] matrix):
+        """The mean odds of each sequence's windows, or 1 if it has none."""
+        means = np.ones(self.sequences)
+        cdef double[::1] out = means
+        cdef Py_ssize_t sequence
         with nogil:
-            for matrix in range(matrices.shape[0]):
-                self.load(&matrices[matrix, 0, 0])
-                for sequence in prange(self.sequences, num_threads=self.threads, schedule="static"):
-                    if self.usable[sequence]:
-                        out[matrix, sequence] = self.score(
-                            self.bounds[sequence], self.bounds[sequence + 1], &self.odds[threadid(), 0]
-                        ) / (self.usable[sequence] * self.strands)
+            self.load(&matrix[0, 0])
+            for sequence in prange(self.sequences, num_threads=self.threads, schedule="static"):
+                if self.usable[sequence]:
+                    out[sequence] = self.score(
+                        self.bounds[sequence], self.bounds[sequence + 1], &self.odds[threadid(), 0]
+                    ) / (self.usable[sequence] * self.strands)
         return means
 
     def best_windows(self, const double[:, ::1] matrix):

@@ -1,13 +1,15 @@
 """Inputs and checks for the tests of the matrix finders."""
 
 import csv
+import importlib
 import re
 
 import numpy as np
 
 import microarray as ma
-from microarray.motif.common.search import prepare_search
-from microarray.motif.matrix_search.text import lay_out
+from microarray.motif.common.calibration import CalibratedTest
+from microarray.motif.common.pwm.evidence import Fit
+from microarray.motif.common.pwm.search import MotifSearch
 
 FINDERS = ["greedy", "em_motif", "gibbs", "gibbs_motif"]
 WORD = "TGACCGTAGC"
@@ -33,26 +35,54 @@ def planted(sites, length=100, seed=0, alphabet="ACGT"):
     return texts, [start + 1 for start in starts]
 
 
-def text_of(sequences, width, **settings):
-    search = prepare_search(sequences, width, **settings)
-    return lay_out(search).text(search.codes, search.background)
+def target_of(sequences, width, strand="given", order=0):
+    """The sequences as a finder has them."""
+    return MotifSearch(sequences, (width,), None, None, order, strand, False, 1).first
 
 
-def every_window(text, width):
-    """The start, the strand and the letters of each."""
-    for start in range(text.size - width + 1):
-        codes = text.codes[start : start + width]
-        if codes.max() < text.letters:
-            for strand in range(text.strands):
-                yield start, strand, 3 - codes[::-1] if strand else codes
+def every_window(target, width):
+    """The site, the sequence, the letters and the background probability of each."""
+    sequences = target.sequences
+    for start in range(target.size - width + 1):
+        codes = sequences.codes[start : start + width]
+        if codes.max() < sequences.alphabet.size:
+            for strand in range(sequences.strands):
+                letters = 3 - codes[::-1] if strand else codes
+                probability = target.probabilities[start : start + width].prod()
+                yield 2 * start + strand, sequences.sequence_of(start), letters, probability
 
 
-def plain_odds(text, matrix):
-    """A row for each start and a column for each strand."""
-    odds, width = np.zeros((text.size, 2)), len(matrix)
-    for start, strand, codes in every_window(text, width):
-        odds[start, strand] = (matrix[np.arange(width), codes] / text.probabilities[start : start + width]).prod()
-    return odds
+def window_table(target, width):
+    """The same as four arrays, with the letters as indicators: windows by columns by letters."""
+    sites, owners, codes, probabilities = map(np.array, zip(*every_window(target, width), strict=True))
+    return sites, owners, np.eye(len(target.frequencies))[codes], probabilities
+
+
+def places(target, sites):
+    """The name of each site's sequence, and its start from 1, in the order of a motif's sites."""
+    source, starts = target.sequences.source, target.sequences.in_source(sites // 2, sites % 2 == 1, 1)[0]
+    owners = np.searchsorted(source.offsets, np.sort(starts), "right") - 1
+    return [
+        (source.names[owner], start - source.offsets[owner] + 1)
+        for owner, start in zip(owners, np.sort(starts), strict=True)
+    ]
+
+
+def without_null_sets(monkeypatch):
+    """Report the bound as the p-value, for the tests that do not look at it."""
+    monkeypatch.setattr(CalibratedTest, "log_p_value", lambda _, score: -score)
+
+
+def start_from(monkeypatch, finder, pwm, sites, kind=None):
+    """Give a finder one starting point, in place of those that a pilot run would find. Returns its module."""
+    module = importlib.import_module(f"microarray.motif.{finder}")
+
+    def starting_points(target, **_):
+        return [Fit(kind or target.kinds.pwm, 0, pwm, sites, np.ones(len(sites)))]
+
+    monkeypatch.setattr(module, "starting_points", starting_points)
+    without_null_sets(monkeypatch)
+    return module
 
 
 def holds(motif, pattern):

@@ -5,8 +5,15 @@ import numpy as np
 import pytest
 
 import microarray as ma
-from microarray.motif.matrix_search._placings import Placings
-from microarray.motif.matrix_search.two_blocks import Blocks
+from microarray.motif._em_motif._expectation import Expectation
+from microarray.motif._em_motif._placings import Placings
+from microarray.motif._em_motif.two_blocks import Blocks
+from microarray.motif.common.inputs import encode
+from microarray.motif.common.pwm._evidence import ColumnPrior
+from microarray.motif.common.pwm.priors import Kind
+from microarray.motif.common.pwm.target import Target
+from microarray.motif.em_motif import em_motif_in_groups
+from tests.motif.dna import random_dna
 from tests.motif.finding import (
     BEST_CRP_RATIO,
     WORD,
@@ -15,12 +22,77 @@ from tests.motif.finding import (
     finds_lipocalin_blocks,
     holds,
     letters,
+    places,
     planted,
-    text_of,
+    start_from,
+    target_of,
     turned,
+    window_table,
 )
 
 WEAKER = "CATGGACT"
+
+
+def listing(target, pwm, model, pseudocounts):
+    """Lawrence and Reilly's EM. Returns each sequence's best window, and its probability of having a site."""
+    sites, owners, indicators, background = window_table(target, len(pwm))
+    expected, previous, settled = 1, -np.inf, False
+    for iteration in range(51):
+        fraction = 1 if model == "one" else (expected + 0.5) / (len(target) + 1)
+        odds = (indicators * pwm).sum(axis=2).prod(axis=1) / background / np.bincount(owners)[owners]
+        likelihoods = 1 - fraction + fraction * np.bincount(owners, odds)
+        posteriors = fraction * odds / likelihoods[owners]
+        if settled or iteration == 50:
+            best = [sites[owners == each][odds[owners == each].argmax()] for each in range(len(target))]
+            return np.array(best), np.bincount(owners, posteriors)
+        counts, expected = np.tensordot(posteriors, indicators, 1) + pseudocounts, posteriors.sum()
+        pwm = np.where(counts > 1, counts - 0.5, counts**2 / 2)  # near exp(digamma(counts)), as in variational Bayes
+        pwm /= pwm.sum(axis=1, keepdims=True)
+        settled, previous = abs(np.log(likelihoods).sum() - previous) < 1e-6 * target.size, np.log(likelihoods).sum()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("model", ["one", "zero-or-one"])
+def test_the_result_is_that_of_the_listing(monkeypatch, model, seed):
+    texts, start = planted([WEAKER] * 6 + [""] * 6, 40, seed)[0], np.random.default_rng(seed).dirichlet([3] * 4, 8)
+    start_from(monkeypatch, "em_motif", start, np.array([0]), Kind(ColumnPrior(np.full((1, 4), 0.75)), 0))
+    motif = ma.em_motif(texts, 8, sites=model, strand="given", background_order=0, polish=False)[0]
+    target = target_of(texts, 8)
+    sites, posteriors = listing(target, start, model, 0.75)
+    assert [(site.sequence, site.start) for site in motif.sites] == places(target, sites[posteriors >= 0.5])
+    if model != "one":
+        assert sorted(site.posterior for site in motif.sites) == pytest.approx(np.sort(posteriors[posteriors >= 0.5]))
+
+
+def test_any_number_of_sites_are_summed_over_all_arrangements():
+    target, pwm = target_of(["ACGTACGGA", "CGTAC"], 3, "both"), np.random.default_rng(0).dirichlet([1] * 4, 3)
+    sites, _, indicators, background = window_table(target, 3)
+    odds = (indicators * pwm).sum(axis=2).prod(axis=1) / background * 0.2 / 0.8 / 2
+    arrangements = [[]]
+    for row in range(len(sites)):
+        arrangements += [
+            [*rows, row] for rows in arrangements if not rows or sites[row] // 2 >= sites[rows[-1]] // 2 + 3
+        ]
+    weights = np.array([odds[rows].prod() for rows in arrangements])
+    counts = np.average([indicators[rows].sum(axis=0) for rows in arrangements], axis=0, weights=weights)
+    np.testing.assert_allclose(Expectation(target.windows(3), True).step(pwm, 0.2)[2], counts)
+
+
+@pytest.mark.parametrize("known", [{"palindrome": True}, {"start": "TGTGANNNNNNTCACA"}])
+def test_knowing_more_does_not_hurt(data, known):
+    sequences, control = ma.read_fasta(data / "crp0.fa"), random_dna(0, 300, 105, gc=0.4)
+    searched = ma.em_motif(sequences, control=control)[0]
+    assert ma.em_motif(sequences, control=control, **known)[0].p_value < min(3 * searched.p_value, 1e-3)
+
+
+def test_many_groups_share_their_null_sets():
+    texts = random_dna(0, 300, 100)
+    texts[:8] = planted([WORD + "ATTC"] * 8, 86)[0]
+    groups = [np.arange(8), np.arange(8, 14), np.arange(14, 24)]
+    first, *others = em_motif_in_groups(encode(texts, 6, keep_copies=True), groups, range(12, 25), 2)
+    assert holds(first, WORD)
+    assert [site.sequence for site in first.sites] == list("12345678")
+    assert first.p_value < 1e-4 < 0.01 < min(other.p_value for other in others)
 
 
 def test_crp_with_one_site_each(data):
@@ -135,17 +207,19 @@ def test_two_blocks_with_a_variable_gap(width):
 @pytest.mark.parametrize("piece", [7, 1000])
 def test_two_blocks_are_summed_as_a_plain_loop_sums_them(piece):
     random, gaps = np.random.default_rng(0), (0, 2, 5)
-    text = text_of([letters(random, 30) + "N" + letters(random, 16), letters(random, 25), "ACGTA"], 5).in_pieces(piece)
+    texts = [letters(random, 30) + "N" + letters(random, 16), letters(random, 25), "ACGTA"]
+    pieces = encode(texts, 5).in_pieces(piece)
+    target = Target(pieces, pieces.probabilities, (7,))
     blocks = Blocks(random.dirichlet([1] * 4, 2), random.dirichlet([1] * 4, 5), np.array([0.2, 0.5, 0.3]), 2)
-    matrix, placed = np.vstack(blocks[:2]), [[] for _ in range(len(text))]
+    matrix, placed = np.vstack(blocks[:2]), [[] for _ in range(len(target))]
     for index, gap in enumerate(gaps):
         columns = np.r_[:2, 2 + gap : 7 + gap]
-        for start, strand, codes in every_window(text, 7 + gap):
-            chances = text.probabilities[start : start + 7 + gap][:: 1 - 2 * strand][columns]
-            odds = blocks.gap_chances[index] * (matrix[np.arange(7), codes[columns]] / chances).prod()
-            placed[text.sequence_of(2 * start)].append((odds, 2 * start + strand, index, codes[columns]))
+        for site, owner, codes, _ in every_window(target, 7 + gap):
+            chances = target.probabilities[site // 2 :][: 7 + gap][:: 1 - site % 2 * 2][columns]
+            odds = blocks.gap_priors[index] * (matrix[np.arange(7), codes[columns]] / chances).prod()
+            placed[owner].append((odds, site, index, codes[columns]))
     counts, gap_counts, log_likelihood = np.zeros((7, 4)), np.zeros(3), 0
-    placings = Placings(text, 2, 5, gaps)
+    placings = Placings(target, 2, 5, gaps)
     for sites, *best in zip(placed, *placings.best(blocks), strict=True):
         if room := sum(index == 0 for _, _, index, _ in sites):
             likelihood = 0.4 + 0.6 * sum(site[0] for site in sites) / room

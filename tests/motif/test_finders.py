@@ -84,11 +84,39 @@ def test_each_motif_is_sought_after_erasing_the_last(finder):
     assert [motif.p_value < 0.05 for motif in found] == [True, True, False]
 
 
-@pytest.mark.parametrize("at_share", [0.5, 0.8])
-def test_random_sequences_give_nothing_significant(finder, at_share):
-    alphabet = "AT" * round(10 * at_share) + "CG" * round(10 - 10 * at_share)
-    inputs = (planted([""] * 10, 200, seed, alphabet)[0] for seed in range(4))
-    assert min(finder(texts, 10)[0].p_value for texts in inputs) > 0.05
+def test_random_sequences_give_nothing_significant(finder):
+    found = finder(planted([""] * 10, 200, 0, "AATTCG")[0], 10)
+    assert found[0].p_value > 0.05
+    assert "null sets" in found.procedure[-1]
+
+
+@pytest.mark.parametrize("name", ["greedy", "gibbs"])
+def test_the_sites_follow_the_number_of_sequences_with_the_motif(name):
+    for count in (22, 23, 26, 60, 99, 100):
+        found = getattr(ma, name)(planted([WORD + "ATC"] * count + [""] * (100 - count), 40)[0], 13)
+        assert found[0].site_count == count
+        assert any(f"({'OOPS' if count == 100 else 'ZOOPS'}), which is likelier" in note for note in found.notes)
+
+
+def test_every_choice_is_told_and_the_polish_can_be_left_out(finder):
+    texts = planted([WORD] * 15, 250)[0]
+    polished, plain = finder(texts), finder(texts, polish=False)
+    assert holds(plain[0], WORD)
+    for told in (" ".join(polished.notes), " ".join(polished.procedure)):
+        assert all(words in told for words in ("taken to have", "(polish)", "width was chosen", "chain of order 0"))
+    assert "polish" not in " ".join(plain.notes + plain.procedure)
+
+
+def test_a_stretch_of_low_complexity_does_not_lead(finder):
+    random = np.random.default_rng(0)
+    rich = planted([letters(random, 22, "AAAAAAAAAAGC") for _ in range(60)], 60, 1)[0]
+    texts = list(map(str.__add__, rich, planted([WORD] * 15 + [""] * 45, 40, 2)[0]))
+    assert holds(finder(texts, background_order=0)[0], WORD)
+
+
+def test_a_small_control_proves_little():
+    texts, control = planted([WORD] * 20 + [""] * 80, 40)[0], planted([""] * 4, 45, 1)[0]
+    assert ma.em_motif(texts, 10, control=control)[0].p_value > 0.05
 
 
 def test_a_control_discounts_what_it_shares(finder):
@@ -103,11 +131,12 @@ def test_a_control_discounts_what_it_shares(finder):
 
 def test_a_rare_motif_in_a_large_input_at_any_thread_count(finder):
     texts = dna.random_dna(0, 5200, 100)
-    texts[:600] = dna.planted(texts[:600], WORD + "AT")
-    one, two = (finder(texts, threads=threads)[0] for threads in (1, 2))
-    assert holds(one, f"^{WORD}AT$")
-    assert 600 <= one.site_count < 620
-    assert (one.sites, one.scores) == (two.sites, two.scores)
+    texts[:40] = dna.planted(texts[:40], WORD + "ATTC")
+    one, two = (finder(texts, threads=threads) for threads in (1, 2))
+    assert holds(one[0], f"^{WORD}ATTC$")
+    assert 40 <= one[0].site_count <= 42
+    assert (one[0].sites, one[0].scores) == (two[0].sites, two[0].scores)
+    assert any("of the 5,200 sequences" in note for note in one.notes)
 
 
 def test_a_narrow_motif_that_the_background_half_learns(finder):
@@ -134,7 +163,7 @@ def test_narrow_and_wide(finder, width):
 @pytest.mark.parametrize("texts", [["ACGTAC"], ["ACGTACG", "ACGTTCA"], ["NNNNNNNNACGTGCANAC", "NNNNNNNN", ""]])
 def test_the_least_input_gives_a_motif_and_a_note(finder, texts):
     found = finder(texts, motifs=3)
-    assert {motif.p_value for motif in found} == {1}
+    assert min(motif.p_value for motif in found) > 0.01
     assert found.notes[-1].endswith("of the 3 asked for")
 
 

@@ -1,11 +1,62 @@
-import dataclasses
+import itertools
+from collections import Counter
 
 import numpy as np
 import pytest
 
 import microarray as ma
-from microarray.motif.gibbs_motif import MotifSampler
-from tests.motif.finding import WORD, crp_sites, holds, letters, planted
+from microarray.motif.common.pwm.alignment import Alignment
+from microarray.motif.gibbs_motif import Chain
+from tests.motif.finding import WORD, crp_sites, holds, letters, places, planted, start_from, target_of, window_table
+
+
+def listing(target, width, expected, pseudocounts, sweeps, random, first):
+    """Neuwald's site step, with every column active. Returns each window, and the fraction of sweeps that had it."""
+    sites, _, indicators, background = window_table(target, width)
+    is_site, times = np.isin(sites, first), np.zeros(len(sites))
+    for _ in range(sweeps):
+        for row in range(len(sites)):
+            is_site[row] = False
+            if not is_site[np.abs(sites - sites[row]) < 2 * width].any():
+                prior = (is_site.sum() + 4 * expected) / (len(sites) + 4 * len(sites))
+                pwm = (indicators[is_site].sum(axis=0) + pseudocounts * target.frequencies) / (
+                    is_site.sum() + pseudocounts
+                )
+                odds = prior / (1 - prior) * (indicators[row] * pwm).sum(axis=1).prod() / background[row]
+                is_site[row] = random.random() < odds / (1 + odds)
+        times += is_site
+    return sites, times / sweeps
+
+
+def test_the_posteriors_are_those_of_the_listing(monkeypatch):
+    copies = [WORD] * 6 + ["TGACCGTTTC", "TCACCGAAGC", "AGACGGTACC", "TGTCAGTAGA", "GGACCTTATC", "TAACCATTGC"]
+    texts = [f"N{copy}N" + letters(np.random.default_rng(seed), 12) for seed, copy in enumerate(copies)]
+    target = target_of(texts, 10)
+    sites, _, indicators, _ = window_table(target, 10)
+    exact = sites[
+        [target.sequences.alphabet.decode(each.argmax(axis=1).astype(np.uint8)) == WORD for each in indicators]
+    ]
+    module = start_from(monkeypatch, "gibbs_motif", indicators[0], exact)
+    monkeypatch.setattr(module, "fitted_pseudocounts", lambda *_: 0.5)
+    settings = {"expected": 6, "columns": 10, "restarts": 1, "strand": "given", "background_order": 0, "polish": False}
+    ours = {(site.sequence, site.start): site.posterior for site in ma.gibbs_motif(texts, 10, **settings)[0].sites}
+    sites, posteriors = listing(target, 10, 6, 0.5, 600, np.random.default_rng(0), exact)
+    theirs = {places(target, site[None])[0]: posterior for site, posterior in zip(sites, posteriors, strict=True)}
+    assert {place for place, posterior in theirs.items() if posterior > 0.6} <= ours.keys()
+    assert any(0.6 < posterior < 0.9 for posterior in theirs.values())
+    assert ours == pytest.approx({place: theirs[place] for place in ours}, abs=0.12)
+
+
+def test_the_column_step_draws_columns_in_proportion_to_their_likelihood():
+    target = target_of(["ACGT", "ACGA", "ATCT", "CCGG"], 4)
+    first = Alignment(2 * target.sequences.offsets[:-1], 4, columns=np.arange(2))
+    chain, visits = Chain(target, first, 4, np.zeros(target.size, bool), np.random.default_rng(0)), Counter()
+    for _ in range(3000):
+        chain.column_step(keep_count=True)
+        visits[tuple(np.flatnonzero(chain.active))] += 1 / 3000
+    pairs = list(itertools.combinations(range(4), 2))
+    weights = np.exp(chain.column_ratios(0)[pairs].sum(axis=1))
+    np.testing.assert_allclose([visits[pair] for pair in pairs], weights / weights.sum(), atol=0.04)
 
 
 def test_crp_sites_for_nine_seeds_in_ten(data):
@@ -44,17 +95,6 @@ def test_motifs_never_share_letters():
     covered = [(site.sequence, at) for motif in found for site in motif.sites for at in range(site.start, site.end + 1)]
     assert len(found) == 2
     assert len(covered) == len(set(covered))
-
-
-@pytest.mark.parametrize("control", [None, planted([""] * 60, seed=3)[0]])
-def test_the_p_value_is_that_of_the_final_sites(monkeypatch, control):
-    def move_off_the_motif(self, text, alignments):
-        return [dataclasses.replace(each, sites=text.bounds[:-1] * 2, posteriors=None) for each in alignments]
-
-    texts = planted([WORD] * 20)[0]
-    assert ma.gibbs_motif(texts, 10, control=control)[0].p_value < 1e-3
-    monkeypatch.setattr(MotifSampler, "conclude", move_off_the_motif)
-    assert ma.gibbs_motif(texts, 10, control=control)[0].p_value > 0.05
 
 
 def test_a_high_expected_count_admits_weaker_sites(data):

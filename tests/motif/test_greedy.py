@@ -1,10 +1,43 @@
 import numpy as np
 import pytest
+from scipy.special import xlogy
 
 import microarray as ma
-from microarray.motif.greedy import extend
-from microarray.motif.matrix_search.one_each import likelihood_ratio
-from tests.motif.finding import WORD, crp_sites, planted, text_of
+from tests.motif.finding import WORD, crp_sites, planted, start_from, target_of, window_table
+
+
+def listing(target, width, beam):
+    """Hertz and Stormo's search. Returns the log likelihood ratio of the best alignment."""
+    _, owners, indicators, background = window_table(target, width)
+
+    def ratio(rows):  # the number of sites times their information content
+        counts = indicators[list(rows)].sum(axis=0)
+        return xlogy(counts, counts / len(rows)).sum() - np.log(background[list(rows)]).sum()
+
+    saved = [frozenset([row]) for row in range(len(owners))]
+    for _ in range(len(target) - 1):
+        children = {
+            max((parent | {row} for row in np.flatnonzero(~np.isin(owners, owners[list(parent)]))), key=ratio)
+            for parent in saved
+        }
+        saved = sorted(children, key=ratio)[-beam:]
+    return ratio(saved[-1])
+
+
+def test_the_result_is_that_of_the_listing(monkeypatch):
+    start_from(monkeypatch, "greedy", np.full((7, 4), 0.25), np.array([], int))
+    settings, ratios = {"sites": "one", "strand": "given", "background_order": 1, "polish": False}, []
+    for seed in range(3):
+        texts = planted([""] * 6, 18, seed)[0]
+        for beam in (1, 12):
+            ratios.append(ma.greedy(texts, 7, beam=beam, **settings)[0].scores["log_likelihood_ratio"])
+            assert ratios[-1] == pytest.approx(listing(target_of(texts, 7, order=1), 7, beam))
+    assert sum(ratios[1::2]) > sum(ratios[::2])
+
+
+def test_the_worked_example():
+    motif = ma.greedy(["ACTGA", "TAGCG", "CTTGC"], 4, strand="given")[0]
+    assert [site.site for site in motif.sites] == ["CTGA", "TAGC", "TTGC"]
 
 
 def test_crp_sites(data):
@@ -13,18 +46,6 @@ def test_crp_sites(data):
     assert found >= 17
 
 
-def test_each_alignment_takes_the_window_that_adds_most():
-    text = text_of(planted(["ACGTTG"] * 5, 15)[0], 6, background_order=1)
-    usable = np.flatnonzero(np.repeat(text.windows(6).all_weights, 2))
-    parents = np.array([[usable[0], usable[-1]], [usable[3], usable[50]]])
-    grown, ratios = extend(text, 6, parents, np.array([likelihood_ratio(text, sites, 6) for sites in parents]), 1)
-    for parent, child, ratio in zip(parents, grown, ratios, strict=True):
-        free = usable[~np.isin(text.sequence_of(usable), text.sequence_of(parent))]
-        best = max(likelihood_ratio(text, np.append(parent, site), 6) for site in free)
-        assert ratio == pytest.approx(best) == likelihood_ratio(text, child, 6)
-
-
-@pytest.mark.parametrize("finder", ["greedy", "gibbs"])
-def test_sequences_without_a_site_can_be_left_out(finder):
-    texts = planted([WORD] * 12 + [""] * 8)[0]
-    assert [getattr(ma, finder)(texts, 10, sites=sites)[0].site_count for sites in (None, "zero-or-one")] == [20, 12]
+def test_the_sequences_past_the_last_cycle_join_the_alignment():
+    texts = planted([WORD] * 70 + [""] * 30)[0]
+    assert [ma.greedy(texts, 10, sites=sites, polish=False)[0].site_count for sites in ("one", None)] == [100, 70]

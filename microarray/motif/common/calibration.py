@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from microarray.core.motif import SIGNIFICANT
 from microarray.motif.common import _calibration
 from microarray.motif.common.encoded import EncodedSequences
 from microarray.native.random import stream
@@ -40,7 +41,9 @@ class CalibratedTest:
             as_high = sum(null >= score for null in self.null_scores[:count])
             if as_high >= 2 and count < STAGES[-1]:
                 return math.log((as_high + 1) / (count + 1))
-        return math.log(max(tail_probability(score, self.null_scores), MIN_FITTED_P_VALUE))
+        fitted = max(tail_probability(score, self.null_scores), MIN_FITTED_P_VALUE)
+        # Far out, the fitted tail is the more cautious, since its scale is uncertain.
+        return min(math.log(fitted), -score) if fitted < SIGNIFICANT else math.log(fitted)
 
     @property
     def description(self) -> str:
@@ -66,7 +69,7 @@ def tail_probability(score: float, null_scores: list[float]) -> float:
 
 
 def markov_null_set(sequences: EncodedSequences, random: np.random.Generator) -> EncodedSequences:
-    """Letters drawn from the background in place of those of the sequences, with a background fitted to them in turn."""
+    """The sequences with random letters from their background, and a background fitted to those in turn."""
     background = sequences.background
     cumulative = background.transitions[-1].cumsum(axis=1)
     codes = _calibration.markov_letters(sequences.codes, cumulative, int(random.integers(2**63)))

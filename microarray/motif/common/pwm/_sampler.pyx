@@ -27,9 +27,8 @@ cdef class Sampler:
         self.stream = new_stream(seed, 0)
 
     cdef void count(self, Py_ssize_t window, int change) noexcept nogil:
-        if window >= 0:
-            self.windows.count(window, change, &self.counts[0])
-            self.aligned += change
+        self.windows.count(window, change, &self.counts[0])
+        self.aligned += change * (window >= 0)
 
     cdef void recount(self, const Py_ssize_t[::1] sites) noexcept nogil:
         cdef Py_ssize_t site
@@ -51,27 +50,35 @@ cdef class Sampler:
                 ) * scale
         self.windows.load(&self.matrix[0])
 
-    cdef Py_ssize_t draw_one(self, Py_ssize_t sequence) noexcept nogil:
-        """A window of the sequence, in proportion to its odds; or -1 if it has none."""
+    cdef Py_ssize_t draw_one(self, Py_ssize_t sequence, double none) noexcept nogil:
+        """A window of the sequence in proportion to its odds, or -1 in proportion to `none`."""
         cdef Py_ssize_t i, first = self.windows.bounds[sequence], stop = self.windows.bounds[sequence + 1]
         cdef double* odds = &self.windows.odds[0, 0]
-        cdef double left = uniform(&self.stream) * self.windows.score(first, stop, odds)
-        for i in range(stop - first):
+        cdef double left = uniform(&self.stream) * (none + self.windows.score(first, stop, odds)) - none
+        for i in range(stop - first if left >= 0 else 0):
             left -= odds[2 * i] + odds[2 * i + 1]
             if left < 0:
                 return 2 * (first + i) + (left + odds[2 * i + 1] > 0)
         return -1
 
-    def sweep_one(self, Py_ssize_t[::1] sites, int sweeps):
-        """Redraw the one site of each sequence, in place. A site of -1 is none yet."""
+    def sweep_one(self, Py_ssize_t[::1] sites, int sweeps, double prior_with, double prior_without):
+        """Redraw the one site of each sequence, in place. -1 is no site.
+
+        Under ZOOPS, the prior is as if so many sequences had been seen with a site and without. For OOPS, both are 0.
+        """
         cdef Py_ssize_t sequence
+        cdef double none
         with nogil:
             self.recount(sites)
             for _ in range(sweeps):
                 for sequence in range(self.windows.sequences):
                     self.count(sites[sequence], -1)
                     self.predict(NULL)
-                    sites[sequence] = self.draw_one(sequence)
+                    none = 0
+                    if prior_without:
+                        none = (self.windows.trials - 1 - self.aligned + prior_without) / (self.aligned + prior_with)
+                    none *= self.windows.usable[sequence] * self.windows.strands
+                    sites[sequence] = self.draw_one(sequence, none)
                     self.count(sites[sequence], 1)
 
     cdef void place(self, Py_ssize_t window, bint present, uint8_t* covered) noexcept nogil:
@@ -89,15 +96,15 @@ cdef class Sampler:
                     self.windows.odds[0, 2 * (i - first)] = self.windows.odds[0, 2 * (i - first) + 1] = 0
 
     cdef Py_ssize_t draw_any(self, Py_ssize_t first, Py_ssize_t stop, Py_ssize_t* drawn) noexcept nogil:
-        """Walk along the conditioned odds, taking sites by their chances. Returns how many were drawn."""
-        cdef const double* chances = &self.windows.odds[0, 0]
-        cdef double chance, none_yet = 1, threshold = uniform(&self.stream)
+        """Walk along the conditioned odds, taking sites by their posteriors. Returns how many were drawn."""
+        cdef const double* posteriors = &self.windows.odds[0, 0]
+        cdef double posterior, none_yet = 1, threshold = uniform(&self.stream)
         cdef Py_ssize_t i = 0, count = 0
         while i < stop - first:
-            chance = chances[2 * i] + chances[2 * i + 1]
-            none_yet *= 1 - chance
+            posterior = posteriors[2 * i] + posteriors[2 * i + 1]
+            none_yet *= 1 - posterior
             if none_yet < threshold:  # one random number for each site, not for each window
-                drawn[count] = 2 * (first + i) + (uniform(&self.stream) * chance < chances[2 * i + 1])
+                drawn[count] = 2 * (first + i) + (uniform(&self.stream) * posterior < posteriors[2 * i + 1])
                 count, i, none_yet, threshold = count + 1, i + self.windows.width, 1, uniform(&self.stream)
             else:
                 i += 1
@@ -115,7 +122,7 @@ cdef class Sampler:
         drawn = np.empty(len(covered) // self.windows.width + 1, dtype=np.intp)
         cdef Py_ssize_t[::1] out = drawn
         cdef Py_ssize_t block, first, stop, site, new, old = 0, count = 0
-        cdef double share
+        cdef double fraction
         with nogil:
             self.recount(sites)
             for block in range(blocks.shape[0] - 1):
@@ -126,8 +133,8 @@ cdef class Sampler:
                 self.predict(&active[0])
                 self.windows.score(first, stop, &self.windows.odds[0, 0])
                 self.exclude(first, stop, &covered[0], covered.shape[0])
-                share = min((self.aligned + prior_sites) / prior_starts, 0.5)
-                self.windows.condition(stop - first, share / (1 - share) / self.windows.strands, 0)
+                fraction = min((self.aligned + prior_sites) / prior_starts, 0.5)
+                self.windows.condition(stop - first, fraction / (1 - fraction) / self.windows.strands, 0)
                 new = self.draw_any(first, stop, &out[count])
                 for site in range(count, count + new):
                     self.place(out[site], True, &covered[0])

@@ -1,7 +1,7 @@
 """Motifs that a user proposes for EM to start from: a consensus, sites, or matrices."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+import itertools
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,25 +9,16 @@ import numpy as np
 from microarray.core.arrays import Floats
 from microarray.core.errors import InputError
 from microarray.core.motif import Motif
-from microarray.core.parameters import Kind
+from microarray.core.parameters import Proposal
 from microarray.core.sequences import Alphabet, Sequences, SequencesLike
 from microarray.motif.common.given import as_motifs, require_alphabet
+from microarray.motif.common.pwm.evidence import Fit, choose_width, fit_pwm
+from microarray.motif.common.pwm.starts import WIDTH_STEPS
+from microarray.motif.common.pwm.target import Target
 
 AMBIGUOUS_BASES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "N": "ACGT"}
 AMBIGUOUS_BASES |= {"B": "CGT", "D": "AGT", "H": "ACT", "V": "ACG"}
-
-
-@dataclass(frozen=True)
-class Proposal(Kind):
-    """A consensus, sites or motifs. They are checked once the alphabet is known."""
-
-    metavar = "CONSENSUS|FILE"
-
-    def convert(self, value: Any) -> Any:
-        if not isinstance(value, Motif | Sequences | Iterable):
-            raise ValueError(f"expected a consensus, sites or motifs, not {value!r}")
-        return value
-
+BACKGROUND_FRACTION = 0.2  # a letter of a consensus then has 0.85, as in the conserved columns of known motifs
 
 Proposed = str | Motif | Sequence[Motif] | SequencesLike
 Start = Annotated[
@@ -36,7 +27,7 @@ Start = Annotated[
 ]
 
 
-def proposed_matrices(start: Proposed, alphabet: Alphabet) -> list[Floats]:
+def proposed_pwms(start: Proposed, alphabet: Alphabet) -> list[Floats]:
     """The letter frequencies of each proposed motif."""
     items: list[Any]
     if isinstance(start, Sequences):
@@ -71,3 +62,26 @@ def _row_of(letter: str, alphabet: Alphabet) -> Floats:
     if codes.max() >= alphabet.size:
         raise InputError(f"the start holds {letter!r}, which is not a letter of {alphabet.name}")
     return np.bincount(codes, minlength=alphabet.size) / len(codes)
+
+
+def at_width(pwm: Floats, width: int, frequencies: Floats) -> Floats:
+    """A PWM between columns of background, or cut to its most informative run; mixed with enough background that EM
+    may leave it.
+    """
+    if (spare := width - len(pwm)) >= 0:
+        blank = np.tile(frequencies, (spare, 1))
+        pwm = np.vstack([blank[: spare // 2], pwm, blank[spare // 2 :]])
+    first = np.convolve((pwm**2).sum(axis=1), np.ones(width), "valid").argmax()
+    return (1 - BACKGROUND_FRACTION) * pwm[first : first + width] + BACKGROUND_FRACTION * frequencies
+
+
+def proposed_starts(target: Target, pwms: Sequence[Floats], palindrome: bool) -> list[Fit]:
+    """Each proposed motif as each kind of motif, resized if there are other widths to choose from than their own."""
+    kinds, starts = [kind for kind in target.kinds if kind and kind.palindrome == palindrome], []
+    for proposed, kind in itertools.product(pwms, kinds):
+        width = min(target.widths, key=lambda width: abs(width - len(proposed)))
+        start = fit_pwm(target, kind, at_width(proposed, width, target.frequencies), len(target) / 2, iterations=1)
+        if len(target.widths) > 1 and not set(target.widths) <= set(map(len, pwms)):
+            start = choose_width(target, kind, start, WIDTH_STEPS)
+        starts.append(start)
+    return starts

@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from microarray.motif.common._kmers import run_lengths
+
 cimport cython
 from libc.math cimport log
+from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 from microarray.motif.windows cimport Windows, fold_tables, pair, pair_of, pair_sum, table_size
@@ -14,7 +17,7 @@ cdef enum:  # the rows of the scratch space, which have a pair of strands for ea
 
 @cython.final
 cdef class Placings:
-    """Every start, strand and gap of two blocks in a text.
+    """Every start, strand and gap of two blocks in a target.
 
     The *near* block of a site is the one at its start: the left block on the forward strand, and the right one on the
     reverse. The *far* block's odds are kept at the start that the site would have without a gap, plus the gap.
@@ -22,24 +25,25 @@ cdef class Placings:
 
     cdef readonly object rooms  # for each sequence, its starts and strands that have room for a site
     cdef Windows left, right
-    cdef const Py_ssize_t[::1] runs, gaps
-    cdef const double[::1] gap_chances
+    cdef const uint8_t[::1] runs
+    cdef const Py_ssize_t[::1] gaps
+    cdef const double[::1] gap_priors
     cdef double[:, ::1] scratch
     cdef Py_ssize_t width
 
-    def __init__(self, text, int left_width, int right_width, gaps):
+    def __init__(self, target, int left_width, int right_width, gaps):
         """`gaps` must rise."""
-        self.left, self.right = text.windows(left_width), text.windows(right_width)
+        self.left, self.right = target.windows(left_width), target.windows(right_width)
         self.width = left_width + right_width
-        self.runs, self.gaps = text.runs, np.array(gaps, dtype=np.intp)
-        self.rooms = text.windows(self.width + gaps[0]).room
-        self.scratch = np.empty((ROWS, 2 * (text.longest + self.width + max(gaps))))
+        self.runs, self.gaps = run_lengths(target.sequences.codes, self.left.letters), np.array(gaps, dtype=np.intp)
+        self.rooms = target.windows(self.width + gaps[0]).room
+        self.scratch = np.empty((ROWS, 2 * (self.left.longest + self.width + max(gaps))))
 
     cdef load(self, blocks):
         cdef const double[:, ::1] left = blocks.left, right = blocks.right
         self.left.load(&left[0, 0])
         self.right.load(&right[0, 0])
-        self.gap_chances = blocks.gap_chances
+        self.gap_priors = blocks.gap_priors
 
     cdef inline pair* row(self, int name) noexcept nogil:
         return <pair*> &self.scratch[name, 0]
@@ -73,7 +77,7 @@ cdef class Placings:
         cdef double* lefts = &self.scratch[LEFT, 0]
         cdef double* rights = &self.scratch[RIGHT, 0]
         cdef const Py_ssize_t* gaps = &self.gaps[0]
-        cdef const double* chances = &self.gap_chances[0]
+        cdef const double* priors = &self.gap_priors[0]
         cdef pair odds, own, block, total = pair_of(0, 0)
         cdef Py_ssize_t i, gap
         memset(far_amounts, 0, reach * sizeof(pair))
@@ -82,7 +86,7 @@ cdef class Placings:
         for i in range(count):
             own, block = pair_of(0, 0), near[i]
             for gap in range(self.fitting_gaps(first + i)):
-                odds = block * far[i + gaps[gap]] * chances[gap]
+                odds = block * far[i + gaps[gap]] * priors[gap]
                 own += odds
                 far_amounts[i + gaps[gap]] += odds
                 (<pair*> by_gap)[gap] += odds
@@ -95,13 +99,13 @@ cdef class Placings:
             lefts[2 * (i + self.right.width) + 1] = self.scratch[FAR_AMOUNTS, 2 * i + 1]
         return pair_sum(total)
 
-    def expect(self, blocks, double share):
-        """The log likelihood ratio; the expected letters of both blocks, and gaps; each sequence's chance of a site."""
+    def expect(self, blocks, double fraction):
+        """The log likelihood ratio; the expected letters of both blocks, and gaps; each sequence's mean odds."""
         cdef int letters = self.left.letters, split = self.left.width
         counts, gap_counts = np.empty((self.width, letters)), np.zeros(len(self.gaps))
-        chances = np.zeros(len(self.rooms))
+        means = np.ones(len(self.rooms))
         cdef double[:, ::1] counts_out = counts
-        cdef double[::1] gaps_out = gap_counts, chances_out = chances, by_gap = np.empty(2 * len(self.gaps))
+        cdef double[::1] gaps_out = gap_counts, means_out = means, by_gap = np.empty(2 * len(self.gaps))
         cdef double[::1] left_words = np.zeros(table_size(split, letters))
         cdef double[::1] right_words = np.zeros(table_size(self.right.width, letters))
         cdef const Py_ssize_t[::1] rooms = self.rooms
@@ -117,17 +121,17 @@ cdef class Placings:
                 reach = self.score(first, count)
                 by_gap[:] = 0
                 total = self.spread(first, count, reach, &by_gap[0])
-                likelihood = 1 - share + share * total / rooms[sequence] + 1e-300
-                scale = share / rooms[sequence] / likelihood
+                likelihood = 1 - fraction + fraction * total / rooms[sequence] + 1e-300
+                scale = fraction / rooms[sequence] / likelihood
                 log_likelihood += log(likelihood)
-                chances_out[sequence] = scale * total
+                means_out[sequence] = total / rooms[sequence]
                 for gap in range(gaps_out.shape[0]):
                     gaps_out[gap] += scale * (by_gap[2 * gap] + by_gap[2 * gap + 1])
                 self.left.add(&self.scratch[LEFT, 0], scale, first, first + reach, &left_words[0])
                 self.right.add(&self.scratch[RIGHT, 0], scale, first, first + reach, &right_words[0])
             fold_tables(&left_words[0], split, letters, &counts_out[0, 0])
             fold_tables(&right_words[0], self.right.width, letters, &counts_out[split, 0])
-        return log_likelihood, counts, gap_counts, chances
+        return log_likelihood, counts, gap_counts, means
 
     def best(self, blocks):
         """The best site of each sequence, and its gap; 0 for a sequence without room."""
@@ -143,7 +147,7 @@ cdef class Placings:
                 self.score(first, count)
                 for i in range(2 * count):
                     for gap in range(self.fitting_gaps(first + i // 2)):
-                        odds = self.scratch[NEAR, i] * self.scratch[FAR, i + 2 * self.gaps[gap]] * self.gap_chances[gap]
+                        odds = self.scratch[NEAR, i] * self.scratch[FAR, i + 2 * self.gaps[gap]] * self.gap_priors[gap]
                         if odds > most:
                             most, out[0, sequence], out[1, sequence] = odds, 2 * first + i, self.gaps[gap]
         return found[0], found[1]

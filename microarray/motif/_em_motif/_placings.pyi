@@ -1,0 +1,13 @@
+from typing import final
+
+from microarray.core.arrays import Floats, Indices
+from microarray.motif._em_motif.two_blocks import Blocks
+from microarray.motif.common.pwm.target import Target
+
+@final
+class Placings:
+    @property
+    def rooms(self) -> Indices: ...
+    def __init__(self, target: Target, left_width: int, right_width: int, gaps: tuple[int, ...]) -> None: ...
+    def expect(self, blocks: Blocks, fraction: float) -> tuple[float, Floats, Floats, Floats]: ...
+    def best(self, blocks: Blocks) -> tuple[Indices, Indices]: ...

@@ -1,0 +1,66 @@
+"""A Markov chain of bases, adapted to each sequence."""
+
+import numpy as np
+
+from cython.parallel cimport prange
+from libc.stdint cimport uint8_t
+
+
+cdef void adapt(
+    const uint8_t* codes, Py_ssize_t length, const double* table, Py_ssize_t contexts, double prior, bint both_strands,
+    double* out
+) noexcept nogil:
+    cdef double observed[16]
+    cdef double expected[16]
+    cdef double factors[16]
+    cdef double counts[4]
+    cdef double seen, predicted
+    cdef const double* row
+    cdef const double* tilt
+    cdef Py_ssize_t i, pair, first, letter, context = 0
+    for pair in range(16):
+        observed[pair] = expected[pair] = 0
+    for i in range(length):
+        if codes[i] < 4:
+            observed[4 * (context & 3) + codes[i]] += 1
+            for letter in range(4):
+                expected[4 * (context & 3) + letter] += table[4 * (context & (contexts - 1)) + letter]
+            context = (4 * context + codes[i]) & (4 * contexts - 1)
+    for first in range(4):
+        seen, predicted = 0, 1e-9
+        for letter in range(4):
+            counts[letter] = observed[4 * first + letter] + both_strands * observed[15 - 4 * letter - first]
+            seen += counts[letter]
+            predicted += expected[4 * first + letter]
+        for letter in range(4):
+            pair = 4 * first + letter
+            factors[pair] = (prior + counts[letter]) / (prior + seen * expected[pair] / predicted)
+    context = 0
+    for i in range(length):
+        if codes[i] < 4:
+            row, tilt = table + 4 * (context & (contexts - 1)), factors + 4 * (context & 3)
+            out[i] = row[codes[i]] * tilt[codes[i]] / (
+                row[0] * tilt[0] + row[1] * tilt[1] + row[2] * tilt[2] + row[3] * tilt[3]
+            )
+            context = (4 * context + codes[i]) & (4 * contexts - 1)
+
+
+def adapted_probabilities(sequences, const double[:, ::1] transitions, double prior):
+    """Each base's probability under the chain, with each dinucleotide made as common as it is in the base's sequence.
+
+    `prior` is added to a dinucleotide's observed and expected counts. A non-letter has probability 1.
+    """
+    cdef const uint8_t[::1] codes = sequences.codes
+    cdef const Py_ssize_t[::1] offsets = sequences.offsets
+    cdef bint both_strands = sequences.both_strands
+    cdef int threads = sequences.threads
+    cdef Py_ssize_t each, first
+    probabilities = np.ones(len(codes))
+    cdef double[::1] out = probabilities
+    for each in prange(offsets.shape[0] - 1, nogil=True, num_threads=threads, schedule="static"):
+        first = offsets[each]
+        adapt(
+            &codes[first], offsets[each + 1] - first, &transitions[0, 0], transitions.shape[0], prior, both_strands,
+            &out[first],
+        )
+    return probabilities

@@ -1,0 +1,109 @@
+"""How a search for a PWM uses the control.
+
+The input and a matched sample of the control form a pool. What the pool has in common goes into the background, so
+that it does not attract the search; a motif is marked down for its sites in the rest of the pool; and null sets are
+drawn from the pool. Nothing in the pool depends on which sequences are the input, so a null set is treated alike.
+"""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from microarray.core.arrays import Floats, Indices
+from microarray.motif.common.background import fit_background
+from microarray.motif.common.control import composition, stratify
+from microarray.motif.common.encoded import EncodedSequences
+from microarray.motif.common.pwm import _control
+from microarray.motif.common.pwm.target import Target
+
+CONTROLS_PER_SEQUENCE = 8  # which keeps 8/9 of the information that an endless control would give
+POOL_LETTERS = (400_000, 2_000_000)  # enough to show a genome's repeats, and few enough to scan for each motif
+LETTERS_PER_PARAMETER, MAX_ORDER = 50, 5  # of the pool's Markov chain
+DINUCLEOTIDE_PRIOR = 10  # a dinucleotide's rate varies among promoters by about a third, which is 1 / sqrt(10)
+# What the evidence for a motif owes to the search alone, in nats. benchmarks.accuracy_finders is level from 7 to 15.
+SEARCH_GAIN = 15
+FRACTIONS = np.append(0, 1 / (1 + np.exp(np.linspace(9, -4, 27))))  # of sequences with a site, 0.5 apart in log odds
+
+
+class Pool:
+    """Sequences that judge motifs, and the Markov chain of what they have in common."""
+
+    def __init__(self, everything: EncodedSequences, chosen: Indices, order: int) -> None:
+        self.chain = fit_background(everything.codes, everything.alphabet, order, both_strands=everything.both_strands)
+        sequences = everything.take(chosen)
+        self.target = Target(sequences, self.probabilities(sequences), ())
+        self.kmer_totals = cache(sequences.kmers.totals)
+
+    def probabilities(self, sequences: EncodedSequences) -> Floats:
+        """Of each letter under the pool's chain, adapted to its sequence: promoters differ in GC content and CpG."""
+        if not sequences.alphabet.is_nucleic:
+            return self.chain.probabilities(sequences.codes, sequences.threads)
+        return _control.adapted_probabilities(
+            sequences, self.chain.transitions[-1], DINUCLEOTIDE_PRIOR * sequences.strands
+        )
+
+
+class MatchedPool(Pool):
+    """The input's sequences, followed by control sequences of like length and GC content."""
+
+    def __init__(self, searched: EncodedSequences, control: EncodedSequences, order: int | None) -> None:
+        both, inputs = _joined(searched, control), len(searched)
+        strata = stratify(composition(both.codes, both.offsets, both.alphabet), (np.arange(len(both)) < inputs) * 1)
+        ratio = max(np.clip(CONTROLS_PER_SEQUENCE * len(searched.codes), *POOL_LETTERS) / len(searched.codes), 1)
+        self._counts = dict(zip(*np.unique(strata[:inputs], return_counts=True), strict=True))
+        matched = [np.flatnonzero(strata == each)[: int((1 + ratio) * count)] for each, count in self._counts.items()]
+        chosen = np.sort(np.concatenate(matched))
+        self._strata = strata[chosen]
+        super().__init__(both, chosen, affordable_order(control) if order is None else order)
+
+    def draw(self, random: np.random.Generator) -> Indices:
+        """The members of a null set, which has as many sequences from each stratum as the input has."""
+        strata = [(np.flatnonzero(self._strata == each), count) for each, count in self._counts.items()]
+        return np.concatenate([random.choice(members, count, replace=False) for members, count in strata])
+
+
+def affordable_order(control: EncodedSequences) -> int:
+    """The highest order of a Markov chain that the control can estimate; 0 for protein."""
+    affordable = math.log(len(control.codes) / LETTERS_PER_PARAMETER, 4) - 1
+    return int(np.clip(affordable, 0, MAX_ORDER)) if control.alphabet.is_nucleic else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """The sequences that are searched against a pool, without those of its `members` that are among them."""
+
+    pool: Pool
+    members: Indices
+
+    def discounted(self, evidence: float, odds: Floats, pool_odds: Floats) -> float:
+        """The part of a motif's evidence that sets the members apart, from each sequence's mean odds under it.
+
+        The evidence shrinks by the part of its log likelihood ratio that the control's fraction of sequences with a
+        site explains as well. Nor can it pass the log likelihood ratio of two fractions against one, which is all
+        that a small control can prove.
+        """
+        inside, outside = (
+            np.log1p(FRACTIONS[:, None] * (each - 1)).sum(axis=1) for each in (odds, np.delete(pool_odds, self.members))
+        )
+        if inside.argmax() <= outside.argmax():
+            return min(evidence, -SEARCH_GAIN)
+        unexplained = 1 - max(inside[outside.argmax()], 0) / inside.max()
+        two_fractions = inside.max() + outside.max() - (inside + outside).max()
+        return min(evidence, float(min(unexplained * (evidence + SEARCH_GAIN), two_fractions)) - SEARCH_GAIN)
+
+
+def _joined(first: EncodedSequences, second: EncodedSequences) -> EncodedSequences:
+    """With every copy of a shared stretch. Positions in the result no longer lead back to a source."""
+    every_copy = np.concatenate([first.every_copy, second.every_copy])
+    return dataclasses.replace(
+        first,
+        codes=every_copy,
+        every_copy=every_copy,
+        unmasked=np.concatenate([first.unmasked, second.unmasked]),
+        offsets=np.append(first.offsets[:-1], first.offsets[-1] + second.offsets),
+        origins=np.concatenate([first.origins, second.origins]),
+        flipped=np.concatenate([first.flipped, second.flipped]),
+    )

@@ -1,0 +1,191 @@
+"""Starting points for the finders, each with its width: a pilot run from enriched k-mers and from single windows."""
+
+import dataclasses
+import math
+from collections.abc import Iterable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from microarray.core.arrays import Floats
+from microarray.motif.common.kmers import Shape, reverse_complements
+from microarray.motif.common.pwm import _seeds
+from microarray.motif.common.pwm.evidence import MIN_SITES, Fit, best_fits, choose_width, fit_pwm
+from microarray.motif.common.pwm.priors import Kind
+from microarray.motif.common.pwm.target import Target
+from microarray.native.threads import check_interrupt, map_tasks
+
+# The search budget. Doubling any of these leaves benchmarks.planted_motifs and accuracy_finders level.
+SAMPLE_LETTERS = 150_000
+COMPARED_WINDOWS = 3e7  # pairs of windows at each trial width, which is all of them in up to 5,500 letters
+WINDOWS_PER_SEED = 200
+KMERS_PER_FAMILY = 4
+FINALISTS = 5  # of each source of seeds
+WIDTH_STEPS = 3
+MAX_STARTS, MAX_LEAD = 3, 3  # a start is offered if its score is within so many nats of the best
+
+SEEDS_AT_ONCE = 1024  # whose scores fit in the processor's first cache
+# For a sequence's log odds: its log likelihood ratio if a quarter of the sequences have a site, and if most do
+_LOG_ODDS = np.arange(-_seeds.MAX_SCORE, _seeds.MAX_SCORE + 1) / _seeds.STEPS_PER_NAT
+_GAINS = np.log1p(np.expm1(_LOG_ODDS)[:, None] * [0.25, 0.9]).astype(np.float32)
+
+
+class Kmer(NamedTuple):
+    """One that is more common than expected."""
+
+    enrichment: float  # the log likelihood ratio of its count
+    excess: float  # matches
+    shape: Shape
+    code: int
+
+
+def starting_points(target: Target, *, palindrome: bool = False) -> list[Fit]:
+    """The few most promising motifs, best first."""
+    kmers = enriched_kmers(target)
+    sample = subsample(target, kmers)
+    general, word, mirrored = sample.kinds
+
+    def from_kmers(kind: Kind) -> list[Fit]:
+        seeds = [(kmer_pwm(sample, kind, kmer), min(kmer.excess, len(sample) / 2)) for kmer in kmers]
+        return distinct(sample, [fit_pwm(sample, kind, *seed, iterations=2) for seed in seeds])
+
+    def resized(kind: Kind, fits: list[Fit]) -> list[Fit]:
+        check_interrupt()
+        return [choose_width(sample, kind, fit, WIDTH_STEPS) for fit in fits]
+
+    from_windows = [fit_pwm(sample, general, pwm, len(sample) / 2) for pwm in window_pwms(sample)]
+    fits = resized(general, from_kmers(general) + distinct(sample, from_windows))
+    if word and mirrored:
+        palindromes = resized(mirrored, distinct(sample, fits))
+        fits = palindromes if palindrome else fits + palindromes + resized(word, from_kmers(word))
+    if sample is not target:
+        finalists = distinct(sample, (fit for _, fit in best_fits(sample, fits, math.inf)), by_evidence=False)
+        fits = map_tasks(partial(_on_the_whole, target), finalists[:MAX_STARTS], target.sequences.threads)
+    return distinct(target, (fit for _, fit in best_fits(target, fits, MAX_LEAD)), by_evidence=False)[:MAX_STARTS]
+
+
+def _on_the_whole(target: Target, fit: Fit) -> Fit:
+    return choose_width(target, fit.kind, fit_pwm(target, fit.kind, fit.pwm, fit.expected, iterations=2), 1)
+
+
+def distinct(target: Target, fits: Iterable[Fit], *, by_evidence: bool = True) -> list[Fit]:
+    """The best few fits, or else the first few, leaving out each whose sites lie mostly in an earlier one's."""
+    if by_evidence:
+        fits = sorted(fits, key=lambda fit: (fit.expected < MIN_SITES, -fit.evidence))
+    chosen, is_taken = list[Fit](), np.zeros(target.size, bool)
+    for fit in fits:
+        if fit.posteriors[is_taken[fit.sites // 2 + fit.width // 2]].sum() <= fit.expected / 2:
+            is_taken[fit.sites[fit.posteriors > 0.1, None] // 2 + np.arange(fit.width)] = True
+            chosen.append(fit)
+        if len(chosen) == FINALISTS:
+            break
+    return chosen
+
+
+def enriched_kmers(target: Target) -> list[Kmer]:
+    """Counted over the whole target: the best short k-mers, the best spaced pairs, and last the best long k-mers."""
+    widest, size = target.widths[-1], target.sequences.alphabet.size
+    if target.sequences.alphabet.is_nucleic:
+        # A rare motif stands out only at a length at which chance matches are rare too.
+        longest = int(np.clip(math.log(target.size, size), 8, 10))
+        lengths, pairs = (range(5, 7), range(7, longest + 1)), [Shape(6, spacer) for spacer in range(1, 13)]
+    else:
+        lengths, pairs = (range(3, 4), range(4, 5)), [Shape(2, spacer) for spacer in range(1, 6)]
+    short, long = ({Shape(min(k, widest)) for k in family} for family in lengths)
+    families = short - long, [shape for shape in pairs if shape.span <= widest], long
+    ranked = [
+        sorted((kmer for shape in shapes for kmer in _best_kmers(target, shape)), reverse=True) for shapes in families
+    ]
+    return [kmer for kmers in ranked for kmer in kmers[:KMERS_PER_FAMILY]]
+
+
+def _best_kmers(target: Target, shape: Shape) -> list[Kmer]:
+    """By the Poisson likelihood ratio of their counts, against those of the control or the background."""
+    sequences = target.sequences
+    counts = sequences.kmers.totals(shape)
+    codes = np.flatnonzero(counts > 1)
+    others = reverse_complements(shape.k)[codes] if sequences.both_strands else codes
+    codes, forms = codes[codes <= others], 1 + (codes < others)[codes <= others]
+    if target.contrast is not None:
+        rates = (target.contrast.pool.kmer_totals(shape)[codes] + 0.5) / target.contrast.pool.target.size
+    else:
+        parts = np.ones(1)  # the probability of each k-mer, or of each half of a spaced pair
+        for known in range(shape.k // 2 if shape.spacer else shape.k):
+            table = sequences.background.transitions[min(known, sequences.background.order)]
+            parts = (parts.reshape(-1, len(table), 1) * table).ravel()
+        rates = forms * (parts[codes // len(parts)] * parts[codes % len(parts)] if shape.spacer else parts[codes])
+    found, expected = counts[codes], np.minimum(rates * sequences.kmers.windows(shape).sum(), counts[codes])
+    ratios = found * np.log(found / expected) - found + expected
+    best = np.flatnonzero(ratios >= np.sort(ratios)[-KMERS_PER_FAMILY:].min(initial=np.inf))[:KMERS_PER_FAMILY]
+    return [Kmer(ratios[index], found[index] - expected[index], shape, codes[index]) for index in best]
+
+
+def subsample(target: Target, kmers: list[Kmer]) -> Target:
+    """Of a large target: some sequences with each of the best long k-mers, and as many that the content order picks."""
+    sequences, count = (
+        target.sequences,
+        max(math.ceil(len(target) * SAMPLE_LETTERS / target.size), 8 * KMERS_PER_FAMILY),
+    )
+    if count >= len(target):
+        return target
+    chosen = [np.flatnonzero(target.windows(target.widths[0]).room)[: count // 2]]
+    for kmer in kmers[-KMERS_PER_FAMILY:]:
+        starts = sequences.kmers.find(kmer.shape, np.array([kmer.code]))[0]
+        chosen.append(np.unique(sequences.sequence_of(starts))[: count // 2 // KMERS_PER_FAMILY])
+    sample = sequences.take(np.unique(np.concatenate(chosen)))
+    target.notes.append(
+        f"starting points were sought in {len(sample):,} of the {len(target):,} sequences, some picked for holding "
+        "the k-mers that are most enriched in the whole input"
+    )
+    probabilities = sample.probabilities if target.contrast is None else target.contrast.pool.probabilities(sample)
+    return dataclasses.replace(target, sequences=sample, probabilities=probabilities)
+
+
+def kmer_pwm(target: Target, kind: Kind, kmer: Kmer) -> Floats:
+    """What two sites with the k-mer would say of a motif, at the least width that holds it."""
+    size, pattern = target.sequences.alphabet.size, kmer.shape.pattern(kmer.code, target.sequences.alphabet.size)
+    spare = next(width for width in target.widths if width >= len(pattern)) - len(pattern)
+    rows = np.vstack([kind.columns.posterior(3 * np.eye(size))[1], target.frequencies])
+    return rows[np.concatenate([[size] * (spare // 2), pattern, [size] * (spare - spare // 2)]).astype(int)]
+
+
+def trial_widths(widths: tuple[int, ...]) -> list[int]:
+    """Widths about a factor of 1.6 apart, from which `choose_width` can reach the others: 8, 12 and 19 for 6 to 24."""
+    count = max(round(math.log(widths[-1] / widths[0], 1.6)), 1)
+    ideals = np.geomspace(widths[0], widths[-1], 2 * count + 1)[1::2]
+    return sorted({min(widths, key=lambda width: abs(width - ideal)) for ideal in ideals})
+
+
+def window_pwms(target: Target) -> list[Floats]:
+    """The PWMs of the single windows that the other sequences match best, at a few widths."""
+    sequences, size = target.sequences, target.sequences.alphabet.size
+    rows = target.kinds.pwm.columns.posterior(np.eye(size))[1]  # what one site says of a column
+    scores = np.rint(_seeds.STEPS_PER_NAT * np.log(np.vstack([rows, target.frequencies]).T)).astype(np.int16)
+    pwms = []
+    for width in trial_widths(target.widths):
+        windows = target.windows(width)
+        weights = np.rint(_seeds.STEPS_PER_NAT * np.log(windows.all_weights + 1e-300)).astype(np.int16)
+        usable = np.flatnonzero(windows.all_weights)[: math.ceil(COMPARED_WINDOWS / target.size)]
+        likelihoods = np.full(target.size, -np.inf)
+        for starts in np.split(usable, np.flatnonzero(np.diff(usable // SEEDS_AT_ONCE)) + 1) if len(usable) else ():
+            check_interrupt()
+            positions = np.arange(starts[0], starts[-1] + width)
+            letters = sequences.codes[positions]
+            if sequences.both_strands:
+                letters = np.append(letters, np.array([3, 2, 1, 0, 4])[letters[::-1]])
+            ratios = _seeds.seed_likelihoods(
+                windows, weights, scores[:, letters], sequences.sequence_of(positions), _GAINS
+            )
+            likelihoods[starts] = ratios[starts - starts[0]]
+        # Neighbouring windows lead to one motif, so only the best of each few is kept.
+        peaks = usable[
+            likelihoods[usable]
+            >= np.max(
+                [likelihoods.take(usable + shift, mode="clip") for shift in range(-(width // 4), width // 4 + 1)],
+                axis=0,
+            )
+        ]
+        best = peaks[np.argsort(-likelihoods[peaks], kind="stable")[: len(usable) // WINDOWS_PER_SEED + FINALISTS]]
+        pwms += list(rows[sequences.codes[best[:, None] + np.arange(width)]])
+    return pwms
