@@ -1,6 +1,7 @@
 """The one step that improves on a finder's published algorithm, which `polish=False` leaves out."""
 
 import dataclasses
+from operator import itemgetter
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def polished(target: Target, alignment: Alignment, model: str, *, keep_frame: bo
 
 
 def most_informative(target: Target, alignment: Alignment, reach: int) -> Alignment:
-    """One site in each sequence, once no other window, and no shift of up to `reach`, raises the likelihood ratio."""
+    """The alignment with the highest likelihood ratio that moving single sites, and shifting all, can reach."""
     width, windows, factors = alignment.width, target.windows(alignment.width), growth_factors(len(target))
 
     def settled(sites: Indices) -> tuple[float, Indices]:
@@ -52,20 +53,16 @@ def most_informative(target: Target, alignment: Alignment, reach: int) -> Alignm
                 break
         return log_likelihood_ratios(*target.tally(state[state >= 0], width)).sum(), state[state >= 0]
 
-    best, sites = settled(alignment.sites)
-    for _ in range(MAX_PASSES):
-        # Choosing the sites again wins back up to two nats for each column, so only nearly as good shifts are tried.
+    visited = [settled(alignment.sites)]
+    # Shift to the best other frame again and again, even downhill, until an alignment comes round a second time.
+    while len(visited) < MAX_PASSES and len({ratio for ratio, _ in visited}) == len(visited):
+        ratio, sites = visited[-1]
         ratios = np.convolve(log_likelihood_ratios(*target.tally(sites, width, reach)), np.ones(width), "valid")
-        shifts = [shift for shift in np.flatnonzero(ratios > best - 2 * width) - reach if shift]
-        ratio, moved = max(
-            (settled(target.shifted(sites, width, shift)) for shift in shifts),
-            key=lambda pair: pair[0],
-            default=(best, sites),
-        )
-        if ratio <= best:
+        # Choosing the sites again wins back about a nat for each column, so the other shifts are hopeless.
+        if not (shifts := [shift for shift in np.flatnonzero(ratios > ratio - width) - reach if shift]):
             break
-        best, sites = ratio, moved
-    return Alignment(sites, width)
+        visited.append(max((settled(target.shifted(sites, width, shift)) for shift in shifts), key=itemgetter(0)))
+    return Alignment(max(visited, key=itemgetter(0))[1], width)
 
 
 def without_second_motif(target: Target, alignment: Alignment) -> Alignment:
