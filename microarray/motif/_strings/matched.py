@@ -15,7 +15,7 @@ from microarray.core.arrays import Floats, Indices, Singles
 from microarray.core.limits import require_memory
 from microarray.motif._strings._tails import log_tails
 from microarray.motif._strings.ranking import TINY, divergence
-from microarray.motif._strings.vocabulary import Family, Vocabulary
+from microarray.motif._strings.vocabulary import Vocabulary
 from microarray.motif.common.control import composition, stratify
 from microarray.motif.common.copies import content_order
 from microarray.motif.common.encoded import EncodedSequences
@@ -78,24 +78,34 @@ class Pool:
         fraction = min(float(weights @ drawn_fractions), MAX_FRACTION)
         held = np.einsum("s,sk->k", (drawn_fractions / drawn).astype(np.float32), self.counts).clip(1e-9, MAX_FRACTION)
 
-        contrast, ratios = weights * (1 - drawn_fractions) / (1 - fraction), []
-        for family in self.vocabulary.families:
-            log_rates = _log_match_rates(family, sizes, letters, gc)
-            by_gc_count = np.exp(((log_rates[:, 0] - log_rates[:, 1]) * contrast).sum(axis=1), dtype=np.float32)
-            ratios.append(by_gc_count.take(self.vocabulary.gc_counts(family)))
-        expected = _fraction_with_match(held, fraction, np.concatenate(ratios)) * np.float32(drawn)
+        contrast = weights * (1 - drawn_fractions) / (1 - fraction)
+        ratios = _rate_ratios(self.vocabulary, letters / np.maximum(sizes, 1), (gc + 1) / (letters + 2), contrast)
+        expected = _fraction_with_match(held, fraction, ratios) * np.float32(drawn)
         marked = held * np.float32(drawn / fraction)
         return MatchedNull(self.sets[group], self, group, int(drawn), float(drawn / fraction), marked, expected)
 
 
-def _log_match_rates(family: Family, sizes: Floats, letters: Floats, gc: Floats) -> Floats:
-    """By a k-mer's number of G and C, by side and by stratum: ln(its matches in a sequence of independent letters)."""
-    strong = np.arange(family.shape.k + 1)[:, None, None]
-    weak, gc = family.shape.k - strong, (gc + 1) / (letters + 2)
-    windows = np.maximum(letters / np.maximum(sizes, 1) - family.shape.span + 1, 1)
-    variants = 1 + family.mismatches * (weak * (1 + gc) / (1 - gc) + strong * (2 - gc) / gc)
-    log_rates: Floats = np.log(windows * variants) + strong * np.log(gc) + weak * np.log1p(-gc)
-    return log_rates
+def _rate_ratios(vocabulary: Vocabulary, lengths: Floats, gc: Floats, weights: Floats) -> Singles:
+    """For each k-mer, its matches in a drawn sequence for each one in another, if letters were independent.
+
+    The mean `lengths` and `gc` contents are by side and stratum, and the ratios are averaged by the strata's `weights`.
+    """
+
+    def log_ratio(by_side: Floats) -> Floats:
+        log_ratios: Floats = (np.log(by_side[..., 0, :] / by_side[..., 1, :]) * weights).sum(axis=-1)
+        return log_ratios
+
+    ratios, of_strong, of_weak = [], log_ratio(gc), log_ratio(1 - gc)
+    for family in vocabulary.families:
+        strong = np.arange(family.shape.k + 1)  # letters G and C
+        weak = family.shape.k - strong
+        logs = log_ratio(np.maximum(lengths - family.shape.span + 1, 1)) + strong * of_strong + weak * of_weak
+        if family.mismatches:
+            logs += log_ratio(
+                1 + np.multiply.outer(weak, (1 + gc) / (1 - gc)) + np.multiply.outer(strong, (2 - gc) / gc)
+            )
+        ratios.append(np.exp(logs, dtype=np.float32).take(vocabulary.gc_counts(family)))
+    return np.concatenate(ratios)
 
 
 def _fraction_with_match(pooled: Singles, drawn_fraction: float, ratios: Singles) -> Singles:
