@@ -21,6 +21,9 @@ from microarray.motif.common.copies import content_order
 from microarray.motif.common.encoded import EncodedSequences
 from microarray.motif.common.kmers import Counts
 
+# Real letters are not independent, so a difference in the log odds of GC, beyond what random sets show, also raises
+# every k-mer's expected rate. The values are from `benchmarks/calibration.py --null richer`.
+WELL_MATCHED, MARGIN = 0.05, 0.3
 MAX_NEWTON_STEPS, TOLERANCE = 20, 1e-4
 MAX_FRACTION = 1 - 1e-6  # below 1 in single precision
 
@@ -96,6 +99,7 @@ def _rate_ratios(vocabulary: Vocabulary, lengths: Floats, gc: Floats, weights: F
         return log_ratios
 
     ratios, of_strong, of_weak = [], log_ratio(gc), log_ratio(1 - gc)
+    margin = MARGIN * max(abs(float(of_strong - of_weak)) - WELL_MATCHED, 0)
     for family in vocabulary.families:
         strong = np.arange(family.shape.k + 1)  # letters G and C
         weak = family.shape.k - strong
@@ -104,7 +108,7 @@ def _rate_ratios(vocabulary: Vocabulary, lengths: Floats, gc: Floats, weights: F
             logs += log_ratio(
                 1 + np.multiply.outer(weak, (1 + gc) / (1 - gc)) + np.multiply.outer(strong, (2 - gc) / gc)
             )
-        ratios.append(np.exp(logs, dtype=np.float32).take(vocabulary.gc_counts(family)))
+        ratios.append(np.exp(logs + margin, dtype=np.float32).take(vocabulary.gc_counts(family)))
     return np.concatenate(ratios)
 
 
