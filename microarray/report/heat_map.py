@@ -1,136 +1,224 @@
-"""The heat map of a clustering, with its trees."""
+"""What the heat map of a clustering shows. Genes are always its rows, and samples its columns."""
 
-import math
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from microarray.core.arrays import Floats, Indices
+from microarray.core.arrays import Codes, Floats, Indices
 from microarray.core.clustering import UNASSIGNED, Clustering
+from microarray.core.design import Design
+from microarray.core.sample_clusters import MAX_CLASSES, column_symbols, known_classes
+from microarray.core.table import Table
 from microarray.core.tree import Dendrogram, Tree
-from microarray.report.shapes import (
-    INK,
-    PAGE_WIDTH,
-    PAPER,
-    RULE,
-    Drawing,
-    Path,
-    Picture,
-    Text,
-    box,
-    label,
-    line,
-    room_for,
-    series_color,
-)
-from microarray.report.shown_values import ShownValues, averaged, quantile
+from microarray.native.rows import cluster_means, summarize_rows
+from microarray.report.contents import Contents
+from microarray.report.profiles import MAX_POINTS, about_zero, neighbour_bins, quantile
+from microarray.report.style import BLUE_TO_RED, EARLY_TO_LATE, GREY, MISSING, PALE, ramp, series_color
 
-HEIGHT = 620  # two rows of cells to a pixel, at most
-_TREE, _COLUMN_TREE, _STRIP, _KEY = 130, 70, 44, 34  # pixels
-_LARGEST_CELL, _SMALLEST_LABEL = 44, 9
-_SHADES = 63  # the palette's next entry is for gaps
-_GAP_COLOR = "#8c8c8c"
-_BLUE_TO_RED = [(33, 102, 172), (103, 169, 207), (247, 247, 247), (239, 138, 98), (178, 24, 43)]  # ColorBrewer's
-_PALETTE = np.column_stack(
-    [
-        [*np.interp(np.linspace(0, 4, _SHADES), range(5), ramp), gap]
-        for ramp, gap in zip(np.transpose(_BLUE_TO_RED), bytes.fromhex(_GAP_COLOR[1:]), strict=True)
-    ]
-).astype(np.uint8)
+MAX_ROWS = 1200  # of cells, which is 300 to the inch in print
+MAX_GENES = 1000  # beside clusters of samples: the most variable
+MAX_BARS, MAX_MUTATIONS = 6, 16
+CLIPPED = 0.02  # the fraction of values beyond the ends of the colour scale
+SHADES = 63
+PALETTE = np.vstack([ramp(BLUE_TO_RED, SHADES), ramp([MISSING], 1)])
+_TREE_STEPS = 400  # along a tree's leaves or its height; no branch is drawn finer
 
 
-def heat_map(shown: ShownValues) -> Drawing:
-    """Rows in the order of the tree or else by cluster, best fit first. Colours are centred on zero, and clipped."""
-    clustering, table = shown.clustering, shown.clustering.table
+class Run(NamedTuple):
+    """Neighbours that have the same level. `start` and `stop` count rows or columns."""
+
+    start: int
+    stop: int
+    level: str
+    color: str
+
+
+class Bar(NamedTuple):
+    """An annotation along one side. Without a `legend`, which has each level's colour, the levels are written out."""
+
+    title: str
+    runs: Sequence[Run]
+    legend: Mapping[str, str]
+
+
+class Side(NamedTuple):
+    """The rows or the columns, in order. `branches` has four points for each merge: the place, and a height to 1."""
+
+    names: Sequence[str]
+    bars: Sequence[Bar] = ()
+    branches: Floats | None = None
+
+
+class HeatMap(NamedTuple):
+    """`cells` holds rows of `PALETTE`, which spans -`limit` to `limit`. Where many, neighbours have been averaged."""
+
+    cells: Codes
+    limit: float
+    unit: str
+    rows: Side
+    columns: Side
+
+
+def heat_map(contents: Contents) -> HeatMap:
+    """The clustered rows follow their tree, or else go by cluster with the best first."""
+    clustering = contents.clustering
+    assert clustering is not None
     tree = getattr(clustering, "tree", None)
-    column_tree = tree.column_tree if isinstance(tree, Tree) else None
-    rows, leaf_sizes = _row_order(clustering, tree)
+    order, leaf_sizes = _clustered_order(contents, tree)
+    bars = [_cluster_bar(clustering.labels[order])] if clustering.sizes.max(initial=0) < len(order) else []
+    clustered = Side((), bars, _branches(tree, leaf_sizes) if tree else None)
+    other_tree = tree.column_tree if isinstance(tree, Tree) else None
+    if contents.is_of_samples:
+        return _of_samples(contents, clustering, order, clustered)
 
-    height = min(HEIGHT, 22 * len(rows))
-    row_names = [label(table.row_names[row]) for row in rows] if height / len(rows) >= _SMALLEST_LABEL else []
-    left, top = _STRIP + _TREE * bool(tree), _KEY + _COLUMN_TREE * bool(column_tree)
-    width = min(PAGE_WIDTH - left - room_for(row_names, 10) - 8, _LARGEST_CELL * len(shown.columns))
-    named = range(0, len(shown.columns), math.ceil(_SMALLEST_LABEL * len(shown.columns) / width))
-    size = min(11, named.step * width / len(shown.columns))
-    column_names = [label(table.column_names[shown.columns[place]], 34) for place in named]
-    drawing = Drawing(
-        "Heat map",
-        max(left + width + room_for(row_names, 10) + 8, 560),
-        top + height + room_for(column_names, size) + 12,
+    table, rows = _with_replicates(clustering, order)
+    values, unit = about_zero(
+        table.without_infinities().values, standardize=clustering.standardized and table.shape[1] > 2
     )
-
-    cells = averaged(shown.values, rows, 2 * HEIGHT)
-    limit = float(f"{quantile(np.abs(cells), 0.98):.2g}") or 1
-    shades = np.rint((np.clip(cells, -limit, limit) / limit + 1) * (_SHADES - 1) / 2)
-    drawing.add(Picture(left, top, width, height, np.nan_to_num(shades, nan=_SHADES).astype(np.uint8), _PALETTE))
-    _add_key(drawing, left, limit, shown.unit)
-    _add_clusters(drawing, clustering.labels[rows], left, top, width, height)
-    for place, name in enumerate(row_names):
-        drawing.add(Text(left + width + 5, top + (place + 0.5) * height / len(rows), name, size=10))
-    for place, name in zip(named, column_names, strict=True):
-        x = left + (place + 0.5) * width / len(shown.columns)
-        drawing.add(Text(x, top + height + 5, name, "end", size, upright=True))
-    if tree:
-        branches = _branches(tree, leaf_sizes * height / len(rows), _TREE - 4)
-        drawing.add(Path(list(branches * (-1, 1) + (_TREE, top)), INK, width=0.7))
-    if column_tree:
-        pitch = np.full(len(column_tree.names), width / len(shown.columns))
-        branches = _branches(column_tree, pitch, _COLUMN_TREE - 6)[..., ::-1]
-        drawing.add(Path(list(branches * (1, -1) + (left, top - 2)), INK, width=0.7))
-    return drawing
+    design, symbols = table.design, clustering.table.symbols
+    columns = other_tree.row_order if other_tree else _by_condition(table, clustering.table.design)
+    samples = Side(
+        _picked(design.titles if design else table.column_names, columns),
+        _class_bars(design.classes, columns, design) if design else (),
+        _branches(other_tree, np.ones(len(other_tree.names))) if other_tree else None,
+    )
+    return _colored(values, rows, columns, unit, clustered._replace(names=_picked(symbols, order)), samples)
 
 
-def _row_order(clustering: Clustering, tree: Dendrogram | None) -> tuple[Indices, Indices]:
-    """The rows from top to bottom, and how many of them each leaf of the tree stands for."""
+def _of_samples(contents: Contents, clustering: Clustering, order: Indices, clustered: Side) -> HeatMap:
+    """Genes are centred, and ordered by the cluster in which they are highest. FlexiCo's mutations become bars."""
+    table, binary = clustering.table, getattr(clustering, "binary_columns", 0)
+    values, symbols = table.without_infinities().values, column_symbols(table)
+    genes = np.arange(binary if binary < table.shape[1] else 0, table.shape[1])
+    values_by_gene = np.ascontiguousarray(values[:, genes].T)
+    variable = np.sort(np.argsort(-summarize_rows(values_by_gene, 1).deviations, kind="stable")[:MAX_GENES])
+    centred, unit = about_zero(values_by_gene[variable], center=True)
+    names = _picked(symbols, genes[variable])
+
+    if np.count_nonzero(clustering.sizes) > 1:
+        means = np.nan_to_num(cluster_means(np.ascontiguousarray(centred.T), clustering.labels, clustering.k, 1))
+        means = means[[label for label in dict.fromkeys(clustering.labels[order].tolist()) if label != UNASSIGNED]]
+        rows = np.lexsort((-means.max(axis=0), means.argmax(axis=0)))
+    else:  # a gene's place is the middle of the samples in which it is high
+        weights = np.nan_to_num(centred[:, order]).clip(0) ** 2
+        rows = np.argsort((weights * np.arange(len(order))).sum(axis=1) / weights.sum(axis=1).clip(1e-300))
+
+    markers = [row for row in contents.rows("markers.tsv") if row["kind"] == "binary"]
+    best = {row["gene"] for row in sorted(markers, key=lambda row: -row["score"])[:MAX_MUTATIONS]}
+    mutations = [list(table.column_names).index(row["gene"]) for row in markers if row["gene"] in best]
+    bars = [
+        *_class_bars(known_classes(table), order, table.design),
+        *(_binary_bar(symbols[column], values[order, column]) for column in dict.fromkeys(mutations)),
+    ]
+    titles = _picked(table.design.titles if table.design else table.row_names, order)
+    samples = clustered._replace(names=titles, bars=[*bars, *clustered.bars])
+    return _colored(centred, rows, order, unit, Side(_picked(names, rows)), samples)
+
+
+def _colored(values: Floats, rows: Indices, columns: Indices, unit: str, genes: Side, samples: Side) -> HeatMap:
+    cells = _averaged(_averaged(values, rows, MAX_ROWS).T, columns, MAX_POINTS).T
+    limit = float(f"{quantile(np.abs(cells), 1 - CLIPPED):.2g}") or 1
+    shades = np.rint((cells.clip(-limit, limit) / limit + 1) * (SHADES - 1) / 2)
+    return HeatMap(np.nan_to_num(shades, nan=SHADES).astype(np.uint8, order="C"), limit, unit, genes, samples)
+
+
+def _averaged(values: Floats, order: Indices, most: int) -> Floats:
+    """Some rows in an order, with neighbours averaged until there are at most so many."""
+    bins = np.full(len(values), UNASSIGNED, np.intp)
+    bins[order] = neighbour_bins(len(order), most)
+    return cluster_means(np.ascontiguousarray(values), bins, min(len(order), most), 1)
+
+
+def _picked(texts: Sequence[str], order: Indices) -> list[str]:
+    return list(map(list(texts).__getitem__, order.tolist()))
+
+
+def _clustered_order(contents: Contents, tree: Dendrogram | None) -> tuple[Indices, Floats]:
+    """The clustered rows in order, and how many of them each leaf of the tree stands for."""
     if isinstance(tree, Tree):
-        return tree.row_order, np.ones(len(tree.names), np.intp)
-    places = tree.starts[: clustering.k] if tree else np.arange(clustering.k)  # a tree of clusters, as SOTA's is
-    rows = np.lexsort((-clustering.fit, np.append(places, clustering.k)[clustering.labels]))
-    assigned = int(clustering.sizes.sum())
-    if assigned and not tree and len(rows) * _SMALLEST_LABEL > HEIGHT:  # a sample, lest they dwarf the clusters
-        rows = np.append(rows[:assigned], rows[assigned :: 2 * (len(rows) - assigned) // assigned + 1])
-    return rows, clustering.sizes
+        return tree.row_order, np.ones(len(tree.names))
+    *clusters, rest = contents.ranked_rows
+    sizes = np.array(list(map(len, clusters)), float)
+    if sizes.any() and len(rest) > MAX_CLASSES:  # only a sample of these, lest they dwarf the clusters
+        rest = rest[:: int(2 * len(rest) // sizes.sum()) + 1]
+    if tree:  # its leaves are the clusters, as SOTA's are
+        clusters = [clusters[leaf] for leaf in tree.order.tolist()]
+    return np.concatenate([*clusters, rest]), sizes
 
 
-def _branches(tree: Dendrogram, leaf_widths: Floats, depth: float) -> Floats:
-    """Four points for each merge, as (distance from the leaves, place along them). None is finer than a pixel."""
+def _with_replicates(clustering: Clustering, rows: Indices) -> tuple[Table, Indices]:
+    """The table to show, and these rows in it. The means of two conditions say little, so their samples are shown."""
+    table, expressed = clustering.table, clustering.table.expressed
+    if not table.shape[1] == 2 < expressed.shape[1] or hasattr(clustering, "tree"):
+        return table, rows
+    own, wider = (
+        np.delete(np.arange(each.shape[0] + len(each.dropped)), each.dropped.positions) for each in (table, expressed)
+    )
+    return expressed, wider.searchsorted(own[rows])
+
+
+def _by_condition(table: Table, clustered: Design | None) -> Indices:
+    """The samples with replicates side by side, in the order of the conditions that were clustered."""
+    if not (table.design and clustered and clustered.conditions):
+        return np.arange(table.shape[1])
+    return np.argsort(list(map(clustered.conditions.index, table.design.conditions)), kind="stable")
+
+
+def _runs(levels: Sequence[Any]) -> list[tuple[int, int, Any]]:
+    runs, start = [], 0
+    for level, members in groupby(levels):
+        runs.append((start, start := start + len(list(members)), level))
+    return runs
+
+
+def _cluster_bar(labels: Indices) -> Bar:
+    """Two greys alternate, since numbers tell any count of clusters apart and colours do not."""
+    runs = [
+        Run(start, stop, "none", "none")
+        if label == UNASSIGNED
+        else Run(start, stop, str(label + 1), (GREY, PALE)[n % 2])
+        for n, (start, stop, label) in enumerate(_runs(labels.tolist()))
+    ]
+    return Bar("cluster", runs, {})
+
+
+def _binary_bar(name: str, values: Floats) -> Bar:
+    runs = [Run(start, stop, "", series_color(0)) for start, stop, is_set in _runs((values == 1).tolist()) if is_set]
+    return Bar(name, runs, {})
+
+
+def _class_bars(classes: Mapping[str, Sequence[str]], order: Indices, design: Design | None) -> list[Bar]:
+    """The groups keep the colours of their lines, times run from light to dark, and other factors take new colours."""
+    bars, used = [], 0
+    for title, levels in classes.items():
+        names = list(dict.fromkeys(filter(None, levels)))
+        if not 1 < len(names) <= min(MAX_CLASSES, len(levels) - 1):
+            continue
+        if design and design.times and list(levels) == list(design.time_labels):
+            names.sort(key=dict(zip(levels, design.times, strict=True)).__getitem__)
+            colors = [f"#{color.tobytes().hex()}" for color in ramp(EARLY_TO_LATE, len(names))]
+        else:
+            names = names if design and list(levels) == list(design.groups) else sorted(names)
+            first = used if len(names) <= 4 else 0  # the best colours go to a factor that needs many
+            colors, used = [series_color(first + place) for place in range(len(names))], (first + len(names)) % 6
+        legend = dict(zip(names, colors, strict=True))
+        runs = [Run(start, stop, level, legend[level]) for start, stop, level in _runs(_picked(levels, order)) if level]
+        bars.append(Bar(title, runs, legend))
+    return bars[:MAX_BARS]
+
+
+def _branches(tree: Dendrogram, leaf_widths: Floats) -> Floats:
     edges = np.concatenate([[0], np.cumsum(leaf_widths[tree.order])])
     starts, stops = edges[tree.starts], edges[tree.starts + tree.sizes]
-    is_visible = stops - starts >= 2
-    places = (starts + stops) / 2
-    levels = np.where(is_visible, tree.levels * depth / (tree.levels.max() or 1), 0)
+    is_visible, places = stops - starts >= edges[-1] / _TREE_STEPS, (starts + stops) / 2
+    levels = np.where(is_visible, tree.levels / (tree.levels.max() or 1), 0)
     parents = np.flatnonzero(is_visible[len(tree.names) :])
     left, right = tree.linkage[parents, :2].astype(np.intp).T
     joined = levels[parents + len(tree.names)]
-    corners = [levels[left], places[left], joined, places[left], joined, places[right], levels[right], places[right]]
-    distinct = dict.fromkeys(map(tuple, np.rint(2 * np.column_stack(corners)).tolist()))  # a long chain repeats itself
-    return np.reshape(list(distinct), (-1, 4, 2)) / 2
-
-
-def _add_clusters(drawing: Drawing, labels: Indices, left: float, top: float, width: float, height: float) -> None:
-    """A numbered strip beside each cluster's rows."""
-    bounds = [0, *(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(labels)]
-    for start, stop in pairwise(bounds):
-        cluster, y, size = int(labels[start]), top + start * height / len(labels), (stop - start) * height / len(labels)
-        color = RULE if cluster == UNASSIGNED else series_color(cluster)
-        if size >= 0.5:
-            drawing.add(Path([box(left - 13, y, 10, size)], fill=color))
-        if size >= 4 and start:
-            drawing.add(Path([line((left - 13, y), (left + width, y))], PAPER, width=1.5))
-        if size >= 8:
-            name, ink = ("none", INK) if cluster == UNASSIGNED else (str(cluster + 1), color)
-            drawing.add(Text(left - 17, y + size / 2, name, "end", min(size, 11), ink, bold=cluster != UNASSIGNED))
-
-
-def _add_key(drawing: Drawing, left: float, limit: float, unit: str) -> None:
-    low, high = f"\N{MINUS SIGN}{limit:g}", f"+{limit:g}  {unit}"
-    bar = left + room_for([low], 11)
-    gaps = bar + 140 + room_for([high], 11)
-    drawing.add(
-        Text(bar - 4, 14, low, "end", 11),
-        Picture(bar, 8, 120, 12, np.arange(_SHADES, dtype=np.uint8)[None], _PALETTE),
-        Text(bar + 124, 14, high, size=11),
-        Path([box(gaps, 8, 12, 12)], fill=_GAP_COLOR),
-        Text(gaps + 16, 14, "missing", size=11),
-    )
-    drawing.width = max(drawing.width, gaps + 70)
+    corners = [places[left], levels[left], places[left], joined, places[right], joined, places[right], levels[right]]
+    grid = np.array([edges[-1] / 2, 1] * 4) / _TREE_STEPS
+    distinct = dict.fromkeys(map(tuple, np.rint(np.column_stack(corners) / grid).tolist()))  # a chain repeats itself
+    branches: Floats = (np.reshape(list(distinct), (-1, 8)) * grid).reshape(-1, 4, 2)
+    return branches

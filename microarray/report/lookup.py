@@ -1,28 +1,27 @@
 """The table behind the page's search box."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 import numpy as np
 
 from microarray.core.clustering import Clustering
-from microarray.core.motif import Motif
 from microarray.core.phrases import listed
 from microarray.core.sheets import every_note
 from microarray.report.contents import Contents
 
-_ANNOTATIONS, _ANNOTATION_LENGTH, _SITES = 3, 80, 12  # at most, which keeps the page small
-_MOST_CHARACTERS = 6_000_000
+MAX_ANNOTATIONS, MAX_ANNOTATION_LENGTH, MAX_SITES = 3, 80, 12  # which keeps the page small
+MAX_CHARACTERS = 4_000_000
 
 Columns = list[tuple[str, Sequence[str]]]
 
 
 def lookup_columns(contents: Contents) -> tuple[Columns, list[str]]:
     """A row for each gene or, without a clustering, for each sequence; and notes on what had no room."""
-    columns = [(heading, cells) for heading, cells in _all_columns(contents) if heading == "Name" or any(cells)]
+    columns = [(heading, cells) for heading, cells in _all_columns(contents) if any(cells)]
     sizes = accumulate(sum(map(len, cells)) + len('"",') * len(cells) for _, cells in columns)
-    fitting = sum(size <= _MOST_CHARACTERS for size in sizes)
+    fitting = sum(size <= MAX_CHARACTERS for size in sizes)
     if fitting == len(columns):
         return columns, []
     if fitting < 2:
@@ -33,18 +32,28 @@ def lookup_columns(contents: Contents) -> tuple[Columns, list[str]]:
 
 def _all_columns(contents: Contents) -> Columns:
     """The most needed first."""
-    sites = _sites_by_sequence(contents.motifs or ())
+    motifs = contents.motifs or ()
+    pairs = ((site.sequence, f"{each.name} at {site.start} ({site.strand})") for each in motifs for site in each.sites)
+    sites = _joined(pairs, MAX_SITES)
     if (clustering := contents.clustering) is None:
-        if not (lengths := contents.lengths):
-            return []
+        lengths = contents.lengths
         listed_sites = [sites.get(name, "") for name in lengths]
         return [("Name", list(lengths)), ("Length", list(map(str, lengths.values()))), ("Motif sites", listed_sites)]
-    columns = _gene_columns(clustering)
-    if contents.sequences is not None and contents.gene_promoters is not None:
+    columns, table = _gene_columns(clustering), clustering.table
+    names, targets = columns[0][1], contents.sheets.get("targets.tsv", {"gene": (), "motif": ()})
+    modules = enumerate(contents.modules.modules.values(), 1) if contents.modules else ()
+    for heading, texts in (
+        ("Module", _joined((gene, str(number)) for number, genes in modules for gene in genes)),
+        ("Target of", _joined(zip(targets["gene"], targets["motif"], strict=True))),
+    ):
+        columns += [(heading, [texts.get(name, "") for name in names])] if texts else []
+    if contents.sequences:
         by_promoter = np.array([*(sites.get(name, "") for name in contents.sequences.names), ""], object)
-        columns.append(("Motif sites", by_promoter[contents.gene_promoters].tolist()))
-    annotations = list(clustering.table.row_annotations.items())[:_ANNOTATIONS]
-    return columns + [(heading, [text[:_ANNOTATION_LENGTH] for text in texts]) for heading, texts in annotations]
+        columns.append(("Motif sites", by_promoter[contents.result.gene_promoters].tolist()))
+    for heading, cells in list(table.row_annotations.items())[:MAX_ANNOTATIONS]:
+        shortened = [text[:MAX_ANNOTATION_LENGTH] for text in (*cells, *table.dropped.texts_under(heading))]
+        columns.insert(1 if heading == "symbol" else len(columns), (heading, shortened))
+    return columns
 
 
 def _gene_columns(clustering: Clustering) -> Columns:
@@ -57,13 +66,15 @@ def _gene_columns(clustering: Clustering) -> Columns:
         ("Name", [*table.row_names, *dropped.names]),
         ("Cluster", names + ["none"] * len(dropped)),
         ("Fit", fits),
-        ("Note", [*every_note(clustering), *dropped.reasons]),
+        ("Note", [*every_note(clustering), *(reason.split(":")[0] for reason in dropped.reasons)]),
     ]
 
 
-def _sites_by_sequence(motifs: Sequence[Motif]) -> dict[str, str]:
+def _joined(pairs: Iterable[tuple[str, str]], most: int | None = None) -> dict[str, str]:
+    """The texts of each name, as a list in words."""
     found = defaultdict(list)
-    for motif in motifs:
-        for site in motif.sites:
-            found[site.sequence].append(f"{motif.name} at {site.start} ({site.strand})")
-    return {name: ", ".join(sites[:_SITES]) + ", …" * (len(sites) > _SITES) for name, sites in found.items()}
+    for name, text in pairs:
+        found[name].append(text)
+    return {
+        name: ", ".join(texts[:most]) + ", …" * (len(texts) > (most or len(texts))) for name, texts in found.items()
+    }

@@ -1,4 +1,4 @@
-"""The paragraph that a paper's methods section needs."""
+"""The paragraph that a paper's methods section needs. Each step of an analysis supplies its own sentences."""
 
 from typing import Any
 
@@ -6,29 +6,27 @@ from microarray import __version__
 from microarray.core.clustering import Clustering
 from microarray.core.method import Provenance
 from microarray.core.phrases import counted
+from microarray.methods import find_method
 from microarray.report.contents import Contents
 
-_TITLES = {
-    "kmeans": "k-means",
-    "som": "a self-organising map",
-    "model_based": "Gaussian mixtures",
-    "hierarchical": "hierarchical clustering",
-    "hierarchical_clusters": "hierarchical clustering",
-    "quality": "quality-threshold clustering",
-    "sota": "a self-organising tree",
-    "adaptive": "adaptive quality-based clustering",
-    "flexico": "FlexiCo",
-    "strings": "exhaustive word search",
-    "greedy": "greedy alignment",
-    "em_motif": "expectation maximisation",
-    "gibbs": "the Gibbs site sampler",
-    "gibbs_motif": "the Gibbs motif sampler",
+_NAMING = (
+    "Motifs were compared with a library over all offsets, by the Euclidean distance between columns (Gupta et al. "
+    "2007), and named after the best convincing match and its near ties. A match is convincing at an E-value below "
+    "0.001 or, given a correlation of 0.7, below 0.05 (0.5 where the known PWM scores the sites highly). A question "
+    "mark follows a name that has only an E-value below 0.05."
+)
+_OF_SHEETS = {
+    "stability.tsv": "A cluster's stability is its mean Jaccard index under resampling (Hennig 2007).",
+    "markers.tsv": "A cluster's markers were ranked by the difference of means from the other samples, over the "
+    "standard deviation plus a constant (Tusher et al. 2001).",
+    "classes.tsv": "Clusters were compared with known classes by the adjusted Rand index (Hubert and Arabie 1985).",
 }
 
 
 def method_title(provenance: Provenance) -> str:
-    """As it reads after "by"."""
-    return _TITLES.get(provenance.method, provenance.method or "a method of the user's own")
+    """As it reads after "by"; nothing for clusters that no method made."""
+    method = find_method(provenance.method)
+    return method.title if method else ""
 
 
 def setting_text(value: Any) -> str:
@@ -49,55 +47,46 @@ def setting_text(value: Any) -> str:
 
 def methods_paragraph(contents: Contents) -> str:
     """Every step, with its settings and its citation."""
-    sentences = [f"The analysis used microarray {__version__}."]
-    if contents.clustering is not None:
-        sentences += _clustering_sentences(contents.clustering)
-    if contents.enrichment is not None:
-        sentences.append(
-            f"Each cluster was tested for {counted(len(set(contents.enrichment['gene_set'])), 'gene set')} by the "
-            "hypergeometric test against the genes of the table, and the false discovery rate was controlled over "
-            "all tests (Benjamini and Hochberg 1995)."
-        )
-    if contents.motifs is not None and contents.clustering is not None:
-        sentences.append(
-            f"The promoters of each cluster were searched against those of the other clusters by "
-            f"{_described(contents.motifs.provenance)}. P-values are corrected for the whole search and for the number "
-            "of clusters, and only motifs below 0.05 are listed."
-        )
-    elif contents.motifs is not None:
-        sentences.append(
-            f"Motifs were sought by {_described(contents.motifs.provenance)}. "
-            "P-values are corrected for the whole search."
-        )
-    if contents.motifs is not None:
-        sentences += contents.motifs.procedure
-    if contents.matches is not None:
-        sentences.append(
-            "Motifs were compared with a library over all offsets, by the Euclidean distance between columns "
-            "(Gupta et al. 2007), and named after the best match and its near ties, among E-values below 0.5. "
-            "A question mark follows a name whose E-value is not below 0.05, or whose correlation is below 0.8."
-        )
-    return " ".join(sentences)
+    result, clustering, modules, motifs = contents.result, contents.clustering, contents.modules, contents.motifs
+    stored = getattr(result, "stored", None)
+    sentences = [f"The analysis used microarray {stored.record['program_version'] if stored else __version__}."]
+    if clustering is not None:
+        sentences += [f"Preparation: {'; '.join(clustering.table.steps)}."] if clustering.table.steps else []
+        sentences += _clustering_sentences(clustering, contents.is_of_samples)
+        sentences += [sentence for name, sentence in _OF_SHEETS.items() if name in contents.sheets]
+    if modules is not None and modules is not clustering:
+        sentences += [f"Overlapping modules were sought{_by(modules.provenance)}.", *modules.procedure]
+    for name, subject in (("", ""), ("module_", "The modules"), ("target_", "The motifs' likely targets")):
+        tests = contents.sheets.get(f"{name}enrichment.tsv", {})
+        if subject and len(tests.get("cluster", ())):
+            sentences.append(f"{subject} were tested for the gene sets in the same way, as a further family of tests.")
+        sentences += () if subject else getattr(tests, "procedure", ())
+    if motifs is not result:
+        sentences += getattr(result, "procedure", ())
+    if motifs is not None:
+        searched = "Motifs were sought" if clustering is None else "The promoters of each cluster were searched"
+        sentences += [f"{searched}{_by(motifs.provenance)}.", *motifs.procedure]
+    if "matches.tsv" in contents.sheets and motifs and getattr(result.matches, "closest", None):  # not 0.1.0's names
+        sentences.append(_NAMING)
+    return " ".join(dict.fromkeys(sentences))
 
 
-def _clustering_sentences(clustering: Clustering) -> list[str]:
-    table = clustering.table
-    sentences = [f"Preparation: {'; '.join(table.steps)}."] if table.steps else []
-    sentences.append(
-        f"{counted(table.shape[0], 'profile')} of {counted(table.shape[1], 'value')} gave "
-        f"{counted(clustering.k, 'cluster')} by {_described(clustering.provenance)}."
-    )
-    sentences += clustering.procedure
-    if "stability.tsv" in clustering.sheets:
-        sentences.append("A cluster's stability is its mean Jaccard index under resampling (Hennig 2007).")
-    return sentences
+def _clustering_sentences(clustering: Clustering, is_of_samples: bool) -> list[str]:
+    rows, columns = clustering.table.shape
+    profiles = f"The profiles of {counted(rows, 'sample' if is_of_samples else 'gene')} ({counted(columns, 'value')})"
+    groups = counted(clustering.k, "overlapping module" if hasattr(clustering, "module_rows") else "cluster")
+    if method_title(clustering.provenance):
+        return [f"{profiles} gave {groups}{_by(clustering.provenance)}.", *clustering.procedure]
+    return list(clustering.procedure) or [f"{profiles} were divided into {groups} by labels that were given."]
 
 
-def _described(provenance: Provenance) -> str:
+def _by(provenance: Provenance) -> str:
+    if not (title := method_title(provenance)):
+        return ""
     settings = "; ".join(
         f"{name.replace('_', ' ')} = {setting_text(value)}"
         for name, value in provenance.settings.items()
         if value is not None
     )
     citation = f" ({provenance.citation})" if provenance.citation else ""
-    return method_title(provenance) + citation + (f", with {settings}" if settings else "")
+    return f" by {title}{citation}" + (f", with {settings}" if settings else "")

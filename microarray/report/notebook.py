@@ -14,8 +14,7 @@ from microarray.core.phrases import counted, listed
 from microarray.core.sheets import motif_sheets, row_count
 from microarray.core.table import Table
 from microarray.core.wording import with_keywords
-from microarray.report.logos import small_logo
-from microarray.report.svg import as_svg
+from microarray.report.inline import logo
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELL_LENGTH = 12, 10, 60  # about half a screen
 
@@ -54,7 +53,7 @@ def _clusters(clustering: Clustering) -> Sheet:
 
 
 def _logos(motifs: Sequence[Motif], details: Sheet | None = None) -> Sheet:
-    logos = [as_svg(small_logo(motif)) for motif in motifs[:MAX_ROWS]]
+    logos = list(map(logo, motifs[:MAX_ROWS]))
     return {**motif_sheets(motifs, details)["motifs.tsv"], "logo": logos}
 
 

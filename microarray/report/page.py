@@ -2,51 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
+import numpy as np
 
-from microarray import __version__
-from microarray.analysis.enrichment import Enrichment
-from microarray.core.clustering import Clustering
-from microarray.core.motif import SIGNIFICANT, Motif
-from microarray.core.phrases import counted
+from microarray.core.matching import UNMATCHED
+from microarray.core.motif import SIGNIFICANT
+from microarray.core.phrases import counted, listed
+from microarray.core.sample_clusters import outlier_notes
 from microarray.io.source import Source
-from microarray.report.contents import Contents
-from microarray.report.logos import small_logo
+from microarray.report import inline, lines, panels, style
+from microarray.report.contents import Contents, grouped
+from microarray.report.heat_map import heat_map
 from microarray.report.lookup import lookup_columns
 from microarray.report.methods_text import method_title, methods_paragraph, setting_text
-from microarray.report.profiles import MOST_CLUSTERS, profile_limits, sparkline
-from microarray.report.shapes import Drawing, series_color
-from microarray.report.svg import as_svg
+from microarray.report.motifs import MAX_MAPPED_MOTIFS, MAX_MAPPED_SEQUENCES
+from microarray.report.profiles import has_values
 
+MIN_WITH_PROMOTER = 0.75  # of the genes; where the names agree, 19 in 20 have one
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_FUNCTIONS_LISTED = 10  # for each cluster
-
-
-class ClusterLine(NamedTuple):
-    """What the summary says of a cluster."""
-
-    number: int
-    color: str
-    size: int
-    stability: float | None
-    profile: Drawing
-    functions: list[dict[str, Any]]  # rows of enrichment.tsv
-    motifs: list["MotifLine"]
-
-
-class MotifLine(NamedTuple):
-    """What the page says of a motif."""
-
-    motif: Motif
-    number: int
-    cluster: int | None  # from 1
-    known_name: str  # with a question mark where the match is weak
-    matches: Sequence[Any]  # its best in the library
-    small_logo: Drawing
-    sequences: int  # that hold a site
-    is_significant: bool
 
 
 def page(contents: Contents, inputs: Sequence[Source] = (), settings: Mapping[str, Any] | None = None) -> bytes:
@@ -60,31 +35,46 @@ def page(contents: Contents, inputs: Sequence[Source] = (), settings: Mapping[st
         optimized=False,  # it is rendered once
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"svg": as_svg, "chance": chance_text, "counted": counted, "setting": setting_text}
-    motifs = [_motif_line(contents, number, motif) for number, motif in enumerate(contents.motifs or (), 1)]
+    environment.filters |= {"p": p_value_text, "counted": counted, "listed": listed, "setting": setting_text}
+    environment.globals |= {"inline": inline, "style": style}
+    clustering, motifs = contents.clustering, lines.motif_lines(contents)
+    clusters = [] if clustering is None or clustering is contents.modules else lines.cluster_lines(contents, motifs)
     lookup, lookup_notes = lookup_columns(contents)
+    parts = (
+        getattr(clustering, "table", None),
+        contents.sequences,
+        contents.result,
+        contents.sheets.get("enrichment.tsv"),
+    )
     text = environment.get_template("page.html").render(
         contents=contents,
         title=_title(contents),
         subject=_subtitle(contents, inputs),
-        facts=_facts(contents),
-        clusters=[] if contents.clustering is None else _cluster_lines(contents, contents.clustering, motifs),
+        facts=[fact.split(maxsplit=1) for fact in _facts(contents)],
+        warnings=_warnings(contents),
         motifs=motifs,
-        figures={name: as_svg(drawing) for name, drawing in contents.drawings.items()},
+        mapped_motifs=motifs[:MAX_MAPPED_MOTIFS] if 0 < len(contents.lengths) <= MAX_MAPPED_SEQUENCES else [],
+        families=lines.family_lines(contents, motifs),
+        clusters=clusters,
+        y_range=panels.extents(line["profile"] for line in clusters if line["profile"])[1],
+        modules=lines.module_lines(contents, motifs),
+        classes=grouped(contents.rows("classes.tsv"), "factor"),
+        heat_map=heat_map(contents) if clustering is not None and has_values(clustering) else None,
+        panels=panels.of_clustering(contents),
+        checks=panels.sample_checks(contents) if "sample_qc.tsv" in contents.sheets else [],
         lookup=lookup,
-        notes=list(dict.fromkeys(contents.notes)) + lookup_notes,
+        notes=[*dict.fromkeys(note for part in parts for note in getattr(part, "notes", ())), *lookup_notes],
         methods=methods_paragraph(contents),
         inputs=inputs,
         settings=settings or {},
-        version=__version__,
     )
     return text.encode(errors="replace")
 
 
-def chance_text(value: float) -> str:
+def p_value_text(value: float) -> str:
     """A p-value as a journal prints it.
 
-    >>> chance_text(0.0312), chance_text(2.46e-12).split()[::2]
+    >>> p_value_text(0.0312), p_value_text(2.46e-12).split()[::2]
     ('0.031', ['2.5', '10⁻¹²'])
     """
     if not value < 1e-3:
@@ -95,75 +85,60 @@ def chance_text(value: float) -> str:
 
 
 def _title(contents: Contents) -> str:
-    if contents.clustering is None or contents.motifs is None:
-        return "Sequence motifs" if contents.clustering is None else "Expression clusters"
-    return "Clusters, functions and motifs" if contents.enrichment else "Clusters and their motifs"
+    if contents.clustering is None:
+        return "Enrichment" if contents.motifs is None else "Sequence motifs"
+    if contents.motifs is not None:
+        return "Regulators of gene expression"
+    if contents.is_of_samples:
+        return "Clusters of samples"
+    return "Expression modules" if contents.clustering is contents.modules else "Expression clusters"
 
 
 def _subtitle(contents: Contents, inputs: Sequence[Source]) -> str:
     parts = (part.provenance for part in (contents.clustering, contents.motifs) if part is not None)
-    methods = " and ".join(method_title(provenance) for provenance in parts if provenance.method)
+    methods = " and ".join(filter(None, map(method_title, parts)))
     return ", by ".join(filter(None, [Path(inputs[0].name).name if inputs else "", methods]))
 
 
-def _facts(contents: Contents) -> list[list[str]]:
-    """The page's first line, as pairs of a number and its noun."""
+def _facts(contents: Contents) -> list[str]:
+    """The page's first line: numbers, each with its noun."""
     facts = []
     if (clustering := contents.clustering) is not None:
-        nouns = ("sample", "gene") if clustering.provenance.settings.get("axis") == "samples" else ("gene", "sample")
-        facts += [*map(counted, clustering.table.shape, nouns), counted(clustering.k, "cluster")]
-        if unassigned := len(clustering.labels) - int(clustering.sizes.sum()):
+        nouns = ("sample", "variable" if getattr(clustering, "binary_columns", 0) else "gene")
+        if not contents.is_of_samples:
+            nouns = (
+                "gene",
+                "sample" if clustering.table.shape[1] == clustering.table.expressed.shape[1] else "condition",
+            )
+        facts += map(counted, clustering.table.shape, nouns)
+        facts += [counted(clustering.k, "cluster")] if clustering is not contents.modules else []
+        facts += [counted(contents.modules.k, "module")] if contents.modules is not None else []
+        if unassigned := len(contents.ranked_rows[-1]):
             facts.append(f"{unassigned:,} unassigned")
-        if contents.enrichment is not None:
-            enriched = sum(q_value < SIGNIFICANT for q_value in contents.enrichment["q_value"])
-            facts.append(counted(enriched, "enrichment"))
-    elif contents.sequences is not None:
-        facts.append(counted(len(contents.sequences), "sequence"))
-        letters = "base" if contents.sequences.alphabet.is_nucleic else "residue"
-        facts.append(counted(sum(map(len, contents.sequences.texts)), letters))
+    if contents.sequences:
+        facts.append(counted(len(contents.sequences), "sequence" if clustering is None else "promoter"))
     if contents.motifs is not None:
         facts.append(counted(sum(motif.p_value < SIGNIFICANT for motif in contents.motifs), "significant motif"))
-    return [fact.split(maxsplit=1) for fact in facts]
+    elif "enrichment.tsv" in contents.sheets:
+        enriched = {row["gene_set"] for row in contents.rows("enrichment.tsv", significant=True)}
+        facts.append(counted(len(enriched), "enriched gene set"))
+    return facts
 
 
-def _motif_line(contents: Contents, number: int, motif: Motif) -> MotifLine:
-    label = contents.motif_clusters.get(motif)
-    matches = contents.matches.of(motif)[:3] if contents.matches else []
-    return MotifLine(
-        motif,
-        number,
-        None if label is None else label + 1,
-        contents.matches.name_of(motif) if contents.matches else "",
-        matches,
-        small_logo(motif),
-        len({site.sequence for site in motif.sites}),
-        motif.p_value < SIGNIFICANT,
-    )
-
-
-def _functions(enrichment: Enrichment, cluster: int) -> list[dict[str, Any]]:
-    return [
-        {"label": enrichment.label(row)} | {heading: column[row] for heading, column in enrichment.items()}
-        for row in enrichment.significant(cluster)[:_FUNCTIONS_LISTED]
-    ]
-
-
-def _cluster_lines(contents: Contents, clustering: Clustering, motifs: list[MotifLine]) -> list[ClusterLine]:
-    """The largest clusters and any that has a motif, in their order. A map's empty nodes are left out."""
-    sizes, limits, enrichment = clustering.sizes.tolist(), profile_limits(contents.shown, 0.3), contents.enrichment
-    stability = clustering.sheets.get("stability.tsv", {}).get("stability")
-    largest = sorted(range(clustering.k), key=lambda cluster: -sizes[cluster])[:MOST_CLUSTERS]
-    lines = []
-    for cluster in sorted({*largest, *contents.motif_clusters.values()}):
-        lines.append(
-            ClusterLine(
-                cluster + 1,
-                series_color(cluster),
-                sizes[cluster],
-                None if stability is None else stability[cluster],
-                sparkline(contents.shown, cluster, limits),
-                _functions(enrichment, cluster) if enrichment else [],
-                [line for line in motifs if line.cluster == cluster + 1],
+def _warnings(contents: Contents) -> list[str]:
+    """What a reader must know before trusting the rest."""
+    if (clustering := contents.clustering) is None:
+        return []
+    warnings = [f"{note[0].upper()}{note[1:]}." for note in outlier_notes(clustering)]
+    if contents.sequences:
+        matched, genes = np.count_nonzero(contents.result.gene_promoters != UNMATCHED), len(clustering.labels)
+        if matched < MIN_WITH_PROMOTER * genes:
+            warnings.append(
+                f"Only {matched:,} of the {genes:,} genes had a promoter, so the motifs rest on those alone. "
+                "Check that the table and the promoters name the genes alike."
             )
-        )
-    return [line for line in lines if line.size]
+    statuses = grouped(contents.rows("sample_qc.tsv"), "status")
+    for status, outcome in (("set aside", "Failed the checks, and set aside"), ("flagged", "Doubtful, but kept")):
+        if samples := [row["sample"] for row in statuses[status]]:
+            warnings.append(f"{outcome}: {listed(samples)}. The section on the samples says why.")
+    return warnings

@@ -1,102 +1,138 @@
-"""Each cluster's profile: alone, side by side, and on the grid of a map."""
+"""Profiles across the samples, laid out by the study's design: of clusters, and of the activity of motifs and modules."""
 
-import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from microarray.cluster._som.grid import Grid
-from microarray.core.phrases import counted
-from microarray.report.chart import Chart
-from microarray.report.shapes import (
-    BLUE,
-    INK,
-    PAGE_WIDTH,
-    RULE,
-    WASH,
-    Drawing,
-    Path,
-    Text,
-    box,
-    label,
-    polygon,
-    series_color,
-)
-from microarray.report.shown_values import ShownValues
+from microarray.core.arrays import Floats, Indices
+from microarray.core.clustering import UNASSIGNED, Clustering
+from microarray.core.table import Table
+from microarray.native.rows import cluster_means, summarize_rows
+from microarray.report.contents import Contents
+from microarray.report.panels import Panel, Series
+from microarray.report.style import BLUE, label, series_color
 
-MOST_CLUSTERS = 100  # that get a panel, or a line of the summary
-_SHADES = 8
+MAX_CLUSTERS = 100  # that get a panel, or a line of the page
+MAX_POINTS = 400  # along a profile or across a heat map; more are averaged with their neighbours
+_SAMPLED_CELLS = 50_000
 
 
-def sparkline(shown: ShownValues, cluster: int, limits: tuple[float, float]) -> Drawing:
-    """A profile without axes."""
-    drawing = Drawing(f"Profile of cluster {cluster + 1}", 250, 58)
-    _add_profile(Chart(drawing, 2, 2, 246, 54, (0, shown.values.shape[1] - 1), limits), shown, cluster)
-    return drawing
+class SampleAxis(NamedTuple):
+    """Where a table's samples go along x. Samples that share a point, as replicates do, are averaged."""
+
+    points: Indices  # of each sample
+    xs: Floats  # of each point
+    ticks: Mapping[float, str]
+    title: str = ""
+    lines: Mapping[str, Indices] | None = None  # the points of each group; None if a line would mean nothing
+
+    def averaged(self, values: Floats) -> Floats:
+        """Rows of samples, as rows of points."""
+        if np.array_equal(self.points, np.arange(len(self.points))):
+            return values
+        return np.ascontiguousarray(cluster_means(np.ascontiguousarray(values.T), self.points, len(self.xs), 1).T)
+
+    def panel(self, title: str, unit: str, ys: Floats, spread: Floats | None = None) -> Panel:
+        """The panel of one value for each point, give or take its `spread`."""
+        lines, series = self.lines or {"": np.arange(len(self.xs))}, []
+        for place, (name, points) in enumerate(lines.items()):
+            line = Series("line" if self.lines else "dots", self.xs[points], ys[points])
+            if spread is not None:
+                line = line._replace(lows=(ys - spread)[points], highs=(ys + spread)[points])
+            series.append(line._replace(color=series_color(place) if len(lines) > 1 else BLUE, name=label(name)))
+        return Panel(title, series, self.title, unit, self.ticks)
 
 
-def profiles(shown: ShownValues) -> Drawing:
-    """The mean of each cluster within a band of one standard deviation, all on one scale."""
-    clustering, points = shown.clustering, shown.values.shape[1]
-    count, limits, sizes = min(clustering.k, MOST_CLUSTERS), profile_limits(shown), clustering.sizes.tolist()
-    across = min(count, 2 if count == 4 else 3 if count < 13 else 4)
-    width, height, margin = min((PAGE_WIDTH - 50) / across, 480), 180 if across < 4 else 150, 50
-    drawing = Drawing("Cluster profiles", margin + across * width, math.ceil(count / across) * height + 6)
-    first, last = (label(clustering.table.column_names[shown.columns[place]], 18) for place in (0, -1))
-    for cluster in range(count):
-        row, column = divmod(cluster, across)
-        chart = Chart(
-            drawing, margin + column * width, row * height + 24, width - 16, height - 48, (0, points - 1), limits
-        )
-        drawing.add(
-            Path([box(chart.left, chart.top, chart.width, chart.height)], fill=WASH),
-            Text(chart.left, chart.top - 10, f"Cluster {cluster + 1}", color=series_color(cluster), bold=True),
-            Text(chart.left + chart.width, chart.top - 10, counted(sizes[cluster], "member"), "end", 11),
-            Text(chart.left, chart.bottom + 9, first, size=9),
-            Text(chart.left + chart.width, chart.bottom + 9, last, "end", 9),
-        )
-        if column == 0:
-            chart.y_axis(shown.unit.split()[0], ruled=False)
-        _add_profile(chart, shown, cluster)
-    return drawing
+def sample_axis(table: Table) -> SampleAxis:
+    """A true time axis with a line for each group; or a point for each group; or else the samples in their order."""
+    design, count = table.design, table.shape[1]
+    if design is None or not design.conditions or len(design.titles) != count:
+        titles = design.titles if design and len(design.titles) == count else table.column_names
+        points, places = neighbour_bins(count, MAX_POINTS), np.arange(min(count, MAX_POINTS))
+        ticks = {float(place): label(titles[first]) for place, first in enumerate(points.searchsorted(places).tolist())}
+        return SampleAxis(points, places.astype(float), ticks, "", {"": places})
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(design.conditions))}
+    points = np.array([numbers[name] for name in design.conditions])
+    if not design.times or np.isnan(design.times).any():
+        ticks = {float(number): label(name) for name, number in numbers.items()}
+        return SampleAxis(points, np.array(list(ticks)), ticks)
+    firsts = np.unique(points, return_index=True)[1]
+    times, groups = np.array(design.times)[firsts], np.array(design.groups or [""] * count, object)[firsts]
+    order = times.argsort(kind="stable")
+    lines = {name: order[groups[order] == name] for name in dict.fromkeys(groups.tolist())}
+    ticks = dict(zip(design.times, map(label, design.time_labels), strict=True))
+    return SampleAxis(points, times, ticks, design.time_name, lines)
 
 
-def map_grid(shown: ShownValues, grid: Grid) -> Drawing:
-    """The nodes in their places, darker for more members. Where there is room, each shows its profile."""
-    is_hexagonal, sizes = grid.topology == "hexagonal", shown.clustering.sizes
-    extent = grid.positions.max(axis=0) + np.array([1, 2 / math.sqrt(3) if is_hexagonal else 1])
-    pitch = min(float((PAGE_WIDTH / extent).min()), 170)
-    centers = (grid.positions + (extent - grid.positions.max(axis=0)) / 2) * pitch
-    cell = polygon(0, 0.97 * pitch / math.sqrt(3), 6) if is_hexagonal else box(-0.485, -0.485, 0.97, 0.97) * pitch
-    drawing = Drawing("The map's grid", *(extent * pitch).tolist())
-    drawing.add(Path(list(centers[sizes == 0, None] + cell), RULE, WASH, width=0.5))
-    shades = np.ceil(_SHADES * sizes / max(sizes.max(), 1))
-    for shade in range(1, _SHADES + 1):
-        drawing.add(Path(list(centers[shades == shade, None] + cell), fill=BLUE, opacity=0.04 + 0.4 * shade / _SHADES))
-    if pitch >= 48:
-        limits, points = profile_limits(shown, spread=0), shown.values.shape[1]
-        for node, (x, y) in enumerate(centers.tolist()):
-            chart = Chart(
-                drawing, x - 0.42 * pitch, y - 0.24 * pitch, 0.84 * pitch, 0.48 * pitch, (0, points - 1), limits
-            )
-            chart.curve(np.arange(points), shown.means[node], INK, 1.5 if pitch > 120 else 1)
-            size = min(12, pitch / 6)
-            drawing.add(
-                Text(x, y - 0.36 * pitch, str(node + 1), "middle", size, INK, bold=True),
-                Text(x, y + 0.35 * pitch, f"n = {sizes[node]:,}", "middle", size - 1, INK),
-            )
-    return drawing
+def neighbour_bins(count: int, most: int) -> Indices:
+    """For each of so many things in a row, its bin among at most `most`."""
+    return np.arange(count) * min(count, most) // count
 
 
-def profile_limits(shown: ShownValues, spread: float = 1) -> tuple[float, float]:
-    """A range that holds zero and every mean, give or take so many deviations."""
-    reach = spread * shown.deviations
-    low, high = np.nanmin(np.append(shown.means - reach, 0)), np.nanmax(np.append(shown.means + reach, 0))
-    return float(low), float(high)
+def cluster_profiles(contents: Contents, labels: Sequence[int]) -> list[Panel]:
+    """The mean of each of these clusters within one standard deviation; without the table's values, its centre."""
+    clustering = contents.clustering
+    assert clustering is not None
+    axis = sample_axis(clustering.table)
+    if has_values(clustering):
+        values, unit = about_zero(clustering.table.without_infinities().values, standardize=is_z_scored(clustering))
+        values = axis.averaged(values)
+        means, squares = (cluster_means(each, clustering.labels, clustering.k, 1) for each in (values, values**2))
+        spreads: Sequence[Floats | None] = list(np.sqrt(np.maximum(squares - means**2, 0)))
+    else:
+        means, spreads = axis.averaged(clustering.centers), [None] * clustering.k
+        unit = "z-score" if clustering.standardized else "value"
+    titles = [f"{contents.cluster_name(each)} (n = {len(contents.ranked_rows[each]):,})" for each in labels]
+    return [axis.panel(title, unit, means[each], spreads[each]) for title, each in zip(titles, labels, strict=True)]
 
 
-def _add_profile(chart: Chart, shown: ShownValues, cluster: int) -> None:
-    mean, deviation, color = shown.means[cluster], shown.deviations[cluster], series_color(cluster)
-    columns = np.arange(len(mean))
-    chart.level(0)
-    chart.band(columns, mean - deviation, mean + deviation, color)
-    chart.curve(columns, mean, color, 1.8 if len(mean) < 100 else 1.1)
+def listed_clusters(clustering: Clustering) -> list[int]:
+    """The labels of the largest clusters, in their order. A map's empty nodes are left out."""
+    sizes = clustering.sizes
+    return sorted(each for each in np.argsort(-sizes, kind="stable")[:MAX_CLUSTERS].tolist() if sizes[each])
+
+
+def activities(contents: Contents, kind: str) -> dict[str, Panel]:
+    """The activity of each motif or of each module across the samples, by its name."""
+    sheet = contents.sheets.get(f"{kind}_activity.tsv") or (contents.sheets.get("activities.tsv") or {})
+    if kind not in sheet or contents.clustering is None:
+        return {}
+    names, _, *columns = sheet.values() if kind == "module" else (sheet[kind], *sheet.values())
+    table = contents.clustering.table.expressed
+    if table.shape[1] != len(columns):  # the folder's tables were edited, so the replicates' design is not known
+        table = Table(np.empty((0, len(columns))), [], list(sheet)[-len(columns) :])
+    axis = sample_axis(table)
+    unit = "change for each site" if kind == "motif" else "activity"
+    profiles = axis.averaged(np.array(columns, float).T.copy())
+    return {name: axis.panel(name, unit, profile) for name, profile in zip(names, profiles, strict=True)}
+
+
+def has_values(clustering: Clustering) -> bool:
+    """A result that was rebuilt from its folder's tables has none."""
+    values = clustering.table.values
+    return not np.isnan(values[(clustering.labels != UNASSIGNED).argmax()]).all() or not np.isnan(values).all()
+
+
+def is_z_scored(clustering: Clustering) -> bool:
+    """Whether to show z-scores. Those of two values would say only which is higher."""
+    return clustering.standardized and clustering.table.shape[1] > 2
+
+
+def about_zero(values: Floats, *, standardize: bool = False, center: bool = False) -> tuple[Floats, str]:
+    """Rows as they are shown, and their unit. Levels that lie all on one side of zero are centred in any case."""
+    values = np.ascontiguousarray(values)
+    if values.size and standardize:
+        summary = summarize_rows(values, 1, standardize=True)
+        summary.values[summary.deviations == 0] = 0 * values[summary.deviations == 0]
+        return summary.values, "z-score"
+    if values.size and values.shape[1] > 1 and (center or quantile(values, 0.02) * quantile(values, 0.98) >= 0):
+        return values - summarize_rows(values, 1).means[:, None], "expression minus the gene's mean"
+    return values, "value"
+
+
+def quantile(values: Floats, fraction: float) -> float:
+    """Of a sample of the cells that are not missing; 0 if there are none."""
+    sample = values[:: values.size // _SAMPLED_CELLS + 1]
+    observed = np.sort(sample[np.isfinite(sample)])
+    return float(observed[round(fraction * (len(observed) - 1))]) if len(observed) else 0

@@ -1,19 +1,21 @@
 // Looks names up in the page's own table. Users' text reaches the page only as textContent.
-const MOST_ROWS = 2000;
+const MAX_ROWS = 2000;
 const columns = JSON.parse(document.getElementById("lookup").textContent);
 const query = document.getElementById("query");
 const found = document.getElementById("found");
 const names = columns[0][1];
-const searched = columns.filter(([heading]) => !["Cluster", "Fit", "Length"].includes(heading));
+const searched = columns.filter(([heading]) => !["Cluster", "Fit", "Length", "Module"].includes(heading));
 let haystack;
 
 function matchingRows(text) {
   const rows = [...names.keys()];
-  const cluster = /^cluster (\d+|none)$/.exec(text);
-  if (cluster) return rows.filter((row) => columns[1][1][row] === cluster[1]);
+  const [, kind, group] = /^(cluster|module|target of) (\S+)$/.exec(text) ?? [];
+  const groups = columns.find(([heading]) => heading.toLowerCase() === kind)?.[1];
+  if (groups) return rows.filter((row) => groups[row].split(", ").includes(group));
   haystack ??= rows.map((row) => searched.map(([, cells]) => cells[row] ?? "").join("\n").toLowerCase());
-  const isExact = (row) => names[row].toLowerCase() === text;
-  return rows.filter((row) => haystack[row].includes(text)).sort((one, other) => isExact(other) - isExact(one));
+  const isExact = (row) => searched.some(([, cells]) => cells[row]?.toLowerCase() === text);
+  const matching = rows.filter((row) => haystack[row].includes(text));
+  return [...matching.filter(isExact), ...matching.filter((row) => !isExact(row))];
 }
 
 function tableRow(tag, cells) {
@@ -27,10 +29,10 @@ function search() {
   found.hidden = !text;
   if (!text) return;
   const rows = matchingRows(text);
-  const lines = rows.slice(0, MOST_ROWS).map((row) => tableRow("td", columns.map(([, cells]) => cells[row])));
+  const lines = rows.slice(0, MAX_ROWS).map((row) => tableRow("td", columns.map(([, cells]) => cells[row])));
   const headings = tableRow("th", rows.length ? columns.map(([heading]) => heading) : []);
   found.querySelector("p").textContent =
-    `${rows.length.toLocaleString("en")} found` + (rows.length > MOST_ROWS ? `; the first ${MOST_ROWS} are shown` : "");
+    `${rows.length.toLocaleString("en")} found` + (rows.length > MAX_ROWS ? `; the first ${MAX_ROWS} are shown` : "");
   found.querySelector("table").replaceChildren(headings, ...lines);
 }
 
@@ -38,7 +40,7 @@ query.addEventListener("input", search);
 query.addEventListener("focus", search);
 document.addEventListener("click", ({ target }) => {
   if (target.matches("button")) {
-    query.value = `cluster ${target.textContent}`;
+    query.value = target.value;
     search();
   } else if (!target.closest("#query, #found")) {
     found.hidden = true;

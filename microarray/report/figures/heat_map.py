@@ -1,0 +1,121 @@
+"""The figure of a heat map. Its bars, trees and keys are insets, so that all of it fits one pair of axes."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import ListedColormap
+from matplotlib.legend import Legend
+from matplotlib.patches import Patch
+from matplotlib.transforms import ScaledTranslation, blended_transform_factory
+
+from microarray.report.figures.canvas import (
+    LETTER_WIDTH,
+    LINE_HEIGHT,
+    PAGE_WIDTH,
+    frame,
+    name_ticks,
+    plain,
+    room_for,
+    suggest_size,
+)
+from microarray.report.heat_map import PALETTE, SHADES, Bar, HeatMap, Side
+from microarray.report.style import INK, MISSING
+
+_LINE = 1.1 * LINE_HEIGHT / 72  # inches, as are these:
+_BAR, _GAP, _NUMBERS, _TREE, _KEY = 0.1, 0.02, 0.3, 0.6, 0.8
+_MAX_NAMED_ROWS = 60
+
+
+def draw_heat_map(ax: Axes, shown: HeatMap) -> None:
+    """The axes count columns and rows from the top left corner, so that row i lies between i and i + 1."""
+    rows, columns = len(shown.rows.names), len(shown.columns.names)
+    values = np.where(shown.cells == SHADES, np.nan, (2 * shown.cells.astype(float) / (SHADES - 1) - 1) * shown.limit)
+    colors = ListedColormap(PALETTE[:SHADES] / 255).with_extremes(bad=MISSING)
+    limits: dict[str, Any] = {"vmin": -shown.limit, "vmax": shown.limit, "extent": (0, columns, rows, 0)}
+    image = ax.imshow(values, colors, aspect="auto", interpolation="nearest", **limits)
+    frame(ax)
+    ax.yaxis.tick_right()
+    named = shown.rows.names if rows <= 4 * _MAX_NAMED_ROWS else ()
+    name_ticks(ax.yaxis, {row + 0.5: name for row, name in enumerate(named)}, all_or_none=True)
+    name_ticks(ax.xaxis, {column + 0.5: name for column, name in enumerate(shown.columns.names)})
+    left, top = _draw_side(ax, shown.rows, "left"), _draw_side(ax, shown.columns, "top")
+
+    right = 0.12 + (_inches(named) if rows <= 2 * _MAX_NAMED_ROWS else 0)
+    corner = ax.figure.dpi_scale_trans + ScaledTranslation(1, 1, ax.transAxes)
+    key = ax.inset_axes((right, -_KEY, _BAR, _KEY), transform=corner)
+    ax.figure.colorbar(image, cax=key, ticks=[-shown.limit, 0, shown.limit], format="{x:g}")
+    key.set_ylabel(shown.unit.replace(" minus ", " minus\n"))
+    frame(key)
+    legends = [(bar.title, bar.legend) for bar in shown.columns.bars if bar.legend]
+    legends += [("", {"missing": MISSING})] * bool(np.isnan(values).any())
+    depth = _KEY + 0.1
+    for title, legend in legends:
+        patches, names = [Patch(color=color) for color in legend.values()], [plain(name, 40) for name in legend]
+        style: dict[str, Any] = {"borderaxespad": 0, "borderpad": 0, "handlelength": 0.9, "labelspacing": 0.2}
+        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (right, -depth), "bbox_transform": corner}
+        ax.add_artist(Legend(ax, patches, names, title=plain(title), alignment="left", **place, **style)).set_clip_on(
+            False
+        )
+        depth += _LINE * (len(legend) + 1.6)
+
+    keys = max(0.8, *(0.25 + _inches([title, *legend]) for title, legend in [("", {}), *legends]))
+    width = min(PAGE_WIDTH, left + max(1, 0.25 * columns) + right + keys + 0.2)
+    height = max(depth, _LINE * rows if rows <= _MAX_NAMED_ROWS else 5) + top + room_for(shown.columns.names) + 0.2
+    suggest_size(ax, math.ceil(10 * width) / 10, math.ceil(10 * height) / 10)
+
+
+def _inches(names: Sequence[str]) -> float:
+    """About the length of the longest."""
+    return min(max(map(len, names), default=0), 40) * LETTER_WIDTH / 72
+
+
+def _draw_side(ax: Axes, side: Side, edge: str) -> float:
+    """The bars, last first, and then the tree, outwards from the left or the top edge. Returns the room they take."""
+    is_top, offset = edge == "top", _GAP
+    inches = ax.figure.dpi_scale_trans + ScaledTranslation(0, is_top, ax.transAxes)
+
+    def strip(thickness: float) -> Axes:
+        """Axes whose one side counts along the edge, and whose other goes from 0 to 1 outwards."""
+        if is_top:
+            inset = ax.inset_axes((0, offset, 1, thickness), transform=blended_transform_factory(ax.transAxes, inches))
+            inset.set(xlim=ax.get_xlim(), ylim=(0, 1), xticks=[], yticks=[])
+        else:
+            bounds = (-offset - thickness, 0, thickness, 1)
+            inset = ax.inset_axes(bounds, transform=blended_transform_factory(inches, ax.transAxes))
+            inset.set(xlim=(1, 0), ylim=ax.get_ylim(), xticks=[], yticks=[])
+        frame(inset)
+        return inset
+
+    turn = slice(None, None, 1 if is_top else -1)  # of a point's place and height, into its x and y
+    for bar in reversed(side.bars):
+        inset = strip(_BAR)
+        boxes = np.reshape(
+            [[(run.start, 0), (run.stop, 0), (run.stop, 1), (run.start, 1)] for run in bar.runs], (-1, 4, 2)
+        )
+        inset.add_collection(PolyCollection(list(boxes[..., turn]), fc=[run.color for run in bar.runs], lw=0), False)
+        offset += _BAR + _GAP
+        if bar.title == "cluster" and not bar.legend:
+            offset += _number_clusters(ax, inset, bar, is_top)
+        if is_top:
+            inset.set_yticks([0.5], [plain(bar.title, 30)])
+    if side.branches is not None:
+        inset = strip(_TREE)
+        inset.add_collection(LineCollection(list(side.branches[..., turn]), colors=INK, lw=0.5, clip_on=False), False)
+        offset += _TREE
+    return offset if is_top else offset + 0.6 * bool(side.bars)
+
+
+def _number_clusters(ax: Axes, inset: Axes, bar: Bar, is_top: bool) -> float:
+    """Number the clusters beside their bar, and part them by white lines. Returns the room that the numbers take."""
+    axis = inset.xaxis if is_top else inset.yaxis
+    axis.set_ticks_position("top" if is_top else "left")
+    name_ticks(axis, {(run.start + run.stop) / 2: run.level for run in bar.runs})
+    frame(inset)
+    if len(bar.runs) <= _MAX_NAMED_ROWS:
+        for run in bar.runs[1:]:
+            (ax.axvline if is_top else ax.axhline)(run.start, color="white", linewidth=0.7)
+    return _LINE + _GAP if is_top else _NUMBERS
