@@ -60,11 +60,15 @@ from .motif.scanning import scan as scan
 from .motif.strings import strings as strings
 from .report.plots import plot_bic as plot_bic
 from .report.plots import plot_choose_k as plot_choose_k
+from .report.plots import plot_enrichment as plot_enrichment
 from .report.plots import plot_grid as plot_grid
 from .report.plots import plot_heat_map as plot_heat_map
 from .report.plots import plot_logo as plot_logo
 from .report.plots import plot_profiles as plot_profiles
+from .report.plots import plot_regulators as plot_regulators
+from .report.plots import plot_samples as plot_samples
 from .report.plots import plot_sites as plot_sites
+from .report.plots import plot_volcano as plot_volcano
 from .report.plots import write_report as write_report
 from .store.loading import load as load
 from .store.saving import save as save

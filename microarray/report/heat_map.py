@@ -15,14 +15,15 @@ from microarray.core.tree import Dendrogram, Tree
 from microarray.native.rows import cluster_means, summarize_rows
 from microarray.report.contents import Contents
 from microarray.report.profiles import MAX_POINTS, about_zero, neighbour_bins, quantile
-from microarray.report.style import BLUE_TO_RED, EARLY_TO_LATE, GREY, MISSING, PALE, ramp, series_color
+from microarray.report.style import BLUE_TO_RED, EARLY_TO_LATE, MISSING, ramp, series_color
 
 MAX_ROWS = 1200  # of cells, which is 300 to the inch in print
 MAX_GENES = 1000  # beside clusters of samples: the most variable
-MAX_BARS, MAX_MUTATIONS = 6, 16
+MAX_BARS, MAX_MUTATIONS = 6, 12
 CLIPPED = 0.02  # the fraction of values beyond the ends of the colour scale
 SHADES = 63
 PALETTE = np.vstack([ramp(BLUE_TO_RED, SHADES), ramp([MISSING], 1)])
+_CLUSTER_GREYS = ("#a6a6a6", "#dcdcdc")
 _TREE_STEPS = 400  # along a tree's leaves or its height; no branch is drawn finer
 
 
@@ -49,6 +50,7 @@ class Side(NamedTuple):
     names: Sequence[str]
     bars: Sequence[Bar] = ()
     branches: Floats | None = None
+    is_clustered: bool = False  # if so, neighbours' names are unrelated, and a few of them would say nothing
 
 
 class HeatMap(NamedTuple):
@@ -68,7 +70,7 @@ def heat_map(contents: Contents) -> HeatMap:
     tree = getattr(clustering, "tree", None)
     order, leaf_sizes = _clustered_order(contents, tree)
     bars = [_cluster_bar(clustering.labels[order])] if clustering.sizes.max(initial=0) < len(order) else []
-    clustered = Side((), bars, _branches(tree, leaf_sizes) if tree else None)
+    clustered = Side((), bars, _branches(tree, leaf_sizes) if tree else None, is_clustered=True)
     other_tree = tree.column_tree if isinstance(tree, Tree) else None
     if contents.is_of_samples:
         return _of_samples(contents, clustering, order, clustered)
@@ -178,7 +180,7 @@ def _cluster_bar(labels: Indices) -> Bar:
     runs = [
         Run(start, stop, "none", "none")
         if label == UNASSIGNED
-        else Run(start, stop, str(label + 1), (GREY, PALE)[n % 2])
+        else Run(start, stop, str(label + 1), _CLUSTER_GREYS[n % 2])
         for n, (start, stop, label) in enumerate(_runs(labels.tolist()))
     ]
     return Bar("cluster", runs, {})
@@ -205,7 +207,7 @@ def _class_bars(classes: Mapping[str, Sequence[str]], order: Indices, design: De
             colors, used = [series_color(first + place) for place in range(len(names))], (first + len(names)) % 6
         legend = dict(zip(names, colors, strict=True))
         runs = [Run(start, stop, level, legend[level]) for start, stop, level in _runs(_picked(levels, order)) if level]
-        bars.append(Bar(title, runs, legend))
+        bars.append(Bar("group" if title == "title" else title, runs, legend))
     return bars[:MAX_BARS]
 
 

@@ -15,6 +15,7 @@ from microarray.report.panels import Panel, Series, extents
 from microarray.report.style import spaced
 
 _LETTER_WIDTH = 6.6  # pixels, of a label
+_MAX_TICKS, _MAX_TICK_LENGTH = 12, 4  # of many long names, the few that fit would say nothing
 _CAPITAL_HEIGHT = 0.73  # of Helvetica and its likes
 
 
@@ -38,7 +39,7 @@ def sketch(panel: Panel, width: int, height: int, y_range: tuple[float, float] |
     if panel.ticks and panel.series[0].kind == "dots":  # groups, which need room for their names
         x_range = x_range[0] - 0.5, x_range[1] + 0.5
     y_ticks = {y: _number(y) for y in ([low, 0, high] if low < 0 < high else [low, high])}
-    left, bottom = 8 + round(_LETTER_WIDTH * max(3, *map(len, y_ticks.values()))), height - 15
+    left, bottom = 8 + round(_LETTER_WIDTH * max(5, *map(len, y_ticks.values()))), height - 15
 
     def pixels(xs: Floats, ys: Floats) -> Floats:
         across, down = np.interp(xs, x_range, (left, width - 8)), np.interp(ys, (low, high), (bottom - 3, 6))
@@ -50,7 +51,9 @@ def sketch(panel: Panel, width: int, height: int, y_range: tuple[float, float] |
         parts.append(_text(left - 6, y + 3, y_ticks[heights[y]], "end"))
         parts += [f'<path class="axis" d="M{left} {y:.0f}H{width - 4}"/>'] * (heights[y] == 0)
     ticks = panel.ticks or {x: _number(x) for x in {*x_range, *([0] if x_range[0] < 0 < x_range[1] else [])}}
-    widths = {x: _LETTER_WIDTH * (len(text) + 0.5) for x, text in ticks.items()}
+    if len(ticks) > _MAX_TICKS and max(map(len, ticks.values())) > _MAX_TICK_LENGTH:
+        ticks = {sum(x_range) / 2: "samples, in the table's order"}
+    widths = {x: _LETTER_WIDTH * (len(text) + 0.2) for x, text in ticks.items()}
     places = dict(zip(np.interp(list(ticks), x_range, (left, width - 8)).tolist(), ticks, strict=True))
     inside = {x: widths[tick] for x, tick in places.items() if widths[tick] / 2 < min(x, width + 8 - x)}
     parts += [_text(x, height - 3, ticks[places[x]], "middle") for x in spaced(inside)]

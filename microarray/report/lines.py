@@ -8,7 +8,7 @@ from microarray.core.motif import SIGNIFICANT
 from microarray.report.contents import Contents, Row, grouped
 from microarray.report.motifs import site_positions
 from microarray.report.panels import Panel
-from microarray.report.profiles import activities, cluster_profiles, listed_clusters
+from microarray.report.profiles import activities, cluster_profiles, leading_genes, listed_clusters
 
 MAX_GENES = 10  # that are named in a line
 
@@ -72,7 +72,7 @@ def cluster_lines(contents: Contents, motifs: list[Row]) -> list[Row]:
     labels = sorted({*listed_clusters(clustering), *(line["cluster"] - 1 for line in motifs)} - {-1})
     profiles: list[Any] = [None] * len(labels) if contents.is_of_samples else cluster_profiles(contents, labels)
     functions, markers = contents.functions(), grouped(contents.rows("markers.tsv"), "cluster", "kind")
-    by_motif, symbols = {line["motif"]: line for line in motifs}, clustering.table.symbols
+    by_motif, genes = {line["motif"]: line for line in motifs}, leading_genes(contents, MAX_GENES)
     stability = contents.sheets.get("stability.tsv", {}).get("stability")
     return [
         {
@@ -81,8 +81,8 @@ def cluster_lines(contents: Contents, motifs: list[Row]) -> list[Row]:
             "size": len(contents.ranked_rows[label]),
             "stability": None if stability is None else stability[label],
             "profile": profile,
-            "genes": list(dict.fromkeys(symbols[row] for row in contents.ranked_rows[label][:MAX_GENES].tolist())),
-            "markers": [row["symbol"] for row in markers[label + 1, "expression"][:MAX_GENES]],
+            "genes": genes[label],
+            "markers": list(dict.fromkeys(row["symbol"] for row in markers[label + 1, "expression"]))[:MAX_GENES],
             "mutations": markers[label + 1, "binary"],
             "functions": functions[label + 1],
             "motifs": [by_motif[motif] for motif in contents.result.motifs_of(label)] if motifs else [],

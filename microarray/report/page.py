@@ -95,8 +95,8 @@ def _title(contents: Contents) -> str:
 
 
 def _subtitle(contents: Contents, inputs: Sequence[Source]) -> str:
-    parts = (part.provenance for part in (contents.clustering, contents.motifs) if part is not None)
-    methods = " and ".join(filter(None, map(method_title, parts)))
+    parts = (part.provenance for part in (contents.clustering, contents.modules, contents.motifs) if part is not None)
+    methods = " and ".join(", ".join(dict.fromkeys(filter(None, map(method_title, parts)))).rsplit(", ", 1))
     return ", by ".join(filter(None, [Path(inputs[0].name).name if inputs else "", methods]))
 
 

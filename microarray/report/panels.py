@@ -1,6 +1,7 @@
 """What each chart shows, in the units of its data. `figures` draws a panel for a paper, and `inline` sketches it."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from microarray.report.contents import Contents
 from microarray.report.style import BLUE, GREY, PALE, VERMILION, label, series_color
 
 MAX_MARKS = 12  # names within one panel
-_MARK_ROOM = (0.22, 0.06)  # about the fraction of a panel's width and height that a name takes
+_LETTER_WIDTH, _LINE_HEIGHT = 0.03, 0.06  # of a name, as fractions of a small panel
 _CRITERIA = {"stability": "stability: mean", "weakest": "stability: weakest cluster", "explained": "variance explained"}
 _RULES = {
     "distinct": "the largest k with distinct clusters",
@@ -20,7 +21,7 @@ _RULES = {
 
 
 class Series(NamedTuple):
-    """A line within a band, or dots or bars. `lows` and `highs` bound the band or a dot's range; a bar starts at `lows`."""
+    """`lows` and `highs` bound a line's band or a dot's range. Bars rise from `lows`, and `xs` are their edges."""
 
     kind: Literal["line", "dots", "bars"]
     xs: Floats
@@ -62,12 +63,17 @@ def extents(panels: Iterable[Panel]) -> tuple[tuple[float, float], tuple[float, 
 
 
 def _marked(panel: Panel, marks: Iterable[tuple[float, float, str]]) -> Panel:
-    """The panel with the first of these names, as far as they have room."""
-    room, kept = np.ptp(extents([panel]), axis=1) * _MARK_ROOM, list[tuple[float, float, str]]()
-    for x, y, text in marks:
-        if len(kept) < MAX_MARKS and all(abs(x - mark[0]) > room[0] or abs(y - mark[1]) > room[1] for mark in kept):
-            kept.append((x, y, label(text, 20)))
-    return panel._replace(marks=kept)
+    """The panel with the first of these names, as far as they have room. A name runs towards the middle."""
+    (left, right), (low, high) = extents([panel])
+    kept, boxes = [], list[tuple[float, float, float]]()
+    for x, y, name in marks:
+        text = label(name, 20)
+        reach = len(text) * _LETTER_WIDTH * (right - left) / 2
+        middle = x - reach if 2 * x > left + right else x + reach
+        if all(abs(middle - at) > reach + half or abs(y - up) > _LINE_HEIGHT * (high - low) for at, up, half in boxes):
+            kept.append((x, y, text))
+            boxes.append((middle, y, reach))
+    return panel._replace(marks=kept[:MAX_MARKS])
 
 
 def choose_k(sheet: Sheet, chosen: int) -> Panel:
@@ -79,7 +85,7 @@ def choose_k(sheet: Sheet, chosen: int) -> Panel:
         Series("line", ks, np.asarray(curves[name], float), series_color(place), name)
         for place, name in enumerate(curves)
     ]
-    series.append(Series("line", np.full(2, float(chosen)), np.arange(2.0), PALE, f"the chosen k, {chosen}"))
+    series.append(Series("line", np.full(2, float(chosen)), np.arange(2.0), PALE, "the chosen k"))
     rule = f": {_RULES[sheet['rule'][0]]}" if "rule" in sheet else ""
     return Panel(f"k = {chosen}{rule}", series, "number of clusters, k", "fraction", _whole_numbers(ks))
 
@@ -87,17 +93,19 @@ def choose_k(sheet: Sheet, chosen: int) -> Panel:
 def bic(sheet: Sheet, model: str, chosen: int) -> Panel:
     """A curve for each model of `bic.tsv`."""
     models, ks, scores = np.asarray(sheet["model"]), np.asarray(sheet["k"], float), np.asarray(sheet["bic"], float)
-    scores, is_best = np.where(np.isfinite(scores), scores, np.nan), (models == model) & (ks == chosen)
+    scores = np.where(np.isfinite(scores), scores, np.nan)
     series = [
         Series("line", ks[models == name], scores[models == name], series_color(place), name)
         for place, name in enumerate(dict.fromkeys(models.tolist()))
     ]
-    marks = [(chosen, score, f"{model}, k = {chosen}") for score in scores[is_best][:1].tolist()]
-    return Panel("Choosing the model", series, "number of clusters, k", "BIC", _whole_numbers(ks), marks)
+    title = f"The chosen model: {model}, with k = {chosen}"
+    return Panel(title, series, "number of clusters, k", "BIC", _whole_numbers(np.unique(ks)))
 
 
 def _whole_numbers(values: Floats) -> dict[float, str]:
-    return {value: f"{value:.0f}" for value in values.tolist()}
+    """Ticks at about ten round ones."""
+    step = next(step for power in count() for factor in (1, 2, 5) if 10 * (step := factor * 10**power) >= len(values))
+    return {value: f"{value:.0f}" for value in values.tolist() if value % step == 0}
 
 
 def volcano(sheet: Sheet) -> Panel:

@@ -1,4 +1,4 @@
-"""Profiles across the samples, laid out by the study's design: of clusters, and of the activity of motifs and modules."""
+"""Profiles across the samples, laid out by the study's design: of clusters, and of motifs' and modules' activity."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from microarray.core.arrays import Floats, Indices
-from microarray.core.clustering import UNASSIGNED, Clustering
+from microarray.core.clustering import Clustering
 from microarray.core.table import Table
 from microarray.native.rows import cluster_means, summarize_rows
 from microarray.report.contents import Contents
@@ -62,7 +62,8 @@ def sample_axis(table: Table) -> SampleAxis:
     order = times.argsort(kind="stable")
     lines = {name: order[groups[order] == name] for name in dict.fromkeys(groups.tolist())}
     ticks = dict(zip(design.times, map(label, design.time_labels), strict=True))
-    return SampleAxis(points, times, ticks, design.time_name, lines)
+    has_units = any(map(str.isalpha, "".join(design.time_labels)))  # which the axis's title then need not give
+    return SampleAxis(points, times, ticks, design.time_name.split(" (")[0] if has_units else design.time_name, lines)
 
 
 def neighbour_bins(count: int, most: int) -> Indices:
@@ -76,7 +77,8 @@ def cluster_profiles(contents: Contents, labels: Sequence[int]) -> list[Panel]:
     assert clustering is not None
     axis = sample_axis(clustering.table)
     if has_values(clustering):
-        values, unit = about_zero(clustering.table.without_infinities().values, standardize=is_z_scored(clustering))
+        is_z_scored = clustering.standardized and len(axis.xs) > 2  # two z-scores would say only which is higher
+        values, unit = about_zero(clustering.table.without_infinities().values, standardize=is_z_scored)
         values = axis.averaged(values)
         means, squares = (cluster_means(each, clustering.labels, clustering.k, 1) for each in (values, values**2))
         spreads: Sequence[Floats | None] = list(np.sqrt(np.maximum(squares - means**2, 0)))
@@ -85,6 +87,15 @@ def cluster_profiles(contents: Contents, labels: Sequence[int]) -> list[Panel]:
         unit = "z-score" if clustering.standardized else "value"
     titles = [f"{contents.cluster_name(each)} (n = {len(contents.ranked_rows[each]):,})" for each in labels]
     return [axis.panel(title, unit, means[each], spreads[each]) for title, each in zip(titles, labels, strict=True)]
+
+
+def leading_genes(contents: Contents, most: int) -> list[list[str]]:
+    """For each cluster, the symbols of the genes that change most along its profile; else of those that fit best."""
+    clustering = contents.clustering
+    assert clustering is not None
+    sizes, symbols = summarize_rows(clustering.table.values, 1).deviations * clustering.fit, clustering.table.symbols
+    leaders = (rows[np.argsort(-sizes[rows], kind="stable")[: 2 * most]].tolist() for rows in contents.ranked_rows[:-1])
+    return [list(dict.fromkeys(symbols[row] for row in rows))[:most] for rows in leaders]
 
 
 def listed_clusters(clustering: Clustering) -> list[int]:
@@ -110,13 +121,7 @@ def activities(contents: Contents, kind: str) -> dict[str, Panel]:
 
 def has_values(clustering: Clustering) -> bool:
     """A result that was rebuilt from its folder's tables has none."""
-    values = clustering.table.values
-    return not np.isnan(values[(clustering.labels != UNASSIGNED).argmax()]).all() or not np.isnan(values).all()
-
-
-def is_z_scored(clustering: Clustering) -> bool:
-    """Whether to show z-scores. Those of two values would say only which is higher."""
-    return clustering.standardized and clustering.table.shape[1] > 2
+    return not np.isnan(clustering.table.values).all()
 
 
 def about_zero(values: Floats, *, standardize: bool = False, center: bool = False) -> tuple[Floats, str]:

@@ -14,6 +14,7 @@ from microarray.core.errors import InputError, ParameterError
 from microarray.core.method import Provenance, method
 from microarray.core.motif import Motif, Motifs
 from microarray.core.parameters import Choice, Data, Flag
+from microarray.core.result import Result
 from microarray.core.sequences import SequencesLike, as_sequences
 from microarray.core.tree import Dendrogram
 from microarray.io.motif.meme_writer import write_meme
@@ -84,7 +85,8 @@ def write_folder(
 
 def has_report(result: Any) -> bool:
     """Whether there is a page for this kind of result."""
-    return isinstance(result, Motifs | Clustering | Dendrogram) or hasattr(result, "clustering")
+    is_enrichment = isinstance(result, Result) and not {"enrichment.tsv", "known_motifs.tsv"}.isdisjoint(result.sheets)
+    return isinstance(result, Motifs | Clustering | Dendrogram) or hasattr(result, "clustering") or is_enrichment
 
 
 def extra_files(result: Any, invocation: Invocation, extras: Extras) -> tuple[Files, list[str]]:

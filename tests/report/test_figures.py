@@ -1,27 +1,27 @@
 import io
+import re
+from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 from PIL import Image
 
 import microarray as ma
 from microarray.report.contents import contents_of
-from microarray.report.figure_files import figure_files
-from microarray.report.logos import logo, site_positions
+from microarray.report.figures.catalog import catalog, figure_of
+from microarray.report.files import report_files
+from microarray.report.heat_map import PALETTE, heat_map
+from microarray.report.motifs import logo_letters, site_positions
 from microarray.report.page import page
-from microarray.report.shapes import BLUE, INK, Letter, Path, Picture, Text
 
 GREY, WHITE = [140] * 3, [247] * 3
 
 
-def shapes(drawing, kind):
-    return [shape for shape in drawing.shapes if isinstance(shape, kind)]
-
-
 def heat_colors(result):
-    picture = shapes(contents_of(result).drawings["heat_map"], Picture)[0]
-    return picture.palette[picture.cells].astype(int)
+    return PALETTE[heat_map(contents_of(result)).cells].astype(int)
 
 
 def groups(rows=60, columns=6):
@@ -29,7 +29,30 @@ def groups(rows=60, columns=6):
     return random.normal(size=(3, columns))[np.arange(rows) % 3] * 4 + random.normal(size=(rows, columns))
 
 
-def test_the_heat_map_is_centred_on_zero_and_clipped_and_shows_gaps():
+def drawn_texts(figure, monkeypatch):
+    """Each text that is really drawn, with its box."""
+    drawn, draw = {}, Text.draw
+
+    def record(text, renderer):
+        draw(text, renderer)
+        if text.get_visible() and text.get_text():
+            drawn[text] = text.get_text(), text.get_window_extent(renderer)
+
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    monkeypatch.setattr(Text, "draw", record)
+    figure.draw_without_rendering()
+    return list(drawn.values())
+
+
+@pytest.fixture(scope="module")
+def course(study):
+    sets = {"a term whose name is so long that it needs a second line in any figure": study.row_names[:40]}
+    sets |= {"strain": study.row_names[40:70], "others": study.row_names[70:]}
+    return ma.run(study, k=2, group="strain", time="minute", gene_sets=sets, search="clusters")
+
+
+def test_the_heat_map_is_centred_on_zero_and_clipped_and_shows_missing_values():
     values = np.tile([-1.0, 0, 1, 0.5], (50, 1))
     values[0] = [-1, 0, 1000, np.nan]
     colors = heat_colors(ma.kmeans(values, 1, standardize=False))
@@ -45,30 +68,68 @@ def test_levels_far_from_zero_lose_their_rows_means():
 
 def test_rows_and_columns_follow_their_trees():
     tree = ma.hierarchical(groups(12), axis="both")
-    drawing = contents_of(tree).drawings["heat_map"]
-    texts = shapes(drawing, Text)
-    assert [int(text.text) - 1 for text in texts if text.size == 10] == tree.order.tolist()
-    assert [int(text.text) - 1 for text in texts if text.upright] == tree.column_tree.order.tolist()
-    branches, column_branches = (path.parts for path in shapes(drawing, Path) if path.stroke == INK)
-    assert (len(branches), len(column_branches)) == (11, 5)
-    tips = sorted(y for branch in branches for x, y in branch if x == np.max(branches, axis=(0, 1))[0])
-    np.testing.assert_allclose(tips, [text.y for text in texts if text.size == 10], atol=0.5)
+    shown = heat_map(contents_of(tree))
+    for side, own in ((shown.rows, tree), (shown.columns, tree.column_tree)):
+        assert [int(name) - 1 for name in side.names] == own.order.tolist()
+        tips = sorted(place for place, height in side.branches.reshape(-1, 2) if height == 0)
+        np.testing.assert_allclose(tips, np.arange(len(own.names)) + 0.5, atol=0.02)
+
+
+def test_a_time_course_has_a_line_for_each_group_on_a_true_time_axis(course):
+    axes = ma.plot_profiles(course).axes
+    lines = {line.get_label(): line.get_xydata() for line in axes[0].lines}
+    assert lines["wt"][:, 0].tolist() == lines["mut"][:, 0].tolist() == [0, 15, 30, 120]
+    np.testing.assert_allclose([*lines["wt"][:, 1], *lines["mut"][:, 1]], course.clustering.centers[0], atol=1e-6)
+    assert (axes[0].get_xlabel(), axes[0].get_ylabel()) == ("minute", "z-score")
+    assert axes[0].get_title().replace("\n", " ").endswith("needs a second line in any figure")
+
+
+def test_two_conditions_show_their_replicates_and_a_volcano(study):
+    found = ma.run(study, group="strain", search="clusters")
+    shown = heat_map(contents_of(found))
+    assert list(shown.columns.names) == list(study.column_names)
+    assert (shown.cells[:30, 8:] > shown.cells[:30, :8]).all()
+    assert {int(name[3:]) for name in shown.rows.names[:30]} == set(range(40, 70))
+    assert all(40 <= int(text.get_text()[3:]) < 70 for text in ma.plot_volcano(found).axes[0].texts or [None])
+
+
+@pytest.mark.parametrize("figsize", [None, (4, 3.5), (12, 9)])
+@pytest.mark.parametrize("plot", [ma.plot_heat_map, ma.plot_profiles, ma.plot_enrichment])
+def test_no_label_overprints_another_or_leaves_the_figure(plot, figsize, course, monkeypatch):
+    figure = plot(course, figsize=figsize)
+    texts = drawn_texts(figure, monkeypatch)
+    assert len(texts) > 8 and (figsize is None or tuple(figure.get_size_inches()) == figsize)
+    assert not [(a, b) for (a, one), (b, other) in combinations(texts, 2) if one.padded(-1).overlaps(other)]
+    assert not [text for text, box in texts if figure.bbox.padded(1).count_contains(box.corners()) < 4]
+
+
+def test_plots_draw_on_the_users_axes(course):
+    figure = Figure(layout="constrained")
+    left, middle, right = figure.subplots(1, 3)
+    assert ma.plot_heat_map(course, ax=left) is figure and left.images
+    ma.plot_profiles(course, 2, ax=middle)
+    assert middle.get_title().startswith("Cluster 2 (n = ")
+    ma.plot_profiles(course, ax=right)
+    assert len(figure.axes) == 4 and figure.get_size_inches().tolist() == Figure().get_size_inches().tolist()
+    assert ma.plot_samples(course)._repr_png_().startswith(b"\x89PNG")
 
 
 def test_a_logo_stacks_observed_frequencies_to_their_information():
-    matrix = np.array([[1, 0, 0, 0], [0, 0.5, 0.5, 0], [0.25] * 4, [0.75, 0, 0, 0.25]])
-    letters = shapes(logo(ma.Motif("m", matrix, 4)), Letter)
-    assert "".join(letter.letter for letter in letters) == "ACGTA"
-    bits = [2 * letter.height / letters[0].height for letter in letters]
-    np.testing.assert_allclose(bits, [2, 0.5, 0.5, 0.25 * 1.1887, 0.75 * 1.1887], atol=1e-3)
+    motif = ma.Motif("m", np.array([[1, 0, 0, 0], [0, 0.5, 0.5, 0], [0.25] * 4, [0.75, 0, 0, 0.25]]), 4)
+    assert "".join(letter.letter for letter in logo_letters(motif)) == "ACGTA"
+    boxes = [patch.get_path().get_extents() for patch in ma.plot_logo(motif).axes[0].patches]
+    np.testing.assert_allclose([box.y1 for box in boxes], [2, 0.5, 1, 0.25 * 1.1887, 1.1887], atol=1e-3)
+    np.testing.assert_allclose([box.intervalx.mean() for box in boxes], [1, 2, 2, 4, 4])
 
 
 def test_promoters_of_unequal_length_are_lined_up_at_their_ends():
     sites = [ma.Site("long", 691, 694, "+", 1, "ACGT"), ma.Site("short", 91, 94, "+", 1, "ACGT")]
     motif, lengths = ma.Motif("m", np.eye(4), 2, sites=sites), {"long": 800, "short": 200}
     for upstream, bars in ((True, 1), (False, 2)):
-        paths = shapes(site_positions(motif, lengths, upstream=upstream), Path)
-        assert [len(path.parts) for path in paths if path.fill == BLUE] == [bars]
+        assert np.count_nonzero(site_positions(motif, lengths, upstream=upstream).series[0].ys) == bars
+    assert ma.plot_sites(motif, {"long": "A" * 800, "short": "C" * 200}, upstream=True).axes[0].get_xlim()[0] < -800
+    with pytest.raises(ma.InputError, match="not among these sequences"):
+        ma.plot_sites(motif, ["ACGT"])
 
 
 @pytest.mark.parametrize(
@@ -87,15 +148,6 @@ def test_each_plot_is_a_figure_with_ink_on_it(plot, cluster):
     assert np.asarray(Image.open(png).convert("L")).std() > 5
 
 
-def test_motif_plots(data):
-    sequences = ma.read_fasta(data / "crp0.fa")
-    motif = ma.strings(sequences)[0]
-    assert len(ma.plot_logo(motif).axes[0].patches) > motif.width
-    assert "sites" in [text.get_text() for text in ma.plot_sites(motif, sequences).axes[0].texts]
-    with pytest.raises(ma.InputError, match="not among these sequences"):
-        ma.plot_sites(motif, ["ACGT"])
-
-
 def test_a_plot_says_what_it_needs():
     with pytest.raises(ma.InputError, match="model_based"):
         ma.plot_bic(ma.kmeans(groups(), 3))
@@ -104,13 +156,12 @@ def test_a_plot_says_what_it_needs():
 
 
 @pytest.mark.filterwarnings("error")
-def test_names_stay_text_in_every_format():
+def test_names_stay_text_and_files_repeat_in_every_format():
     names = [r"$\nothing{$", "<b>&amp;", "基因", "a\x00\x1b", "%s {0}", "$x^2$"]
-    contents = contents_of(ma.kmeans(ma.Table(groups(6), names, names), 2))
-    svg = ElementTree.fromstring(figure_files(contents, "svg")["figures/heat_map.svg"])
-    assert {names[0], names[1], names[2], names[4]} < {element.text for element in svg.iter()}
-    assert figure_files(contents, "png")["figures/heat_map.png"].startswith(b"\x89PNG")
-    assert figure_files(contents, "pdf") == figure_files(contents, "pdf")
+    draw = catalog(contents_of(ma.kmeans(ma.Table(groups(6), names, names), 2)))["heat_map"]
+    files = {kind: [figure_of(draw).content(kind, 50) for _ in range(2)] for kind in ("svg", "pdf")}
+    assert set(names) - {names[3]} < {element.text for element in ElementTree.fromstring(files["svg"][0]).iter()}
+    assert all(one == other for one, other in files.values())
 
 
 AWKWARD = {
@@ -130,10 +181,13 @@ AWKWARD = {
 
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_tables_give_small_pages_of_finite_numbers(name):
-    contents = contents_of(AWKWARD[name]())
-    assert len(page(contents)) < 1e6
-    for drawing in contents.drawings.values():
-        assert all(np.isfinite(part).all() for path in shapes(drawing, Path) for part in path.parts)
+    text = page(contents_of(AWKWARD[name]())).decode()
+    assert len(text) < 1e6 and not re.search(r"\b(nan|inf)\b", re.sub(r'src="[^"]*"', "", text))
+
+
+@pytest.mark.parametrize("name", ["one row", "all zero", "gaps", "no cluster"])
+def test_awkward_tables_give_figures(name):
+    assert report_files(AWKWARD[name](), (), {}, False, "svg")["figures/heat_map.svg"].endswith(b"</svg>\n")
 
 
 def test_unassigned_rows_do_not_dwarf_the_clusters():

@@ -5,11 +5,15 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import microarray as ma
+from microarray.report.contents import contents_of
+from microarray.report.figures.catalog import catalog, figure_of
+from microarray.report.page import page as page_of
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 MARKUP = ["</script><script>document.title='x'</script>", "<img src=x onerror=\"document.title='x'\">", "<!--&lt;"]
@@ -51,19 +55,27 @@ def test_the_page_of_a_run_opens_offline_and_finds_genes(command, data, tmp_path
     seen = browse(
         page,
         f"""{{
-            summary: document.querySelector(".summary").textContent,
+            sections: [...document.querySelectorAll("section")].map((section) => section.id),
+            summary: document.querySelector("#regulators tr + tr").textContent,
             methods: document.querySelector("#methods p").textContent,
             gene: type("{gene.lower()}")[0],
             nothing: type("no such gene"),
-            members: (document.querySelector("button").click(), rows().length),
+            members: (document.querySelector("#cluster-1 button").click(), rows().length),
+            targets: (document.querySelector("#motif-1 button").click(), rows().map((row) => row[0])),
             fits: document.documentElement.scrollWidth <= innerWidth,
             brokenLinks: [...document.links].filter((link) => !document.querySelector(link.hash)).length,
         }}""",
     )
     assert "G1 genes" in seen["summary"] and "MBP1" in seen["summary"]
-    assert all(part in seen["methods"] for part in ("Tavazoie", "Tompa", "Benjamini", "Gupta", "k = 5", "seed = 7"))
+    assert seen["sections"][:5] == ["regulators", "known", "clusters", "heat_map", "modules"]
+    assert all(part in seen["methods"] for part in ("Tavazoie", "Hyvärinen", "Gupta", "k = 5", "seed = 7"))
+    found = ma.load(tmp_path / "out")
+    for part in (found, found.clustering, found.ica, found.motifs, found.enrichment):
+        assert all(sentence in seen["methods"] for sentence in part.procedure)
+    assert sorted(seen["targets"]) == sorted(found.targets_of(motif)["gene"])
+    assert [ax.get_ylabel() for ax in ma.plot_regulators(found, found.motifs[:1]).axes] == ["bits", "activity", "sites"]
     assert seen["gene"][:2] == [gene, clusters[gene]]
-    assert f"{motif} at {start} " in seen["gene"][-1]
+    assert f"{motif} at {start} " in " ".join(seen["gene"])
     assert seen["members"] == list(clusters.values()).count("1")
     assert (seen["nothing"], seen["fits"], seen["brokenLinks"]) == ([], True, 0)
 
@@ -76,9 +88,9 @@ def test_names_from_files_stay_text(tmp_path, browse):
     seen = browse(
         tmp_path / "page.html",
         """[type("<").map((row) => row[0]), document.title, document.scripts.length, document.images.length,
-            [...document.querySelectorAll(".summary .name")].map((name) => name.textContent)]""",
+            document.querySelector(".summary .name").textContent]""",
     )
-    assert seen == [MARKUP, "Expression clusters: k-means", 3, 0, MARKUP]
+    assert seen == [MARKUP, "Expression clusters: k-means", 3, 0, MARKUP[0]]
 
 
 def test_a_motif_page_says_what_is_not_significant_and_escapes_names(tmp_path):
@@ -86,7 +98,11 @@ def test_a_motif_page_says_what_is_not_significant_and_escapes_names(tmp_path):
     sequences = {name: "".join(random.choice(list("ACGT"), 90)) for name in MARKUP}
     ma.write_report(ma.strings(sequences), tmp_path / "page.html", sequences=sequences)
     text = (tmp_path / "page.html").read_text()
-    assert "not significant" in text and "Sites in each sequence" in text
+    assert (
+        "not significant" in text
+        and "Markov chain" in text[: text.index("<h2>Notes")]
+        and "Sites in each sequence" in text
+    )
     assert "<img" not in text and "<!--" not in text and text.count("</script>") == 2
 
 
@@ -116,6 +132,38 @@ def test_run_writes_the_files_of_its_method(command, data, tmp_path):
     assert {"tree.cdt", "tree.nwk", "report.html"} < {path.name for path in (tmp_path / "out").iterdir()}
 
 
+def test_the_first_screen_says_if_few_genes_had_a_promoter(data, tmp_path):
+    table, promoters = ma.read_table(data / "spellman800.tsv"), ma.read_fasta(data / "spellman800_promoters.fa.gz")
+    ma.write_report(ma.run(table, promoters.take(range(200)), k=3, search="clusters"), tmp_path / "page.html")
+    assert "Only 200 of the 800 genes had a promoter" in (tmp_path / "page.html").read_text().split("<section")[0]
+
+
+def test_a_study_without_promoters_has_symbols_and_checks_but_no_motifs(study, tmp_path):
+    ma.write_report(ma.run(study, group="strain", search="clusters"), tmp_path / "page.html")
+    text = (tmp_path / "page.html").read_text()
+    assert re.findall(r'<section id="(\w+)"', text) == ["clusters", "heat_map", "checks", "notes", "methods"]
+    assert re.search(r'class="genes">Sym[456]\d, ', text) and '"Sym119"' in text
+    assert "ranked by fold change" in text and "k-means" not in text
+
+
+def test_modules_and_gene_lists_have_their_own_reports(command, data, tmp_path):
+    sets, promoters = data / "spellman800_phases.gmt", data / "spellman800_promoters.fa.gz"
+    command("cluster", "ica", data / "spellman800.tsv", "--gene-sets", sets, "-o", "modules")
+    command("enrich", sets, "--known", data / "JASPAR2024_CORE_fungi.meme", "--promoters", promoters, "-o", "known")
+    for name, word in (("modules", "Activity across the samples"), ("known", "MBP1")):
+        first = (tmp_path / name / "report.html").read_text().split("<section")[1]
+        assert first.startswith(f' id="{name}"') and word in first
+
+
+@pytest.mark.parametrize("name", ["run", "som", "sota", "em", "flexico", "hierarchical-samples", "model-based"])
+def test_a_released_folder_gets_what_can_be_drawn(name):
+    found = ma.load(Path(__file__).parent.parent / "store/released" / name)
+    text, figures = page_of(contents_of(found)).decode(), catalog(contents_of(found))
+    assert ("heat_map" in figures) == ('id="heat_map"' in text) == ("hierarchical" in name)
+    assert ("<svg" in text or name == "flexico") and not re.search(r"\bnan\b", text)
+    assert figure_of(figures.get("profiles") or figures["logo_motif1"]).axes
+
+
 def test_the_page_needs_no_slow_import(tmp_path):
     script = """import sys, microarray as ma
 ma.write_report(ma.kmeans([[1, 2], [2, 1]], 2), "page.html")
@@ -131,12 +179,10 @@ def test_the_stress_response_is_named_and_explained(shared, data, tmp_path):
         known=ma.read_motifs(data / "JASPAR2024_CORE_fungi.meme"),
         gene_sets=ma.read_gene_sets(shared / "expression" / "sgd_go_slim.gmt"),
     )
-    first_names = [found.matches.name_of(motif).split("/")[0] for motif in found.motifs]
-    assert {"RAP1", "RPN4?"} < set(first_names)
-    rows = found.enrichment.significant(found.motif_clusters[first_names.index("RAP1")])
-    assert "C: ribosome" in map(found.enrichment.label, rows[:3])
     ma.write_report(found, tmp_path / "page.html")
-    assert (tmp_path / "page.html").stat().st_size < 5e6
+    text = (tmp_path / "page.html").read_text()
+    rap1 = next(row for row in text.split('<tr id="motif-') if ">RAP1</b>" in row)
+    assert "cytoplasmic translation" in rap1 and len(text) < 5e6
 
 
 def test_the_search_table_gives_way_to_keep_the_page_small(tmp_path, monkeypatch):
@@ -145,7 +191,7 @@ def test_the_search_table_gives_way_to_keep_the_page_small(tmp_path, monkeypatch
         np.random.default_rng(0).normal(size=(100, 4)), names, list("abcd"), {"Role": ["kinase" * 9] * 100}
     )
     for room, kept, note in [(3000, True, "leaves out: Role"), (500, False, "too many names")]:
-        monkeypatch.setattr("microarray.report.lookup._MOST_CHARACTERS", room)
+        monkeypatch.setattr("microarray.report.lookup.MAX_CHARACTERS", room)
         ma.write_report(ma.kmeans(table, 2), tmp_path / "page.html")
         text = (tmp_path / "page.html").read_text()
         assert (note in text, "gene99" in text, "kinase" in text) == (True, kept, False)

@@ -2,8 +2,9 @@
 
 import io
 import math
+import textwrap
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -24,7 +25,7 @@ PAGE_WIDTH = 7.2  # inches: two columns of a journal
 FONT_SIZE = 7  # points, as journals ask
 LETTER_WIDTH, LINE_HEIGHT = 0.66 * FONT_SIZE, 1.2 * FONT_SIZE  # points, at most
 MAX_MARKERS = 16  # a line of more points is drawn without them
-_MAX_LEVEL_LABEL = 7  # letters; longer labels stand upright
+_MAX_LEVEL_LABEL, _MAX_LEVEL_LETTERS = 5, 24  # in one label, or in all; longer labels stand upright
 _MAX_VECTOR_DOTS = 2000  # more go into a PDF as a picture
 _STYLE: Any = {
     **dict.fromkeys(("font.size", "axes.labelsize", "legend.fontsize", "legend.title_fontsize"), FONT_SIZE),
@@ -88,6 +89,11 @@ def plain(text: str, most: int = 60) -> str:
     return label(text, most).replace("$", r"\$")
 
 
+def wrapped(text: str, letters: int) -> str:
+    """A term on as many lines as it needs."""
+    return "\n".join(map(plain, textwrap.wrap(text, min(letters, 60), max_lines=4, placeholder=" …")))
+
+
 def frame(ax: Axes, *spines: str) -> None:
     """Thin lines and small ticks, and only these spines."""
     ax.tick_params(labelsize=FONT_SIZE, length=2.5 * bool(spines), width=0.6, pad=2)
@@ -114,17 +120,22 @@ class _Spaced(Locator):
 def name_ticks(axis: Axis, names: Mapping[float, str], *, all_or_none: bool = False) -> None:
     """Label places along an axis, with as many of the names as fit."""
     is_x = axis is axis.axes.xaxis
-    is_level = is_x and max(map(len, names.values()), default=0) <= _MAX_LEVEL_LABEL
-    widths = {place: (len(name) + 0.4) * LETTER_WIDTH if is_level else LINE_HEIGHT for place, name in names.items()}
+    is_uneven = len(set(np.diff(sorted(names)).round(9))) > 1  # as times are, of which only numbers fit level
+    is_level = is_x and are_level(names.values()) and not (is_uneven and any(map(str.isalpha, "".join(names.values()))))
+    widths = {place: (len(name) + 0.2) * LETTER_WIDTH if is_level else LINE_HEIGHT for place, name in names.items()}
     axis.set_major_locator(_Spaced(widths, all_or_none))
     axis.set_major_formatter(FuncFormatter(lambda place, _: plain(names.get(place, ""), 40)))
     axis.set_tick_params(labelrotation=90 * (is_x and not is_level))
 
 
-def room_for(names: Any) -> float:
+def are_level(names: Collection[str]) -> bool:
+    """Whether the labels along an x axis are short enough to be written level."""
+    return max(map(len, names), default=0) <= _MAX_LEVEL_LABEL or sum(map(len, names)) <= _MAX_LEVEL_LETTERS
+
+
+def room_for(names: Collection[str]) -> float:
     """About the inches that the labels along an x axis take below it."""
-    longest = min(max(map(len, names), default=0), 40)
-    return (LINE_HEIGHT if longest <= _MAX_LEVEL_LABEL else 0.85 * longest * LETTER_WIDTH) / 72
+    return (LINE_HEIGHT if are_level(names) else 0.85 * min(max(map(len, names)), 40) * LETTER_WIDTH) / 72
 
 
 def add_legend(ax: Axes, colors: Mapping[str, str], rows: int = 12, **options: Any) -> None:
@@ -143,6 +154,7 @@ def draw_panel(ax: Axes, panel: Panel, *, legend: bool = True) -> None:
     (left, right), (low, high) = extents([panel])
     if low < 0 < high:
         ax.axhline(0, color=PALE, linewidth=0.5, zorder=0)
+    ax.set(title=plain(panel.title, 80), xlabel=plain(panel.x_title), ylabel=plain(panel.y_title))
     if panel.ticks:
         name_ticks(ax.xaxis, panel.ticks)
     if panel.ticks and panel.series[0].kind == "dots":
@@ -152,8 +164,8 @@ def draw_panel(ax: Axes, panel: Panel, *, legend: bool = True) -> None:
     for x, y, text in panel.marks:
         side = -1 if 2 * x > left + right else 1  # towards the middle
         align = "left" if side > 0 else "right"
-        ax.annotate(plain(text), (x, y), (3 * side, 1), textcoords="offset points", ha=align, size=FONT_SIZE - 1)
-    ax.set(title=plain(panel.title, 80), xlabel=plain(panel.x_title), ylabel=plain(panel.y_title))
+        mark = ax.annotate(plain(text), (x, y), (3 * side, 1), textcoords="offset points", ha=align)
+        mark.set(size=FONT_SIZE - 1, bbox={"color": "white", "alpha": 0.7, "pad": 0, "linewidth": 0})
     add_legend(ax, panel.legend if legend else {})
 
 
@@ -178,7 +190,7 @@ def _draw_series(ax: Axes, series: Series) -> None:
 
 def draw_single(ax: Axes, panel: Panel) -> None:
     """A figure of one panel."""
-    suggest_size(ax, 3.5 + 1.2 * bool(panel.legend), 2.8)
+    suggest_size(ax, 3.5 + 1.2 * bool(panel.legend), 1.6 if panel.series[0].kind == "bars" else 2.8)
     draw_panel(ax, panel)
 
 

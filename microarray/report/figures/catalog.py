@@ -14,7 +14,7 @@ from microarray.report.figures.heat_map import draw_heat_map
 from microarray.report.figures.motifs import MAX_REGULATORS, draw_logo, draw_regulators, draw_site_map
 from microarray.report.heat_map import heat_map
 from microarray.report.motifs import MAX_MAPPED_SEQUENCES, site_positions
-from microarray.report.profiles import activities, cluster_profiles, has_values, listed_clusters
+from microarray.report.profiles import activities, cluster_profiles, has_values, leading_genes, listed_clusters
 
 Draw = Callable[[Axes], None]
 MAX_MODULES = 30  # in one figure, which then fills a page
@@ -61,9 +61,12 @@ def catalog(contents: Contents) -> dict[str, Draw]:
 
 
 def draw_cluster_profiles(ax: Axes, contents: Contents, labels: Sequence[int]) -> None:
-    """Each cluster under its size and its leading function."""
-    functions = contents.functions()
+    """Each cluster under its size and its leading function or, without gene sets, the symbols of its leading genes."""
+    functions, table = contents.functions(), contents.clustering and contents.clustering.table
     terms = ["".join(row["label"] for row in functions[label + 1][:1]) for label in labels]
+    if not any(terms) and table and table.symbols is not table.row_names:
+        genes = leading_genes(contents, 3)
+        terms = [", ".join(genes[label]) for label in labels]
     draw_profiles(ax, cluster_profiles(contents, labels), terms)
 
 

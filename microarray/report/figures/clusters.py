@@ -1,7 +1,6 @@
 """Figures of clusters: their profiles, the grid of a map, and the dot plot of their functions."""
 
 import math
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LogNorm
-from matplotlib.ticker import LogLocator, NullLocator, ScalarFormatter
+from matplotlib.ticker import LogLocator, NullLocator
 
 from microarray.report.contents import Contents
 from microarray.report.figures.canvas import (
@@ -17,6 +16,7 @@ from microarray.report.figures.canvas import (
     LETTER_WIDTH,
     PAGE_WIDTH,
     add_legend,
+    are_level,
     divided,
     draw_panel,
     frame,
@@ -24,18 +24,14 @@ from microarray.report.figures.canvas import (
     plain,
     room_for,
     suggest_size,
+    wrapped,
 )
 from microarray.report.panels import Panel, extents
 from microarray.report.profiles import cluster_profiles
-from microarray.report.style import PALE
+from microarray.report.style import INK, PALE
 
 MAX_TERMS = 48  # in a dot plot, which then fills a page
 MAX_NODES_ACROSS = 15  # a larger map has no room for profiles
-
-
-def wrapped(text: str, letters: int) -> str:
-    """A term on as many lines as it needs."""
-    return "\n".join(map(plain, textwrap.wrap(text, min(letters, 60), max_lines=4, placeholder=" …")))
 
 
 def draw_profiles(ax: Axes, panels: Sequence[Panel], subtitles: Sequence[str]) -> None:
@@ -44,7 +40,8 @@ def draw_profiles(ax: Axes, panels: Sequence[Panel], subtitles: Sequence[str]) -
     across = count if count < 4 else 2 if count == 4 else 3 if count < 13 else 4 if count < 21 else 5
     down, width = math.ceil(count / across), min(PAGE_WIDTH, 2.4 * across + 1)
     height = min(1.6, 9 / down + 0.1 if down < 7 else 1.2) + 0.15 * any(subtitles)
-    suggest_size(ax, width, down * height + room_for((first.ticks or {}).values()) + 0.3)
+    names = (first.ticks or {}).values()
+    suggest_size(ax, width, down * height + room_for(names) + 0.3)
     cells, (low, high) = divided(ax, down, across).ravel(), extents(panels)[1]
     for place, (cell, panel, subtitle) in enumerate(zip(cells, panels, subtitles, strict=False)):
         draw_panel(cell, panel, legend=False)
@@ -56,7 +53,7 @@ def draw_profiles(ax: Axes, panels: Sequence[Panel], subtitles: Sequence[str]) -
             cell.tick_params(labelleft=False)
         else:
             cell.set_ylabel(wrapped(panel.y_title, 20))
-        if place < count - across:
+        if place < (count - across if are_level(names) else (down - 1) * across):
             cell.set_xlabel("")
             cell.tick_params(labelbottom=False)
     for cell in cells[count:]:
@@ -92,7 +89,7 @@ def draw_grid(ax: Axes, contents: Contents) -> None:
         for each in panel.series:
             xs, ys = np.interp(each.xs, x_range, (x - 0.42, x + 0.42)), np.interp(each.ys, y_range, (y + 0.3, y - 0.3))
             lines.append(np.column_stack([xs, ys]))
-            colors.append(each.color)
+            colors.append(each.color if each.name else INK)
         for text, offset in ((str(node + 1), -0.36), (f"n = {sizes[node]:,}", 0.36)):
             ax.text(x, y + offset, text, ha="center", va="center", size=min(FONT_SIZE, 11 * pitch))
     ax.add_collection(LineCollection(lines, colors=colors, linewidths=0.8))
@@ -101,7 +98,7 @@ def draw_grid(ax: Axes, contents: Contents) -> None:
 def draw_dot_plot(ax: Axes, contents: Contents) -> None:
     """Each group's leading gene sets, with a dot wherever one is significant. A single list is spread out by fold."""
     functions = {group: rows for group, rows in contents.functions().items() if rows}
-    leading = [row for rows in functions.values() for row in rows[: max(1, min(20, MAX_TERMS // len(functions) // 2))]]
+    leading = [row for rows in functions.values() for row in rows[: max(1, MAX_TERMS // (len(functions) + 1))]]
     terms = dict(list({row["gene_set"]: row["label"] for row in leading}.items())[:MAX_TERMS])
     dots = [row for row in contents.rows("enrichment.tsv", significant=True) if row["gene_set"] in terms]
     groups = list(dict.fromkeys(row["cluster"] for row in dots))
@@ -110,7 +107,7 @@ def draw_dot_plot(ax: Axes, contents: Contents) -> None:
     suggest_size(
         ax,
         min(PAGE_WIDTH + 2, 0.06 * min(max(map(len, names)), 50) + max(0.2 * len(groups), 1.6) + 1.2),
-        max(2.4, len(terms) * max(0.17, 0.11 * lines) + room_for(map(str, groups)) + 0.4),
+        max(2.4, len(terms) * max(0.17, 0.11 * lines) + room_for(list(map(str, groups))) + 0.4),
     )
     overlaps = np.array([row["overlap"] for row in dots], float)
     strengths = -np.log10(np.clip([row["q_value"] for row in dots], 1e-300, 1))
@@ -135,7 +132,7 @@ def draw_dot_plot(ax: Axes, contents: Contents) -> None:
     ax.grid(color=PALE, linewidth=0.3)
     key = ax.figure.colorbar(points, ax=ax, shrink=0.4, aspect=12, anchor=(0, 0), label="\N{MINUS SIGN}log10 q").ax
     frame(key)
-    key.yaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter=ScalarFormatter(), minor_locator=NullLocator())
+    key.yaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}", minor_locator=NullLocator())
     counts = sorted({max(1, int(float(f"{overlaps.max() / part:.1g}"))) for part in (1.3, 3, 10)})
     samples = [ax.scatter([], [], s=count * area, c="white", edgecolors="black", linewidths=0.4) for count in counts]
     legend = ax.legend(samples, list(map(str, counts)), title="genes", loc="upper left", bbox_to_anchor=(1, 1))

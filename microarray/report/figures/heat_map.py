@@ -21,13 +21,14 @@ from microarray.report.figures.canvas import (
     plain,
     room_for,
     suggest_size,
+    wrapped,
 )
 from microarray.report.heat_map import PALETTE, SHADES, Bar, HeatMap, Side
 from microarray.report.style import INK, MISSING
 
 _LINE = 1.1 * LINE_HEIGHT / 72  # inches, as are these:
 _BAR, _GAP, _NUMBERS, _TREE, _KEY = 0.1, 0.02, 0.3, 0.6, 0.8
-_MAX_NAMED_ROWS = 60
+_MAX_NAMED_ROWS, _LEGEND_LETTERS = 60, 26
 
 
 def draw_heat_map(ax: Axes, shown: HeatMap) -> None:
@@ -41,7 +42,8 @@ def draw_heat_map(ax: Axes, shown: HeatMap) -> None:
     ax.yaxis.tick_right()
     named = shown.rows.names if rows <= 4 * _MAX_NAMED_ROWS else ()
     name_ticks(ax.yaxis, {row + 0.5: name for row, name in enumerate(named)}, all_or_none=True)
-    name_ticks(ax.xaxis, {column + 0.5: name for column, name in enumerate(shown.columns.names)})
+    titles = {column + 0.5: name for column, name in enumerate(shown.columns.names)}
+    name_ticks(ax.xaxis, titles, all_or_none=shown.columns.is_clustered)
     left, top = _draw_side(ax, shown.rows, "left"), _draw_side(ax, shown.columns, "top")
 
     right = 0.12 + (_inches(named) if rows <= 2 * _MAX_NAMED_ROWS else 0)
@@ -52,15 +54,18 @@ def draw_heat_map(ax: Axes, shown: HeatMap) -> None:
     frame(key)
     legends = [(bar.title, bar.legend) for bar in shown.columns.bars if bar.legend]
     legends += [("", {"missing": MISSING})] * bool(np.isnan(values).any())
-    depth = _KEY + 0.1
+    depth = _KEY + 0.2
     for title, legend in legends:
-        patches, names = [Patch(color=color) for color in legend.values()], [plain(name, 40) for name in legend]
+        patches, names = (
+            [Patch(color=color) for color in legend.values()],
+            [wrapped(name, _LEGEND_LETTERS) for name in legend],
+        )
         style: dict[str, Any] = {"borderaxespad": 0, "borderpad": 0, "handlelength": 0.9, "labelspacing": 0.2}
         place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (right, -depth), "bbox_transform": corner}
         ax.add_artist(Legend(ax, patches, names, title=plain(title), alignment="left", **place, **style)).set_clip_on(
             False
         )
-        depth += _LINE * (len(legend) + 1.6)
+        depth += _LINE * (len("\n".join(names).splitlines()) + 1.6)
 
     keys = max(0.8, *(0.25 + _inches([title, *legend]) for title, legend in [("", {}), *legends]))
     width = min(PAGE_WIDTH, left + max(1, 0.25 * columns) + right + keys + 0.2)
@@ -98,7 +103,7 @@ def _draw_side(ax: Axes, side: Side, edge: str) -> float:
         )
         inset.add_collection(PolyCollection(list(boxes[..., turn]), fc=[run.color for run in bar.runs], lw=0), False)
         offset += _BAR + _GAP
-        if bar.title == "cluster" and not bar.legend:
+        if side.is_clustered and bar is side.bars[-1] and bar.title == "cluster":
             offset += _number_clusters(ax, inset, bar, is_top)
         if is_top:
             inset.set_yticks([0.5], [plain(bar.title, 30)])
