@@ -91,7 +91,7 @@ def _cross_table(clustering: "Clustering", classes: Mapping[str, Sequence[str]])
     for factor, levels in classes.items():
         places = {level: place for place, level in enumerate(sorted(set(levels) - {""}))}
         counts = np.zeros((len(places) + 1, clustering.k + 1), np.intp)  # the last of each takes those left out
-        np.add.at(counts, ([places.get(level, -1) for level in levels], clustering.labels), 1)
+        np.add.at(counts, (np.array([places.get(level, -1) for level in levels]), clustering.labels), 1)
         index = adjusted_rand_index(counts[:-1, :-1])
         rows += [(factor, level, index, *counts[place, :-1].tolist()) for level, place in places.items()]
     headings = ["factor", "class", "adjusted_rand_index", *(f"cluster_{label + 1}" for label in range(clustering.k))]

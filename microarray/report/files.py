@@ -16,7 +16,8 @@ def report_files(
     contents = contents_of(result)
     files: Files = {"report.html": page(contents, inputs, settings)} if wants_page else {}
     if figures:
-        from microarray.report.figures.catalog import catalog, figure_of
+        from microarray.report.figures.canvas import figure_of
+        from microarray.report.figures.catalog import catalog
 
         files |= {
             f"figures/{name}.{figures}": figure_of(draw).content(figures) for name, draw in catalog(contents).items()

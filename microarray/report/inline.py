@@ -91,7 +91,8 @@ def _series(series: Series, points: Floats, lows: Floats | None = None, highs: F
 def path_steps(lines: Floats, decimals: int = 1) -> str:
     """The `d` of an SVG path, from lines by points by x and y. A line of one point is a dot."""
     lines = lines[np.isfinite(lines).all(axis=(1, 2))]
-    return ("M" + f"%.{decimals}f %.{decimals}f " * lines.shape[1] + "h0") * len(lines) % tuple(lines.ravel().tolist())
+    pattern: str = ("M" + f"%.{decimals}f %.{decimals}f " * lines.shape[1] + "h0") * len(lines)
+    return pattern % tuple(lines.ravel().tolist())
 
 
 def png(cells: Codes) -> str:

@@ -102,7 +102,7 @@ def _subtitle(contents: Contents, inputs: Sequence[Source]) -> str:
 
 def _facts(contents: Contents) -> list[str]:
     """The page's first line: numbers, each with its noun."""
-    facts = []
+    facts: list[str] = []
     if (clustering := contents.clustering) is not None:
         nouns = ("sample", "variable" if getattr(clustering, "binary_columns", 0) else "gene")
         if not contents.is_of_samples:

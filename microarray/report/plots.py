@@ -122,7 +122,8 @@ def _alone(motif: Motif) -> Motifs:
 
 
 def _plot(contents: Contents, name: str, needs: str, ax: "Axes | None", figsize: Size, **chosen: Any) -> "Figure":
-    from microarray.report.figures.catalog import catalog, figure_of
+    from microarray.report.figures.canvas import figure_of
+    from microarray.report.figures.catalog import catalog
 
     if (draw := catalog(contents).get(name)) is None or [] in chosen.values():
         raise InputError(f"this figure needs {needs}")

@@ -11,7 +11,8 @@ from PIL import Image
 
 import microarray as ma
 from microarray.report.contents import contents_of
-from microarray.report.figures.catalog import catalog, figure_of
+from microarray.report.figures.canvas import figure_of
+from microarray.report.figures.catalog import catalog
 from microarray.report.files import report_files
 from microarray.report.heat_map import PALETTE, heat_map
 from microarray.report.motifs import logo_letters, site_positions
@@ -108,7 +109,7 @@ def test_plots_draw_on_the_users_axes(course):
     left, middle, right = figure.subplots(1, 3)
     assert ma.plot_heat_map(course, ax=left) is figure and left.images
     ma.plot_profiles(course, 2, ax=middle)
-    assert middle.get_title().startswith("Cluster 2 (n = ")
+    assert middle.get_title().startswith("Cluster 2")
     ma.plot_profiles(course, ax=right)
     assert len(figure.axes) == 4 and figure.get_size_inches().tolist() == Figure().get_size_inches().tolist()
     assert ma.plot_samples(course)._repr_png_().startswith(b"\x89PNG")
@@ -170,7 +171,7 @@ AWKWARD = {
     "all zero": lambda: ma.kmeans(np.zeros((4, 3)), 1, standardize=False),
     "huge": lambda: ma.kmeans(groups() * 1e90, 3, standardize=False),
     "tiny": lambda: ma.kmeans(groups() * 1e-90, 3, standardize=False),
-    "gaps": lambda: ma.kmeans([[1, 2, np.nan, 4], [np.nan] * 4, [5, 5, np.nan, 5], [np.inf, 2, np.nan, 1]], 2),
+    "gaps": lambda: ma.kmeans([[-1, 2, np.nan, 4], [np.nan] * 4, [5, 5, np.nan, 5], [np.inf, 2, np.nan, 1]], 2),
     "no cluster": lambda: ma.quality(groups(), diameter=1e-6),
     "wide": lambda: ma.kmeans(groups(6, 5000), 3),
     "samples": lambda: ma.kmeans(groups(), 2, axis="samples"),
@@ -179,6 +180,7 @@ AWKWARD = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:these values look like raw counts")
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_tables_give_small_pages_of_finite_numbers(name):
     text = page(contents_of(AWKWARD[name]())).decode()

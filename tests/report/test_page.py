@@ -12,7 +12,8 @@ import pytest
 
 import microarray as ma
 from microarray.report.contents import contents_of
-from microarray.report.figures.catalog import catalog, figure_of
+from microarray.report.figures.canvas import figure_of
+from microarray.report.figures.catalog import catalog
 from microarray.report.page import page as page_of
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
@@ -90,7 +91,7 @@ def test_names_from_files_stay_text(tmp_path, browse):
         """[type("<").map((row) => row[0]), document.title, document.scripts.length, document.images.length,
             document.querySelector(".summary .name").textContent]""",
     )
-    assert seen == [MARKUP, "Expression clusters: k-means", 3, 0, MARKUP[0]]
+    assert seen == [MARKUP, "Expression clusters: k-means", 3, 1, MARKUP[0]]  # the one image is the heat map
 
 
 def test_a_motif_page_says_what_is_not_significant_and_escapes_names(tmp_path):

@@ -4,8 +4,7 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import matplotlib
@@ -40,10 +39,13 @@ _STYLE: Any = {
 class Figure(matplotlib.figure.Figure):
     """A figure that pyplot does not know of, so it needs no display and no closing."""
 
+    has_given_size = False
+
     def savefig(self, *arguments: Any, **keywords: Any) -> None:
         """Save at 300 dots to the inch, with text that can be edited."""
         with matplotlib.rc_context(_STYLE):
-            super().savefig(*arguments, **{"dpi": 300} | keywords)
+            keywords.setdefault("dpi", 300)
+            super().savefig(*arguments, **keywords)
 
     def content(self, file_format: str, dpi: int = 300) -> bytes:
         """The figure's file, without a date."""
@@ -57,17 +59,24 @@ class Figure(matplotlib.figure.Figure):
         return self.content("png", 130)
 
 
-@contextmanager
-def drawing(ax: Axes | None) -> Iterator[Axes]:
-    """The user's axes, or else those of a new figure; and meanwhile our style."""
+def figure_of(draw: Callable[[Axes], None], ax: Axes | None = None, figsize: Size | None = None) -> Any:
+    """Draw in our style, on the user's axes or on a new figure, and return the figure."""
     with matplotlib.rc_context(_STYLE):
-        yield ax or Figure(layout="constrained", dpi=150).add_subplot()
+        figure: Any = ax.figure.figure if ax else Figure(layout="constrained", dpi=150)
+        if figsize:
+            figure.set_size_inches(figsize)
+            figure.has_given_size = True
+        draw(ax or figure.add_subplot())
+    return figure
 
 
-def suggest_size(ax: Axes, width: float, height: float) -> None:
-    """Set the size of a figure of our own."""
-    if isinstance(ax.figure, Figure):
+def suggest_size(ax: Axes, width: float, height: float) -> float:
+    """Set the size of a figure of our own, unless one was given. Returns the width that there is to draw in."""
+    if not isinstance(ax.figure, Figure):
+        return ax.bbox.width / ax.figure.dpi
+    if not ax.figure.has_given_size:
         ax.figure.set_size_inches(width, height)
+    return ax.figure.get_figwidth()
 
 
 def divided(ax: Axes, rows: int, columns: int, **ratios: Any) -> Any:
@@ -91,7 +100,7 @@ def plain(text: str, most: int = 60) -> str:
 
 def wrapped(text: str, letters: int) -> str:
     """A term on as many lines as it needs."""
-    return "\n".join(map(plain, textwrap.wrap(text, min(letters, 60), max_lines=4, placeholder=" …")))
+    return "\n".join(map(plain, textwrap.wrap(text, min(letters, 60), max_lines=6, placeholder=" …")))
 
 
 def frame(ax: Axes, *spines: str) -> None:
@@ -138,10 +147,10 @@ def room_for(names: Collection[str]) -> float:
     return (LINE_HEIGHT if are_level(names) else 0.85 * min(max(map(len, names)), 40) * LETTER_WIDTH) / 72
 
 
-def add_legend(ax: Axes, colors: Mapping[str, str], rows: int = 12, **options: Any) -> None:
+def add_legend(ax: Axes, colors: Mapping[str, str], rows: int = 12) -> None:
     """A legend to the right of the axes, where it hides no data."""
     if colors:
-        options = {"loc": "upper left", "bbox_to_anchor": (1, 1), "borderaxespad": 0.3} | options
+        options: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "borderaxespad": 0.3}
         patches, names = [Patch(color=color) for color in colors.values()], list(map(plain, colors))
         ax.legend(patches, names, ncols=math.ceil(len(colors) / rows), handlelength=0.8, labelspacing=0.3, **options)
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 from matplotlib.axes import Axes
 
 from microarray.report import panels
 from microarray.report.contents import Contents
-from microarray.report.figures.canvas import Size, draw_row, draw_single, drawing
+from microarray.report.figures.canvas import draw_row, draw_single
 from microarray.report.figures.clusters import draw_dot_plot, draw_grid, draw_profiles
 from microarray.report.figures.heat_map import draw_heat_map
 from microarray.report.figures.motifs import MAX_REGULATORS, draw_logo, draw_regulators, draw_site_map
@@ -18,16 +17,6 @@ from microarray.report.profiles import activities, cluster_profiles, has_values,
 
 Draw = Callable[[Axes], None]
 MAX_MODULES = 30  # in one figure, which then fills a page
-
-
-def figure_of(draw: Draw, ax: Axes | None = None, figsize: Size | None = None) -> Any:
-    """Draw on the user's axes or on a new figure, and return the figure."""
-    with drawing(ax) as axes:
-        figure: Any = axes.figure.figure
-        draw(axes)
-    if figsize:
-        figure.set_size_inches(figsize)
-    return figure
 
 
 def catalog(contents: Contents) -> dict[str, Draw]:

@@ -21,7 +21,6 @@ from microarray.report.figures.canvas import (
     draw_panel,
     frame,
     name_ticks,
-    plain,
     room_for,
     suggest_size,
     wrapped,
@@ -41,11 +40,13 @@ def draw_profiles(ax: Axes, panels: Sequence[Panel], subtitles: Sequence[str]) -
     down, width = math.ceil(count / across), min(PAGE_WIDTH, 2.4 * across + 1)
     height = min(1.6, 9 / down + 0.1 if down < 7 else 1.2) + 0.15 * any(subtitles)
     names = (first.ticks or {}).values()
-    suggest_size(ax, width, down * height + room_for(names) + 0.3)
+    width = suggest_size(ax, width, down * height + room_for(names) + 0.3)
+    letters = max(10, int(72 * (width - 0.5 - 0.5 * bool(first.legend)) / across / (0.9 * LETTER_WIDTH)))
     cells, (low, high) = divided(ax, down, across).ravel(), extents(panels)[1]
     for place, (cell, panel, subtitle) in enumerate(zip(cells, panels, subtitles, strict=False)):
         draw_panel(cell, panel, legend=False)
-        lines = [plain(panel.title), wrapped(subtitle, int(72 * (width - 1) / across / (0.85 * LETTER_WIDTH)))]
+        title = panel.title.replace(" (", "\n(") if len(panel.title) > letters + 4 else panel.title
+        lines = [title, wrapped(subtitle, letters)]
         cell.set_title("\n".join(filter(None, lines)), size=FONT_SIZE, pad=3)
         cell.set_ylim(low - 0.04 * (high - low), high + 0.04 * (high - low))
         if place % across:

@@ -1,6 +1,5 @@
 """The figure of a heat map. Its bars, trees and keys are insets, so that all of it fits one pair of axes."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -47,7 +46,7 @@ def draw_heat_map(ax: Axes, shown: HeatMap) -> None:
     left, top = _draw_side(ax, shown.rows, "left"), _draw_side(ax, shown.columns, "top")
 
     right = 0.12 + (_inches(named) if rows <= 2 * _MAX_NAMED_ROWS else 0)
-    corner = ax.figure.dpi_scale_trans + ScaledTranslation(1, 1, ax.transAxes)
+    corner = _inches_from(ax, 1, 1)
     key = ax.inset_axes((right, -_KEY, _BAR, _KEY), transform=corner)
     ax.figure.colorbar(image, cax=key, ticks=[-shown.limit, 0, shown.limit], format="{x:g}")
     key.set_ylabel(shown.unit.replace(" minus ", " minus\n"))
@@ -70,7 +69,12 @@ def draw_heat_map(ax: Axes, shown: HeatMap) -> None:
     keys = max(0.8, *(0.25 + _inches([title, *legend]) for title, legend in [("", {}), *legends]))
     width = min(PAGE_WIDTH, left + max(1, 0.25 * columns) + right + keys + 0.2)
     height = max(depth, _LINE * rows if rows <= _MAX_NAMED_ROWS else 5) + top + room_for(shown.columns.names) + 0.2
-    suggest_size(ax, math.ceil(10 * width) / 10, math.ceil(10 * height) / 10)
+    suggest_size(ax, width, height)
+
+
+def _inches_from(ax: Any, x: float, y: float) -> Any:
+    """Coordinates in inches from a corner of the axes, which hold at any size of the figure."""
+    return ax.figure.dpi_scale_trans + ScaledTranslation(x, y, ax.transAxes)
 
 
 def _inches(names: Sequence[str]) -> float:
@@ -81,7 +85,7 @@ def _inches(names: Sequence[str]) -> float:
 def _draw_side(ax: Axes, side: Side, edge: str) -> float:
     """The bars, last first, and then the tree, outwards from the left or the top edge. Returns the room they take."""
     is_top, offset = edge == "top", _GAP
-    inches = ax.figure.dpi_scale_trans + ScaledTranslation(0, is_top, ax.transAxes)
+    inches = _inches_from(ax, 0, is_top)
 
     def strip(thickness: float) -> Axes:
         """Axes whose one side counts along the edge, and whose other goes from 0 to 1 outwards."""
@@ -116,7 +120,7 @@ def _draw_side(ax: Axes, side: Side, edge: str) -> float:
 
 def _number_clusters(ax: Axes, inset: Axes, bar: Bar, is_top: bool) -> float:
     """Number the clusters beside their bar, and part them by white lines. Returns the room that the numbers take."""
-    axis = inset.xaxis if is_top else inset.yaxis
+    axis: Any = inset.xaxis if is_top else inset.yaxis
     axis.set_ticks_position("top" if is_top else "left")
     name_ticks(axis, {(run.start + run.stop) / 2: run.level for run in bar.runs})
     frame(inset)
