@@ -45,7 +45,7 @@ def test_both_strands_get_the_same_probability(order):
     background = fitted([f"AAC{text}GG" for text in random_dna(2, 300, 12, gc=0.3)], order, both_strands=True)
     words = ["".join(letters) for letters in itertools.product("ACGT", repeat=5)]
     forward, backward = (
-        background.word_log_probabilities(DNA.encode("".join(strand).encode()).reshape(-1, 5))
+        background.log_probabilities(DNA.encode("".join(strand).encode()).reshape(-1, 5))
         for strand in (words, map(reverse_complement, words))
     )
     assert forward == pytest.approx(backward, abs=1e-5)

@@ -26,7 +26,7 @@ def enumerated_probability(background, kmer, mismatches, both_strands, length):
     windows = np.lib.stride_tricks.sliding_window_view(texts, len(kmer), axis=1)
     patterns = [DNA.encode(strand.encode()) for strand in [kmer, reverse_complement(kmer)][: 1 + both_strands]]
     distances = np.min([((windows != pattern) & (pattern < 4)).sum(axis=2) for pattern in patterns], axis=(0, 2))
-    return np.exp(background.word_log_probabilities(texts))[distances <= mismatches].sum()
+    return np.exp(background.log_probabilities(texts))[distances <= mismatches].sum()
 
 
 def test_published_probabilities_of_atc():

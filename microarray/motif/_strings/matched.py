@@ -18,7 +18,7 @@ from microarray.motif._strings.ranking import TINY, divergence
 from microarray.motif._strings.vocabulary import Vocabulary
 from microarray.motif.common.control import composition, stratify
 from microarray.motif.common.copies import content_order
-from microarray.motif.common.encoded import EncodedSequences
+from microarray.motif.common.encoded import EncodedSequences, joined
 from microarray.motif.common.kmers import Counts
 
 # Real letters are not independent, so a difference in the log odds of GC, beyond what random sets show, also raises
@@ -49,12 +49,8 @@ class Pool:
         count: Callable[[EncodedSequences, Indices], Counts],
     ) -> "Pool":
         """`count` gives the sequences with a match in each of some groups."""
-        codes = np.concatenate([part.codes for part in sets])
-        offsets = np.cumsum(np.concatenate([[0], *(np.diff(part.offsets) for part in sets)]))
-        layout = {"offsets": offsets, "origins": offsets[:-1], "flipped": np.zeros(len(offsets) - 1, bool)}
-        sequences = dataclasses.replace(sets[0].with_codes(codes), **layout)  # type: ignore[arg-type]
-        groups = np.repeat(np.arange(len(sets)), list(map(len, sets)))
-        letters = composition(codes, offsets, sequences.alphabet)
+        sequences, groups = joined(sets), np.repeat(np.arange(len(sets)), list(map(len, sets)))
+        letters = composition(sequences.codes, sequences.offsets, sequences.alphabet)
         strata = stratify(letters, groups)
         strata[letters[0] == 0] = strata.max() + 1  # a sequence that is all masked stands in for no other
         rows = np.column_stack([groups, len(sets) + strata])

@@ -12,12 +12,14 @@ from microarray.motif._strings.vocabulary import matching_codes
 from microarray.motif.common.background import Background
 from microarray.motif.common.encoded import EncodedSequences
 from microarray.motif.common.kmers import with_one_mismatch
-from microarray.motif.common.sites import held_out_log_odds, letter_counts, site_letters
+from microarray.motif.common.pwm.alignment import without_overlaps
+from microarray.motif.common.pwm.evidence import SITE_PENALTY, best_frame
+from microarray.motif.common.pwm.priors import kinds_of_motif
+from microarray.motif.common.sites import leave_one_out_log_odds, letter_counts, site_letters
 from microarray.motif.scanning import windows_above
 
 FLANK = 12  # columns to look at on each side: the other half of a bacterial site lies within a turn of the helix
-MIN_INFORMATION = 0.25 * math.log(2)  # a quarter of a bit; among thousands of sites, any slight bias is significant
-MIN_EDGE_EVIDENCE = math.log(50)  # a Bayes factor that five agreeing sites pass, and about one chance column in 500
+LOST_SITE_PENALTY = 0.17  # nats (a quarter of a bit), for each site whose sequence ends before a column
 # For each round and step of EM, the background's weight in the PWM, against the sites'. A PWM of exact matches would
 # never let in another k-mer, so it starts smooth and ends sharp. Checked with benchmarks/accuracy_finders.py.
 SMOOTHINGS, PSEUDOCOUNT = ((0.3, 0.1, 0.03), (0.03, 0.01, 0.0), (0.0, 0.0)), 0.25
@@ -62,7 +64,7 @@ def merge_into_pwm(sequences: EncodedSequences, kmer: Kmer, widths: Sequence[int
     core, windows = flank + np.flatnonzero(pattern < size), sequences.kmers.windows(shape).sum() * sequences.strands
     similar = with_one_mismatch(np.array([kmer.code]), size, shape.k)[0]
     candidates, sites = Sites(*sequences.kmers.find(shape, similar), shape.span), matches_of(sequences, kmer)
-    sites = sites.take(_best_of_overlapping(sites, np.zeros(len(sites.starts))))
+    sites = sites.take(without_overlaps(sites.starts, np.zeros(len(sites.starts)), shape.span))
 
     for finished, smoothings in enumerate([*SMOOTHINGS, ()]):
         letters, is_inside = _letters_around(sequences, sites, flank)
@@ -89,7 +91,7 @@ def merge_into_pwm(sequences: EncodedSequences, kmer: Kmer, widths: Sequence[int
             (odds > 0) | (mismatches == 0) | (is_match & (odds >= np.median(odds[is_match] if is_match.any() else 0)))
         )
         sites = candidates.take(is_site)
-        sites = sites.take(_best_of_overlapping(sites, odds[is_site]))
+        sites = sites.take(without_overlaps(sites.starts, odds[is_site], shape.span))
     return final
 
 
@@ -118,31 +120,18 @@ def _choose_columns(
     letters: Codes, is_inside: Flags, background: Background, core: Indices, widths: Sequence[int]
 ) -> tuple[slice, Flags]:
     """The run of columns around the core, of an allowed width, that has most evidence; and which are informative."""
-    counts, frequencies, log_gamma = (
-        letter_counts(letters, background.size),
-        background.frequencies,
-        np.vectorize(math.lgamma),
-    )
-    totals = counts.sum(axis=1)
-    # The log Bayes factor of a column with frequencies of its own, under a Dirichlet prior worth one site
-    evidence = (log_gamma(counts + frequencies) - log_gamma(frequencies) - counts * np.log(frequencies)).sum(axis=1)
-    evidence -= log_gamma(totals + 1)
-    ratios = (counts * np.log(np.maximum(counts, 1) / np.maximum(totals[:, None], 1) / frequencies)).sum(axis=1)
-    evidence[ratios < MIN_INFORMATION * len(letters)] = -np.inf
-    # A column is informative or not at even odds, and loses the sites whose sequences end before it.
-    gains = np.logaddexp(0, evidence) - math.log(2) - MIN_INFORMATION * (~is_inside).sum(axis=0)
-    is_written_n = np.sort(counts)[:, background.size // 2 :].sum(axis=1) <= 0.75 * totals  # as in the consensus
-    can_end, is_informative = (evidence > MIN_EDGE_EVIDENCE) & ~is_written_n, evidence > 0
-    can_end[core] = is_informative[core] = True
-
-    firsts, lasts = np.indices((core[0] + 1, len(gains))).reshape(2, -1)
-    is_allowed = (lasts >= core[-1]) & np.isin(lasts + 1 - firsts, widths)
-    if (ends_well := is_allowed & can_end[firsts] & can_end[lasts]).any():
-        is_allowed = ends_well
-    sums = np.append(0, np.cumsum(gains))
-    best = np.where(is_allowed, sums[lasts + 1] - sums[firsts], -np.inf).argmax()
-    columns = slice(int(firsts[best]), int(lasts[best]) + 1)
-    return columns, is_informative[columns]
+    counts, kind = letter_counts(letters, background.size), kinds_of_motif(background.frequencies).pwm
+    by_pwm = kind.columns.posterior(counts)[0]
+    gains = by_pwm - counts @ np.log(background.frequencies) - SITE_PENALTY * len(letters)
+    gains -= LOST_SITE_PENALTY * (~is_inside).sum(axis=0)
+    is_written_n = np.sort(counts)[:, background.size // 2 :].sum(axis=1) <= 0.75 * counts.sum(
+        axis=1
+    )  # by Cavener's rule
+    is_informative = gains > 0
+    gains[is_written_n & is_informative] = 0  # such a column helps to score sites, but never widens a motif
+    gains[core], is_informative[core] = np.abs(gains).sum() + len(gains), True  # the k-mer's own columns always stay
+    first, pwm = best_frame(kind, counts, by_pwm - gains, tuple(width for width in widths if width <= len(counts)))
+    return slice(first, first + len(pwm)), is_informative[first : first + len(pwm)]
 
 
 def _site_odds(
@@ -156,21 +145,10 @@ def _site_odds(
     """ln(odds that each row is a site), after some steps of EM that start from the rows that are sites so far."""
     frequencies = background.frequencies
     # The PWM takes no credit for what the Markov chain explains, such as runs of A.
-    by_chain = background.word_log_probabilities(letters) - np.append(np.log(frequencies), 0)[letters].sum(axis=1)
+    by_chain = background.log_probabilities(letters) - np.append(np.log(frequencies), 0)[letters].sum(axis=1)
     letters, weights = letters[:, is_informative], is_site.astype(np.float64)
     for smoothing in smoothings:
-        log_ratios = held_out_log_odds(letters, weights, frequencies, PSEUDOCOUNT + smoothing * weights.sum())
+        log_ratios = leave_one_out_log_odds(letters, weights, frequencies, PSEUDOCOUNT + smoothing * weights.sum())
         odds: Floats = log_ratios - by_chain + math.log(max(weights.sum(), is_site.sum()) / windows)
         weights = np.exp(-np.logaddexp(0, -odds))
     return odds.round(6)  # so that equal sites tie
-
-
-def _best_of_overlapping(sites: Sites, scores: Floats) -> Flags:
-    """Which of the sites, which are in order, no better one overlaps."""
-    is_kept = np.ones(len(scores), bool)
-    for distance in range(1, len(scores)):
-        lefts = np.flatnonzero(sites.starts[distance:] - sites.starts[:-distance] < sites.width)
-        if not len(lefts):
-            break
-        is_kept[np.where(scores[lefts] < scores[lefts + distance], lefts, lefts + distance)] = False
-    return is_kept

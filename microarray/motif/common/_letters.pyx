@@ -1,40 +1,40 @@
-"""Passes over packed sequences, in which a code of `size` or more is not a letter."""
+"""Passes over encoded sequences, in which a code of `size` or more is not a letter."""
 
 from cython.parallel cimport prange
 from libc.math cimport log
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
-cdef uint64_t MIXER = 0x9E3779B97F4A7C15ULL
+cdef uint64_t MIXER = 0x9E3779B97F4A7C15ULL  # 2^64 over the golden ratio (Knuth)
 
 
 cdef void look_up_part(
     const uint8_t* codes, Py_ssize_t start, Py_ssize_t stop, int size, int longest, const double* tables,
     double blank, double* out
 ) noexcept nogil:
-    cdef Py_ssize_t i, word = 0, run = 0, first = 0, words = 1
+    cdef Py_ssize_t i, kmer = 0, run = 0, first = 0, kmers = 1
     cdef double entry
     for i in range(max(start - longest, 0), stop):
         if codes[i] >= size:
-            word, run, words, entry = 0, 0, 1, blank
+            kmer, run, kmers, entry = 0, 0, 1, blank
         else:
-            word = word * size + codes[i]
+            kmer = kmer * size + codes[i]
             run += 1
             if run > longest:
-                word -= codes[i - longest] * words
+                kmer -= codes[i - longest] * kmers
             else:
-                first = first + words if run > 1 else 0
-                words *= size
-            entry = tables[first + word]
+                first = first + kmers if run > 1 else 0
+                kmers *= size
+            entry = tables[first + kmer]
         if i >= start:
             out[i] = entry
 
 
-def look_up_words(const uint8_t[::1] codes, int size, int longest, const double[::1] tables, double blank,
+def look_up_kmers(const uint8_t[::1] codes, int size, int longest, const double[::1] tables, double blank,
                   double[::1] out, int threads):
-    """For each letter, the entry of the word of up to `longest` letters that ends there; `blank` for a non-letter.
+    """For each letter, the entry of the k-mer of up to `longest` letters that ends there; `blank` for a non-letter.
 
-    `tables` holds the entries for all words of one letter, then for those of two, and so on.
+    `tables` holds the entries for all k-mers of one letter, then for those of two, and so on.
     """
     cdef Py_ssize_t part, count = codes.shape[0]
     for part in prange(threads if count else 0, nogil=True, num_threads=threads):
@@ -53,8 +53,8 @@ def count_columns(const uint8_t[:, ::1] sites, const double[::1] amounts, double
                     counts[column, sites[site, column]] += amounts[site]
 
 
-def judge_by_others(const uint8_t[:, ::1] sites, const double[::1] amounts, const double[:, ::1] counts,
-                    const double[::1] frequencies, double strength, double total, double[::1] log_odds):
+def leave_one_out(const uint8_t[:, ::1] sites, const double[::1] amounts, const double[:, ::1] counts,
+                  const double[::1] frequencies, double strength, double total, double[::1] log_odds):
     """Each site's log odds against the frequencies, by the counts less its own amount, of `total` in all."""
     cdef Py_ssize_t site, column, letter
     cdef double odds, others
@@ -88,7 +88,7 @@ def mask_repeats(const uint8_t[::1] codes, int size, int period, int shortest, u
             i = end + needed
 
 
-def describe(const uint8_t[::1] codes, const Py_ssize_t[::1] offsets, int size, Py_ssize_t[::1] letters,
+def count_gc(const uint8_t[::1] codes, const Py_ssize_t[::1] offsets, int size, Py_ssize_t[::1] letters,
              Py_ssize_t[::1] strong):
     """Each sequence's number of letters, and of codes 1 and 2 (C and G)."""
     cdef Py_ssize_t sequence, i
@@ -128,30 +128,30 @@ def fingerprint(const uint8_t[::1] codes, const Py_ssize_t[::1] offsets, int siz
         out[sequence] = fingerprint_of(&codes[offsets[sequence]], offsets[sequence + 1] - offsets[sequence] - 1, size)
 
 
-def find_turned(const uint8_t[::1] codes, const Py_ssize_t[::1] offsets, uint8_t[::1] turned):
+def find_flipped(const uint8_t[::1] codes, const Py_ssize_t[::1] offsets, uint8_t[::1] flipped):
     """For each sequence of bases, whether its reverse complement sorts before it."""
     cdef Py_ssize_t sequence, first, last
     with nogil:
-        for sequence in range(turned.shape[0]):
+        for sequence in range(flipped.shape[0]):
             first, last = offsets[sequence], offsets[sequence + 1] - 2
             while first < last and codes[first] == complement(codes[last]):
                 first, last = first + 1, last - 1
-            turned[sequence] = first <= last and complement(codes[last]) < codes[first]
+            flipped[sequence] = first <= last and complement(codes[last]) < codes[first]
 
 
-cdef void copy_sequence(const uint8_t* text, Py_ssize_t length, bint turned, uint8_t* out) noexcept nogil:
+cdef void copy_sequence(const uint8_t* text, Py_ssize_t length, bint flipped, uint8_t* out) noexcept nogil:
     cdef Py_ssize_t i
     memcpy(out, text, length + 1)
-    for i in range(length if turned else 0):
+    for i in range(length if flipped else 0):
         out[i] = complement(text[length - 1 - i])
 
 
-def arrange(const uint8_t[::1] codes, const Py_ssize_t[::1] starts, const uint8_t[::1] turned,
+def arrange(const uint8_t[::1] codes, const Py_ssize_t[::1] starts, const uint8_t[::1] flipped,
             const Py_ssize_t[::1] bounds, uint8_t[::1] out, int threads):
     """Copy the sequence at each start, or its reverse complement, to its place between `bounds`."""
     cdef Py_ssize_t i
     for i in prange(starts.shape[0], nogil=True, num_threads=threads, schedule="static"):
-        copy_sequence(&codes[starts[i]], bounds[i + 1] - bounds[i] - 1, turned[i], &out[bounds[i]])
+        copy_sequence(&codes[starts[i]], bounds[i + 1] - bounds[i] - 1, flipped[i], &out[bounds[i]])
 
 
 def longest_run(const uint8_t[::1] codes, int size, Py_ssize_t enough):

@@ -11,11 +11,11 @@ from microarray.core.sequences import Alphabet
 from microarray.motif.common import _letters
 from microarray.motif.common.kmers import KmerCounter, Shape
 
-USUAL_ORDER = 2
-HIGHEST_PROTEIN_ORDER = 2
+DEFAULT_ORDER = 2  # at which runs of A no longer beat Rap1 in yeast's ribosomal promoters
+MAX_PROTEIN_ORDER = 2  # 8,000 parameters already
 LETTERS_PER_PARAMETER = 50  # with fewer, the chain learns the motif itself
-UNSEEN_WORD = 1e-6
-BALANCING_ROUNDS = 60
+UNSEEN_KMER = 1e-6  # its count; only so that no probability is 0
+BALANCING_ROUNDS = 60  # enough for the two strands to agree to many digits
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,15 +48,15 @@ class Background:
         """P(letter | the letters before it) for each position, and 1 for a non-letter."""
         return self._look_up(codes, self._tables, 1, threads)
 
-    def word_log_probabilities(self, words: Codes) -> Floats:
-        """ln P(word), for each row of letters."""
-        separated = np.pad(words, ((0, 0), (0, 1)), constant_values=self.size)
+    def log_probabilities(self, rows: Codes) -> Floats:
+        """The natural logarithm of the probability of each row of letters."""
+        separated = np.pad(rows, ((0, 0), (0, 1)), constant_values=self.size)
         logs: Floats = self._look_up(separated.ravel(), np.log(self._tables), 0, 1).reshape(separated.shape).sum(axis=1)
         return logs
 
     def _look_up(self, codes: Codes, tables: Floats, blank: float, threads: int) -> Floats:
         entries = np.empty(len(codes))
-        _letters.look_up_words(codes, self.size, self.order + 1, tables, blank, entries, threads)
+        _letters.look_up_kmers(codes, self.size, self.order + 1, tables, blank, entries, threads)
         return entries
 
     @cached_property
@@ -65,12 +65,12 @@ class Background:
 
 
 def fit_background(codes: Codes, alphabet: Alphabet, order: int | None = None, *, both_strands: bool) -> Background:
-    """The chain of packed sequences. Without `order`: 2 if there are enough bases, and 0 for protein."""
+    """The chain of encoded sequences. Without `order`: 2 if there are enough bases, and 0 for protein."""
     size = alphabet.size
     if order is None:
         order = supported_order(int(np.count_nonzero(codes < size))) if alphabet.is_nucleic else 0
-    elif not alphabet.is_nucleic and order > HIGHEST_PROTEIN_ORDER:
-        raise LimitError(f"a protein background can be of order {HIGHEST_PROTEIN_ORDER} at most, not {order}")
+    elif not alphabet.is_nucleic and order > MAX_PROTEIN_ORDER:
+        raise LimitError(f"a protein background can be of order {MAX_PROTEIN_ORDER} at most, not {order}")
     counter = KmerCounter(codes, np.array([0, len(codes)]), size, both_strands=False)
     if both_strands:
         counts = kmer_counts(counter, order + 1)
@@ -83,17 +83,17 @@ def fit_background(codes: Codes, alphabet: Alphabet, order: int | None = None, *
 
 def kmer_counts(counter: KmerCounter, k: int) -> Floats:
     """With an axis for each position. An unseen letter counts once, and an unseen longer k-mer next to nothing."""
-    floored: Floats = np.maximum(counter.totals(Shape(k)), 1.0 if k == 1 else UNSEEN_WORD)
+    floored: Floats = np.maximum(counter.totals(Shape(k)), 1.0 if k == 1 else UNSEEN_KMER)
     return floored.reshape((counter.size,) * k)
 
 
 def supported_order(bases: int) -> int:
-    """The highest order, up to the usual one, that so many bases can estimate."""
-    return sum(bases >= LETTERS_PER_PARAMETER * 4 ** (order + 1) for order in range(1, USUAL_ORDER + 1))
+    """The highest order, up to the default, that so many bases can estimate."""
+    return sum(bases >= LETTERS_PER_PARAMETER * 4 ** (order + 1) for order in range(1, DEFAULT_ORDER + 1))
 
 
 def stationary(joint: Floats) -> Floats:
-    """Word counts rescaled so that a context starts words as often as it ends them.
+    """K-mer counts rescaled so that a context starts k-mers as often as it ends them.
 
     The ends of sequences upset that balance slightly, and without it the two strands would differ.
     """

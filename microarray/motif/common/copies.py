@@ -53,5 +53,5 @@ def content_order(codes: Codes, offsets: Indices, size: int) -> tuple[Indices, F
     fingerprints, flip = np.empty(len(offsets) - 1, np.uint64), np.zeros(len(offsets) - 1, bool)
     _letters.fingerprint(codes, offsets, size, fingerprints)
     if size == 4:
-        _letters.find_turned(codes, offsets, flip)
+        _letters.find_flipped(codes, offsets, flip)
     return np.argsort(fingerprints, kind="stable"), flip

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -158,6 +159,14 @@ class EncodedSequences:
     def with_own_background(self, order: int | None = None) -> "EncodedSequences":
         """With a Markov chain fitted to these sequences alone."""
         return self.with_background(fit_background(self.codes, self.alphabet, order, both_strands=self.both_strands))
+
+
+def joined(parts: Sequence[EncodedSequences]) -> EncodedSequences:
+    """Several sets as one, with the settings of the first. Its positions no longer lead back to a source."""
+    arrays = ("codes", "every_copy", "unmasked", "origins", "flipped")
+    fields: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays}
+    offsets = np.cumsum(np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]))
+    return dataclasses.replace(parts[0], offsets=offsets, copies=Copies(), **fields)
 
 
 def threads_for(positions: int, threads: int) -> int:

@@ -10,7 +10,7 @@ from microarray.core.limits import require_memory
 from microarray.core.matching import split_by_genes
 from microarray.core.phrases import counted, listed
 from microarray.core.sequences import DNA, Alphabet, Sequences, SequencesLike, as_sequences
-from microarray.motif.common.background import USUAL_ORDER, Background
+from microarray.motif.common.background import DEFAULT_ORDER, Background
 from microarray.motif.common.encoded import EncodedSequences, threads_for
 from microarray.motif.common.masking import masked_codes
 
@@ -124,7 +124,7 @@ def _against_background(sequences: EncodedSequences, is_chosen: bool) -> Encoded
     chain = f"random sequence from a Markov chain of order {order}"
     if not is_chosen:
         reason = ""
-    elif order == USUAL_ORDER or not sequences.alphabet.is_nucleic:
+    elif order == DEFAULT_ORDER or not sequences.alphabet.is_nucleic:
         reason = " (the default)"
     else:
         reason = " (the highest order that so few letters can estimate)"

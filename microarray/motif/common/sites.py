@@ -14,8 +14,7 @@ from microarray.motif.common import _letters
 from microarray.motif.common.encoded import EncodedSequences
 
 SMALLEST_P_VALUE = 1e-300  # the score `log10_p_value` goes further
-PSEUDOCOUNT = 1.0  # in all, for a column
-HASH_BASE = 1_000_003
+PSEUDOCOUNT = 1.0  # in all, for a column, in the sites' scores
 _COMPLEMENTS = np.array([3, 2, 1, 0, 4], np.uint8)
 
 
@@ -32,8 +31,8 @@ def build_motif(
 ) -> Motif:
     """The motif of some sites, given by their leftmost positions in `sequences.codes` and their strands.
 
-    Their copies in shared stretches are listed too, but do not shape the matrix. `log_p_value` is the natural
-    logarithm of the corrected p-value. In a gapped motif, only `columns` add to a site's score.
+    Their copies in shared stretches are listed too, but do not shape the PWM. `log_p_value` is the natural
+    logarithm of the corrected p-value. In a motif with masked columns, only `columns` add to a site's score.
     """
     counts = letter_counts(site_letters(sequences.codes, starts, reverse, width), sequences.alphabet.size)
     frequencies = sequences.background.frequencies
@@ -92,20 +91,15 @@ def letter_counts(letters: Codes, size: int, amounts: Floats | None = None) -> F
     return counts
 
 
-def held_out_log_odds(letters: Codes, amounts: Floats, frequencies: Floats, strength: float) -> Floats:
-    """Each site's log odds against the letter frequencies, by the matrix of the others. It would vouch for itself.
+def leave_one_out_log_odds(letters: Codes, amounts: Floats, frequencies: Floats, strength: float) -> Floats:
+    """Each site's log odds against the letter frequencies, by the PWM of all the other sites.
 
     The sites count by their amounts, and each column has `strength` pseudocounts in all.
     """
     letters, log_odds = np.ascontiguousarray(letters), np.empty(len(letters))
     counts = letter_counts(letters, len(frequencies), amounts)
-    _letters.judge_by_others(letters, amounts, counts, frequencies, strength, amounts.sum(), log_odds)
+    _letters.leave_one_out(letters, amounts, counts, frequencies, strength, amounts.sum(), log_odds)
     return log_odds
-
-
-def copies_of_sites(_: EncodedSequences, starts: Indices, reverse: Flags, width: int) -> tuple[Indices, Flags, Indices]:
-    """None beyond those that `list_sites` adds."""
-    return starts[:0], reverse[:0], starts[:0]
 
 
 def list_sites(
