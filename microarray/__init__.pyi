@@ -9,6 +9,7 @@ from .analysis.promoters import promoters as promoters
 from .analysis.run import Analysis as Analysis
 from .analysis.run import run as run
 from .capi import get_include as get_include
+from .cluster._model_based.result import ModelBasedClustering as ModelBasedClustering
 from .cluster.adaptive import AdaptiveClustering as AdaptiveClustering
 from .cluster.adaptive import adaptive as adaptive
 from .cluster.flexico import flexico as flexico
@@ -16,7 +17,6 @@ from .cluster.hierarchical import hierarchical as hierarchical
 from .cluster.ica import Modules as Modules
 from .cluster.ica import ica as ica
 from .cluster.kmeans import kmeans as kmeans
-from .cluster.model_based import ModelBasedClustering as ModelBasedClustering
 from .cluster.model_based import model_based as model_based
 from .cluster.quality import QualityClustering as QualityClustering
 from .cluster.quality import quality as quality

@@ -17,7 +17,6 @@ from microarray.cli.options import given_options
 from microarray.cli.progress_bar import ProgressBar
 from microarray.cli.scheduler import dask_client
 from microarray.core.method import Setting, settings_of
-from microarray.core.parameters import Proposal
 from microarray.core.phrases import counted, listed
 from microarray.core.progress import Progress, silent
 from microarray.core.table import Table
@@ -97,8 +96,7 @@ class Job:
         value = self.options[option]
         if option != "threads":
             self.parameters[option] = value
-        kind = Proposal("") if setting.kind.metavar == Proposal.metavar else setting.kind
-        if value is not None and (file_format := kind.file_format(value)):
+        if value is not None and (file_format := setting.kind.file_format(value)):
             return reader_of(file_format)(self.source(value))
         return value
 

@@ -40,10 +40,9 @@ def assert_round_trip(result, tmp_path):
     assert contents(tmp_path / "python").keys() == contents(tmp_path / "command", ["Output.txt"]).keys()
     assert contents(tmp_path / "python", OF_THE_COMMAND) == contents(tmp_path / "command", OF_THE_COMMAND)
     records = [json.loads((tmp_path / name / "run.json").read_text()) for name in ("python", "command")]
-    assert (
-        len({json.dumps([record[key] for key in ("command", "steps", "scores")]) for record in records}) == 1
+    for key in ("command", "steps", "scores"):
+        assert records[0][key] == records[1][key]
     assert set(records[0]["notes"]) <= set(records[1]["notes"])
-    )
     loaded = ma.load(tmp_path / "command")
     assert type(loaded) is type(result)
     assert_frames_are_the_files(result, tmp_path / "command")
