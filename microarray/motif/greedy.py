@@ -19,9 +19,12 @@ from microarray.motif.common.pwm.alignment import (
     Sites,
     best_alignment,
     growth_factors,
+    log_likelihood_ratios,
     log_posterior,
+    one_site_at_most,
     site_model,
 )
+from microarray.motif.common.pwm.evidence import Fit
 from microarray.motif.common.pwm.polish import polished
 from microarray.motif.common.pwm.search import MotifSearch
 from microarray.motif.common.pwm.starts import starting_points
@@ -73,31 +76,43 @@ def align_greedily(target: Target, given_model: str | None, beam: int, polish: b
     """Search from the sites of each starting point and, in a small input, from every window; keep the best."""
     starts, beam = starting_points(target), math.ceil(beam * min(FULL_SEARCH_LETTERS / target.size, 1))
     model = site_model(target, given_model, starts)
-    seeds = [(start.sites[np.argsort(-start.posteriors, kind="stable")[:beam]], start) for start in starts]
+    seeds = [(first_alignments(target, start)[:beam], start) for start in starts]
     if target.size > FULL_SEARCH_LETTERS:
         target.notes.append(
             f"for an input of this size, --beam was cut to {beam}, and only the sites of the starting points began "
             "alignments"
         )
     elif starts:
-        seeds.append((2 * np.flatnonzero(target.windows(starts[0].width).all_weights), starts[0]))
-    alignments = [
-        beam_search(target, windows, start.width, beam, None if model == OOPS else start.expected)
-        for windows, start in seeds
-        if len(windows)
+        seeds.append((2 * np.flatnonzero(target.windows(starts[0].width).all_weights)[:, None], starts[0]))
+    grown = [
+        beam_search(target, alignments, start.width, beam, None if model == OOPS else start.expected)
+        for alignments, start in seeds
+        if len(alignments)
     ]
-    best = best_alignment(target, alignments)
+    best = best_alignment(target, grown)
     return polished(target, best, model) if polish and best else best
 
 
-def beam_search(target: Target, windows: Indices, width: int, beam: int, expected: float | None) -> Alignment:
-    """The best alignment that grows from any of these windows.
+def first_alignments(target: Target, start: Fit) -> Indices:
+    """Rows of a few of a starting point's sites, surest first. Among many windows, one site's best match is chance."""
+    likely = one_site_at_most(target, start.pwm, start.expected)
+    assert likely.posteriors is not None
+    sites, size = (
+        likely.sites[np.argsort(-likely.posteriors, kind="stable")],
+        min(len(likely.sites) // 4 + 1, MAX_CYCLES // 2),
+    )
+    return sites[: len(sites) // size * size].reshape(-1, size)
+
+
+def beam_search(target: Target, alignments: Indices, width: int, beam: int, expected: float | None) -> Alignment:
+    """The best alignment that grows from any of these, each a row of sites.
 
     Under ZOOPS, where so many sites are `expected`, that of any cycle may be the best.
     """
-    alignments, ratios = windows[:, None], np.log(target.windows(width).all_weights[windows // 2])
+    ratios = log_likelihood_ratios(letter_counts(target, alignments, width), np.zeros(width)).sum(axis=1)
+    ratios += np.log(target.windows(width).all_weights[alignments // 2]).sum(axis=1)
     leaders = []
-    for _ in range(min(target.windows(width).trials, MAX_CYCLES) - 1):
+    while alignments.shape[1] < min(target.windows(width).trials, MAX_CYCLES):
         check_interrupt()
         alignments, ratios = keep_best(*extend(target, width, alignments, ratios), beam)
         leaders.append(alignments[0])
@@ -107,12 +122,17 @@ def beam_search(target: Target, windows: Indices, width: int, beam: int, expecte
     return Alignment(sites, width)
 
 
-def extend(target: Target, width: int, alignments: Indices, ratios: Floats) -> tuple[Indices, Floats]:
-    """Each alignment with its best further window. An alignment is a row of sites, beside its log likelihood ratio."""
+def letter_counts(target: Target, alignments: Indices, width: int) -> Indices:
+    """By alignment, column and letter."""
     letters = site_letters(target.sequences.codes, alignments.ravel() // 2, alignments.ravel() % 2 == 1, width)
-    cells = (np.arange(len(alignments) * width).reshape(-1, 1, width), letters.reshape(len(alignments), -1, width))
-    size = len(target.frequencies)
-    counts = np.bincount((cells[0] * size + cells[1]).ravel(), minlength=cells[0].size * size).reshape(-1, width, size)
+    size, columns = len(target.frequencies), np.arange(len(alignments) * width).reshape(-1, 1, width)
+    cells = columns * size + letters.reshape(len(alignments), -1, width)
+    return np.bincount(cells.ravel(), minlength=columns.size * size).reshape(-1, width, size)
+
+
+def extend(target: Target, width: int, alignments: Indices, ratios: Floats) -> tuple[Indices, Floats]:
+    """Each alignment with its best further window, and its log likelihood ratio: information content times sites."""
+    counts = letter_counts(target, alignments, width)
     used = target.sequences.sequence_of(alignments // 2)
     children, odds = _greedy.best_children(target.windows(width), growth(counts, alignments.shape[1]), used)
     return np.column_stack([alignments, children]), ratios + np.log(odds)

@@ -1,9 +1,11 @@
+import sys
+
 import numpy as np
 import pytest
 from scipy.special import xlogy
 
 import microarray as ma
-from tests.motif.finding import WORD, crp_sites, planted, start_from, target_of, window_table
+from tests.motif.finding import WORD, crp_sites, planted, target_of, window_table, without_null_sets
 
 
 def listing(target, width, beam):
@@ -25,7 +27,8 @@ def listing(target, width, beam):
 
 
 def test_the_result_is_that_of_the_listing(monkeypatch):
-    start_from(monkeypatch, "greedy", np.full((7, 4), 0.25), np.array([], int))
+    without_null_sets(monkeypatch)
+    monkeypatch.setattr(sys.modules[ma.greedy.__module__], "first_alignments", lambda *_: [])
     settings, ratios = {"sites": "one", "strand": "given", "background_order": 1, "polish": False}, []
     for seed in range(3):
         texts = planted([""] * 6, 18, seed)[0]

@@ -35,7 +35,7 @@ def seed_likelihoods(
 
     `scores[letter, i]` is the score of that letter against letter i of the stretch, which `owners[i]` holds. With two
     strands, the stretch's reverse complement follows it. A sequence counts by its best window, whose log odds
-    `gains[score + MAX_SCORE]` turns into two log likelihood ratios; the higher of the two sums is returned.
+    `gains[score + MAX_SCORE]` turns into two log likelihood ratios; so each window gets a row of two sums.
     """
     cdef int width = windows.width, letters = windows.letters
     cdef Py_ssize_t length = scores.shape[1], lanes = 2 * FLOAT_LANES, count = (length // lanes + 1) * lanes
@@ -76,4 +76,4 @@ def seed_likelihoods(
                     score = min(max(score - room, -highest), highest) + highest
                     out[seed, 0] += gains[score, 0]
                     out[seed, 1] += gains[score, 1]
-    return likelihoods.max(axis=1)
+    return likelihoods

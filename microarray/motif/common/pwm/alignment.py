@@ -58,7 +58,7 @@ class Alignment:
         return build_motif(sequences, *details, posteriors=self.posteriors, scores=scores, columns=self.columns)
 
 
-def log_likelihood_ratios(counts: Floats, backgrounds: Floats) -> Floats:
+def log_likelihood_ratios(counts: Floats | Indices, backgrounds: Floats) -> Floats:
     """For each column of a tally: its own letter frequencies against the background, in nats."""
     frequencies = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1)
     ratios: Floats = (counts * np.log(np.where(counts > 0, frequencies, 1))).sum(axis=-1) - backgrounds

@@ -1,7 +1,6 @@
 """The one step that improves on a finder's published algorithm, which `polish=False` leaves out."""
 
 import dataclasses
-from operator import itemgetter
 
 import numpy as np
 
@@ -53,16 +52,16 @@ def most_informative(target: Target, alignment: Alignment, reach: int) -> Alignm
                 break
         return log_likelihood_ratios(*target.tally(state[state >= 0], width)).sum(), state[state >= 0]
 
-    visited = [settled(alignment.sites)]
-    # Shift to the best other frame again and again, even downhill, until an alignment comes round a second time.
-    while len(visited) < MAX_PASSES and len({ratio for ratio, _ in visited}) == len(visited):
-        ratio, sites = visited[-1]
-        ratios = np.convolve(log_likelihood_ratios(*target.tally(sites, width, reach)), np.ones(width), "valid")
+    # Frame after frame, best first, is shifted and settled again: a worse one may lie on the way to a better.
+    ratio, sites = settled(alignment.sites)
+    found, shifted = {ratio: sites}, set[float]()
+    while len(shifted) < MAX_PASSES and (left := found.keys() - shifted):
+        shifted.add(ratio := max(left))
+        ratios = log_likelihood_ratios(*target.tally(found[ratio], width, reach))
         # Choosing the sites again wins back about a nat for each column, so the other shifts are hopeless.
-        if not (shifts := [shift for shift in np.flatnonzero(ratios > ratio - width) - reach if shift]):
-            break
-        visited.append(max((settled(target.shifted(sites, width, shift)) for shift in shifts), key=itemgetter(0)))
-    return Alignment(max(visited, key=itemgetter(0))[1], width)
+        shifts = np.flatnonzero(np.convolve(ratios, np.ones(width), "valid") > max(found) - width) - reach
+        found.update(settled(target.shifted(found[ratio], width, shift)) for shift in shifts if shift)
+    return Alignment(found[max(found)], width)
 
 
 def without_second_motif(target: Target, alignment: Alignment) -> Alignment:

@@ -19,7 +19,7 @@ from microarray.motif.common.background import Background
 from microarray.motif.common.calibration import CalibratedTest, markov_null_set
 from microarray.motif.common.encoded import EncodedSequences
 from microarray.motif.common.erasing import find_and_erase
-from microarray.motif.common.inputs import encode_with_control, piece_length, piece_note
+from microarray.motif.common.inputs import MIN_PIECES, PIECE_LENGTH, encode_with_control, piece_length, piece_note
 from microarray.motif.common.pwm.alignment import Alignment
 from microarray.motif.common.pwm.control import Contrast, MatchedPool
 from microarray.motif.common.pwm.target import Target
@@ -28,9 +28,6 @@ from microarray.motif.windows import MAX_WIDTH
 from microarray.native.threads import thread_count
 
 BASE_WIDTHS, RESIDUE_WIDTHS = range(6, 25), range(6, 31)
-# The evidence counts one site in a sequence. Where there may be more, it is measured on pieces: at least ten, for the
-# sake of a few short sequences, and none longer than a short promoter.
-MIN_ANR_PIECES, MAX_ANR_PIECE = 10, 250
 
 Align = Callable[[Target], Alignment | None]
 
@@ -94,8 +91,8 @@ class MotifSearch:
         )
         self.notes: list[str] = []
         self.is_order_given = background_order is not None
-        if any_number and others is None:
-            piece: int | None = max(min(len(searched.codes) // MIN_ANR_PIECES, MAX_ANR_PIECE), 2 * self.widths[-1])
+        if any_number and others is None:  # the evidence counts one site in a sequence, so it needs several pieces
+            piece: int | None = max(min(len(searched.codes) // MIN_PIECES, PIECE_LENGTH), 2 * self.widths[-1])
         elif piece := piece_length(searched.source, self.widths):
             self.notes.append(piece_note(piece))
 

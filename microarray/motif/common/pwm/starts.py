@@ -3,12 +3,13 @@
 import dataclasses
 import math
 from collections.abc import Iterable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from microarray.core.arrays import Floats
+from microarray.core.arrays import Floats, Indices
 from microarray.motif.common.kmers import Shape, reverse_complements
 from microarray.motif.common.pwm import _seeds
 from microarray.motif.common.pwm.evidence import MIN_SITES, Fit, best_fits, choose_width, fit_pwm
@@ -26,9 +27,10 @@ WIDTH_STEPS = 3
 MAX_STARTS, MAX_LEAD = 3, 3  # a start is offered if its score is within so many nats of the best
 
 SEEDS_AT_ONCE = 1024  # whose scores fit in the processor's first cache
-# For a sequence's log odds: its log likelihood ratio if a quarter of the sequences have a site, and if most do
+FRACTIONS = (0.1, 0.6)  # of the sequences with a site: a seed is tried as a rare motif and as a common one
+# For a sequence's log odds, its log likelihood ratio under each fraction
 _LOG_ODDS = np.arange(-_seeds.MAX_SCORE, _seeds.MAX_SCORE + 1) / _seeds.STEPS_PER_NAT
-_GAINS = np.log1p(np.expm1(_LOG_ODDS)[:, None] * [0.25, 0.9]).astype(np.float32)
+_GAINS = np.log1p(np.expm1(_LOG_ODDS)[:, None] * FRACTIONS).astype(np.float32)
 
 
 class Kmer(NamedTuple):
@@ -54,19 +56,20 @@ def starting_points(target: Target, *, palindrome: bool = False) -> list[Fit]:
         check_interrupt()
         return [choose_width(sample, kind, fit, WIDTH_STEPS) for fit in fits]
 
-    from_windows = [fit_pwm(sample, general, pwm, len(sample) / 2) for pwm in window_pwms(sample)]
+    from_windows = [fit_pwm(sample, general, *seed) for seed in window_seeds(sample)]
     fits = resized(general, from_kmers(general) + distinct(sample, from_windows))
     if word and mirrored:
         palindromes = resized(mirrored, distinct(sample, fits))
         fits = palindromes if palindrome else fits + palindromes + resized(word, from_kmers(word))
     if sample is not target:
         finalists = distinct(sample, (fit for _, fit in best_fits(sample, fits, math.inf)), by_evidence=False)
-        fits = map_tasks(partial(_on_the_whole, target), finalists[:MAX_STARTS], target.sequences.threads)
+        refit = map_tasks(
+            lambda fit: fit_pwm(target, fit.kind, fit.pwm, fit.expected, 2),
+            finalists[:MAX_STARTS],
+            target.sequences.threads,
+        )
+        fits = [choose_width(target, fit.kind, fit, 1) for _, fit in best_fits(target, refit, MAX_LEAD)]
     return distinct(target, (fit for _, fit in best_fits(target, fits, MAX_LEAD)), by_evidence=False)[:MAX_STARTS]
-
-
-def _on_the_whole(target: Target, fit: Fit) -> Fit:
-    return choose_width(target, fit.kind, fit_pwm(target, fit.kind, fit.pwm, fit.expected, iterations=2), 1)
 
 
 def distinct(target: Target, fits: Iterable[Fit], *, by_evidence: bool = True) -> list[Fit]:
@@ -129,7 +132,7 @@ def subsample(target: Target, kmers: list[Kmer]) -> Target:
     )
     if count >= len(target):
         return target
-    chosen = [np.flatnonzero(target.windows(target.widths[0]).room)[: count // 2]]
+    chosen = [np.flatnonzero(sequences.kmers.windows(Shape(target.widths[-1])))[: count // 2]]
     for kmer in kmers[-KMERS_PER_FAMILY:]:
         starts = sequences.kmers.find(kmer.shape, np.array([kmer.code]))[0]
         chosen.append(np.unique(sequences.sequence_of(starts))[: count // 2 // KMERS_PER_FAMILY])
@@ -157,35 +160,37 @@ def trial_widths(widths: tuple[int, ...]) -> list[int]:
     return sorted({min(widths, key=lambda width: abs(width - ideal)) for ideal in ideals})
 
 
-def window_pwms(target: Target) -> list[Floats]:
-    """The PWMs of the single windows that the other sequences match best, at a few widths."""
+def window_seeds(target: Target) -> list[tuple[Floats, float]]:
+    """The single windows that the other sequences match best, at a few widths: their PWMs, and the sites to expect."""
     sequences, size = target.sequences, target.sequences.alphabet.size
     rows = target.kinds.pwm.columns.posterior(np.eye(size))[1]  # what one site says of a column
     scores = np.rint(_seeds.STEPS_PER_NAT * np.log(np.vstack([rows, target.frequencies]).T)).astype(np.int16)
-    pwms = []
+    seeds = []
     for width in trial_widths(target.widths):
-        windows = target.windows(width)
-        weights = np.rint(_seeds.STEPS_PER_NAT * np.log(windows.all_weights + 1e-300)).astype(np.int16)
-        usable = np.flatnonzero(windows.all_weights)[: math.ceil(COMPARED_WINDOWS / target.size)]
-        likelihoods = np.full(target.size, -np.inf)
-        for starts in np.split(usable, np.flatnonzero(np.diff(usable // SEEDS_AT_ONCE)) + 1) if len(usable) else ():
-            check_interrupt()
-            positions = np.arange(starts[0], starts[-1] + width)
-            letters = sequences.codes[positions]
-            if sequences.both_strands:
-                letters = np.append(letters, np.array([3, 2, 1, 0, 4])[letters[::-1]])
-            ratios = _seeds.seed_likelihoods(
-                windows, weights, scores[:, letters], sequences.sequence_of(positions), _GAINS
-            )
-            likelihoods[starts] = ratios[starts - starts[0]]
+        usable = np.flatnonzero(target.windows(width).all_weights)[: math.ceil(COMPARED_WINDOWS / target.size)]
+        likelihoods = _seed_likelihoods(target, width, usable, scores)
         # Neighbouring windows lead to one motif, so only the best of each few is kept.
-        peaks = usable[
-            likelihoods[usable]
-            >= np.max(
-                [likelihoods.take(usable + shift, mode="clip") for shift in range(-(width // 4), width // 4 + 1)],
-                axis=0,
+        highest, reach = likelihoods.max(axis=1), width // 4
+        peaks = np.flatnonzero(
+            highest == sliding_window_view(np.pad(highest, reach, "edge"), 2 * reach + 1).max(axis=1)
+        )
+        for peak in peaks[np.argsort(-highest[peaks], kind="stable")[: len(usable) // WINDOWS_PER_SEED + FINALISTS]]:
+            seeds.append(
+                (rows[sequences.codes[usable[peak] :][:width]], FRACTIONS[likelihoods[peak].argmax()] * len(target))
             )
-        ]
-        best = peaks[np.argsort(-likelihoods[peaks], kind="stable")[: len(usable) // WINDOWS_PER_SEED + FINALISTS]]
-        pwms += list(rows[sequences.codes[best[:, None] + np.arange(width)]])
-    return pwms
+    return seeds
+
+
+def _seed_likelihoods(target: Target, width: int, starts: Indices, scores: NDArray[np.int16]) -> NDArray[np.float32]:
+    """A row for each of the windows with these starts."""
+    sequences, windows, rows = target.sequences, target.windows(width), []
+    weights = np.rint(_seeds.STEPS_PER_NAT * np.log(windows.all_weights + 1e-300)).astype(np.int16)
+    for part in np.split(starts, np.flatnonzero(np.diff(starts // SEEDS_AT_ONCE)) + 1):
+        check_interrupt()
+        positions = np.arange(part[0], part[-1] + width)
+        letters = sequences.codes[positions]
+        if sequences.both_strands:
+            letters = np.append(letters, np.array([3, 2, 1, 0, 4])[letters[::-1]])
+        owners = sequences.sequence_of(positions)
+        rows.append(_seeds.seed_likelihoods(windows, weights, scores[:, letters], owners, _GAINS)[part - part[0]])
+    return np.concatenate(rows)
