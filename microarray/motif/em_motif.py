@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from functools import partial
 from typing import Annotated
 
@@ -98,11 +99,17 @@ def em_motif(
 
 
 def em_motif_in_groups(
-    sequences: EncodedSequences, groups: Sequence[Indices], widths: Sequence[int], threads: int
+    sequences: EncodedSequences,
+    groups: Sequence[Indices],
+    widths: Sequence[int],
+    threads: int,
+    *,
+    progress: Progress = silent,
+    executor: Executor | None = None,
 ) -> list[Motif | None]:
     """The best ZOOPS motif of each of many small groups of the sequences, against the others. See `search_groups`."""
     align = partial(align_by_em, model=ZOOPS, palindrome=False, proposed=(), polish=True)
-    return search_groups(align, sequences, groups, widths, threads)
+    return search_groups(align, sequences, groups, widths, threads, progress, executor)
 
 
 def align_by_em(

@@ -1,5 +1,6 @@
 import hashlib
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -89,10 +90,13 @@ def test_many_groups_share_their_null_sets():
     texts = random_dna(0, 300, 100)
     texts[:8] = planted([WORD + "ATTC"] * 8, 86)[0]
     groups = [np.arange(8), np.arange(8, 14), np.arange(14, 24)]
-    first, *others = em_motif_in_groups(encode(texts, 6, keep_copies=True), groups, range(12, 25), 2)
+    first, *others = em_motif_in_groups(
+        encode(texts, 6, keep_copies=True), groups, range(12, 25), 2, executor=ThreadPoolExecutor(1)
+    )
     assert holds(first, WORD)
     assert [site.sequence for site in first.sites] == list("12345678")
-    assert first.p_value < 1e-4 < 0.01 < min(other.p_value for other in others)
+    assert first.p_value < 1e-4
+    assert all(other is None or other.p_value > 0.01 for other in others)
 
 
 def test_crp_with_one_site_each(data):

@@ -81,8 +81,8 @@ def test_crp_sites_for_nine_seeds_in_ten(data):
 
 
 def test_crp_likelihood_ratio_for_nine_seeds_in_ten(data):
-    motifs = (crp_sites(data, ma.gibbs, background_order=0, seed=seed)[0] for seed in range(10))
-    assert sum(motif.scores["log_likelihood_ratio"] >= BEST_CRP_RATIO for motif in motifs) >= 9
+    motifs = (crp_sites(data, ma.gibbs, background_order=0, seed=seed)[0] for seed in range(20))
+    assert sum(motif.scores["log_likelihood_ratio"] >= BEST_CRP_RATIO for motif in motifs) >= 18
 
 
 def test_one_site_each_in_very_many_sequences():

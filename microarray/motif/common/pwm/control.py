@@ -8,7 +8,7 @@ drawn from the pool. Nothing in the pool depends on which sequences are the inpu
 import dataclasses
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from microarray.core.arrays import Floats, Indices
 from microarray.motif.common.background import fit_background
 from microarray.motif.common.control import composition, stratify
 from microarray.motif.common.encoded import EncodedSequences
+from microarray.motif.common.kmers import Shape
 from microarray.motif.common.pwm import _control
 from microarray.motif.common.pwm.target import Target
 
@@ -33,9 +34,19 @@ class Pool:
 
     def __init__(self, everything: EncodedSequences, chosen: Indices, order: int) -> None:
         self.chain = fit_background(everything.codes, everything.alphabet, order, both_strands=everything.both_strands)
-        sequences = everything.take(chosen)
-        self.target = Target(sequences, self.probabilities(sequences), ())
-        self.kmer_totals = cache(sequences.kmers.totals)
+        self.sequences = everything.take(chosen)
+        self._totals: dict[Shape, Indices] = {}
+
+    @cached_property
+    def target(self) -> Target:
+        """The sequences, ready for PWMs to score them."""
+        return Target(self.sequences, self.probabilities(self.sequences), ())
+
+    def kmer_rates(self, shape: Shape, codes: Indices) -> Floats:
+        """The matches of some k-mers for each letter, with half a match added so that none is impossible."""
+        if shape not in self._totals:
+            self._totals[shape] = self.sequences.kmers.totals(shape)
+        return (self._totals[shape][codes] + 0.5) / len(self.sequences.codes)
 
     def probabilities(self, sequences: EncodedSequences) -> Floats:
         """Of each letter under the pool's chain, adapted to its sequence: promoters differ in GC content and CpG."""

@@ -92,7 +92,7 @@ class MotifSearch:
         self.notes: list[str] = []
         self.is_order_given = background_order is not None
         if any_number and others is None:  # the evidence counts one site in a sequence, so it needs several pieces
-            piece: int | None = max(min(len(searched.codes) // MIN_PIECES, PIECE_LENGTH), 2 * self.widths[-1])
+            piece: int | None = max(min(len(searched.codes) // MIN_PIECES, PIECE_LENGTH + 1), 2 * self.widths[-1])
         elif piece := piece_length(searched.source, self.widths):
             self.notes.append(piece_note(piece))
 
@@ -104,7 +104,7 @@ class MotifSearch:
         if self.pool is not None:
             self.notes.append(
                 f"the background is a Markov chain of order {self.pool.chain.order}, fitted to input and control; "
-                f"{counted(len(self.pool.target) - len(self.sequences), 'control sequence')} of like length and GC "
+                f"{counted(len(self.pool.sequences) - len(self.sequences), 'control sequence')} of like length and GC "
                 "content judged the motifs"
             )
         self.test: CalibratedTest | None = None
@@ -130,7 +130,7 @@ class MotifSearch:
             target = self.target(markov_null_set(self.sequences, random))
         else:
             members = self.pool.draw(random)
-            drawn = self.pool.target.sequences.take(members).without_copies()
+            drawn = self.pool.sequences.take(members).without_copies()
             target = self.target(drawn.in_content_order(), members=members)
         return corrected_score(align(target) if target.widths else None, self.widths)
 

@@ -17,9 +17,9 @@ from microarray.motif.common.pwm.priors import Kind
 from microarray.motif.common.pwm.target import Target
 from microarray.native.threads import check_interrupt, map_tasks
 
-# The search budget. Doubling any of these leaves benchmarks.planted_motifs and accuracy_finders level.
+# The search budget. More changes the counts of benchmarks.planted_motifs and accuracy_finders by one or two.
 SAMPLE_LETTERS = 150_000
-COMPARED_WINDOWS = 3e7  # pairs of windows at each trial width, which is all of them in up to 5,500 letters
+COMPARED_WINDOWS = 6e7  # pairs of windows at each trial width, which is all of them in up to 7,700 letters
 WINDOWS_PER_SEED = 200
 KMERS_PER_FAMILY = 4
 FINALISTS = 5  # of each source of seeds
@@ -27,7 +27,7 @@ WIDTH_STEPS = 3
 MAX_STARTS, MAX_LEAD = 3, 3  # a start is offered if its score is within so many nats of the best
 
 SEEDS_AT_ONCE = 1024  # whose scores fit in the processor's first cache
-FRACTIONS = (0.1, 0.6)  # of the sequences with a site: a seed is tried as a rare motif and as a common one
+FRACTIONS = (0.25, 0.75)  # of the sequences with a site: a seed is tried as a rare motif and as a common one
 # For a sequence's log odds, its log likelihood ratio under each fraction
 _LOG_ODDS = np.arange(-_seeds.MAX_SCORE, _seeds.MAX_SCORE + 1) / _seeds.STEPS_PER_NAT
 _GAINS = np.log1p(np.expm1(_LOG_ODDS)[:, None] * FRACTIONS).astype(np.float32)
@@ -56,7 +56,9 @@ def starting_points(target: Target, *, palindrome: bool = False) -> list[Fit]:
         check_interrupt()
         return [choose_width(sample, kind, fit, WIDTH_STEPS) for fit in fits]
 
-    from_windows = [fit_pwm(sample, general, *seed) for seed in window_seeds(sample)]
+    from_windows = [
+        fit_pwm(sample, general, *seed) for seed in window_seeds(sample, trial_widths(sample.widths), COMPARED_WINDOWS)
+    ]
     fits = resized(general, from_kmers(general) + distinct(sample, from_windows))
     if word and mirrored:
         palindromes = resized(mirrored, distinct(sample, fits))
@@ -70,6 +72,15 @@ def starting_points(target: Target, *, palindrome: bool = False) -> list[Fit]:
         )
         fits = [choose_width(target, fit.kind, fit, 1) for _, fit in best_fits(target, refit, MAX_LEAD)]
     return distinct(target, (fit for _, fit in best_fits(target, fits, MAX_LEAD)), by_evidence=False)[:MAX_STARTS]
+
+
+def quick_evidence(target: Target) -> float:
+    """The best evidence that a fifth of the search budget finds, from single windows at one width."""
+    general, _, mirrored = target.kinds
+    seeds = window_seeds(target, [target.widths[len(target.widths) // 3]], COMPARED_WINDOWS / 3)
+    fits = distinct(target, [fit_pwm(target, general, *seed) for seed in seeds])[:MAX_STARTS]
+    resized = (choose_width(target, kind, fit, 1) for fit in fits for kind in (general, mirrored) if kind)
+    return max(fit.evidence for fit in resized)
 
 
 def distinct(target: Target, fits: Iterable[Fit], *, by_evidence: bool = True) -> list[Fit]:
@@ -111,7 +122,7 @@ def _best_kmers(target: Target, shape: Shape) -> list[Kmer]:
     others = reverse_complements(shape.k)[codes] if sequences.both_strands else codes
     codes, forms = codes[codes <= others], 1 + (codes < others)[codes <= others]
     if target.contrast is not None:
-        rates = (target.contrast.pool.kmer_totals(shape)[codes] + 0.5) / target.contrast.pool.target.size
+        rates = target.contrast.pool.kmer_rates(shape, codes)
     else:
         parts = np.ones(1)  # the probability of each k-mer, or of each half of a spaced pair
         for known in range(shape.k // 2 if shape.spacer else shape.k):
@@ -160,14 +171,14 @@ def trial_widths(widths: tuple[int, ...]) -> list[int]:
     return sorted({min(widths, key=lambda width: abs(width - ideal)) for ideal in ideals})
 
 
-def window_seeds(target: Target) -> list[tuple[Floats, float]]:
-    """The single windows that the other sequences match best, at a few widths: their PWMs, and the sites to expect."""
+def window_seeds(target: Target, widths: list[int], compared: float) -> list[tuple[Floats, float]]:
+    """The single windows that the other sequences match best: their PWMs, and the sites to expect."""
     sequences, size = target.sequences, target.sequences.alphabet.size
     rows = target.kinds.pwm.columns.posterior(np.eye(size))[1]  # what one site says of a column
     scores = np.rint(_seeds.STEPS_PER_NAT * np.log(np.vstack([rows, target.frequencies]).T)).astype(np.int16)
     seeds = []
-    for width in trial_widths(target.widths):
-        usable = np.flatnonzero(target.windows(width).all_weights)[: math.ceil(COMPARED_WINDOWS / target.size)]
+    for width in widths:
+        usable = np.flatnonzero(target.windows(width).all_weights)[: math.ceil(compared / target.size)]
         likelihoods = _seed_likelihoods(target, width, usable, scores)
         # Neighbouring windows lead to one motif, so only the best of each few is kept.
         highest, reach = likelihoods.max(axis=1), width // 4
