@@ -25,8 +25,8 @@ from microarray.motif.common.sites import build_motif, letter_counts, site_lette
 # Two motifs are one if their PWMs correlate so well, and so do their effects on expression. Either alone is not
 # enough: the PAC and GATA elements look alike and act differently, and PAC and RRPE act alike.
 SAME_MOTIF = 0.7
-# A pattern's PWM was fitted to the very response on which versions are compared, and a finder's was not. So the
-# finder's is kept, with the width that the user asked for, unless its log p-value is this many times weaker.
+# A pattern's response was chosen among hundreds, and a pattern is often half of a long site. So a finder's version
+# of the same motif is kept unless its log p-value is this many times weaker.
 FINDERS_ADVANTAGE = 1.5
 
 
@@ -121,12 +121,15 @@ def distinct(regulators: Sequence[Regulator], association: Association) -> list[
         )
         versions.setdefault(first, []).append(index)
 
+    strongest = np.abs(z_scores).argmax(axis=1)
+    log_p = association.log_p(counts, strongest, np.sign(z_scores[np.arange(len(ranked)), strongest]))
     chosen = []
     for first, indices in versions.items():
-        response = int(np.abs(z_scores[first]).argmax())
-        log_p = association.log_p(counts[indices], response, np.sign(z_scores[first, response]))
-        is_finders = np.array([ranked[index].candidate.motif is not None for index in indices])
-        best = ranked[indices[np.argmin(np.where(is_finders, FINDERS_ADVANTAGE * log_p, log_p))]]
+        # Of the patterns, only the first is the motif itself; the others are what it left unexplained.
+        patterns = [index for index in indices if ranked[index].candidate.motif is None]
+        strengths = {index: log_p[index] for index in patterns[:1]}
+        strengths |= {index: FINDERS_ADVANTAGE * log_p[index] for index in indices if index not in patterns}
+        best = ranked[min(strengths, key=strengths.__getitem__)]
         chosen.append(best._replace(candidate=best.candidate._replace(log_e_value=ranked[first].candidate.log_e_value)))
     return chosen
 

@@ -13,7 +13,7 @@ from microarray.analysis.gene_groups import Groups
 from microarray.analysis.regulators import effects
 from microarray.analysis.regulators.association import Association
 from microarray.analysis.regulators.candidates import Regulator, as_regulator, distinct, from_finder, significant
-from microarray.analysis.regulators.discovery import discover
+from microarray.analysis.regulators.discovery import MAX_MOTIFS, discover
 from microarray.analysis.regulators.known import KnownMotifs
 from microarray.analysis.regulators.regions import Promoters
 from microarray.analysis.regulators.responses import by_promoter, cluster_responses, memberships_of, table_responses
@@ -30,11 +30,14 @@ from microarray.core.table import Table
 from microarray.motif.common.given import require_alphabet
 from microarray.motif.common.inputs import encode
 from microarray.motif.common.sites import log10_p_value
+from microarray.motif.em_motif import em_motif_in_groups
 from microarray.motif.in_clusters import ClusterMotifs, Finder, checked_settings, motifs_in_clusters
 from microarray.native.threads import map_tasks, one_blas_thread
 
 # Of the significance level. The search of the whole table finds the most, so it gets as much as the other two.
 TABLE_SHARE, CLUSTER_SHARE, MODULE_SHARE = 0.5, 0.25, 0.25
+# EM adds to the k-mers only where sites are long and few: at most 50 promoters of 300 bases, or 18 of 800.
+MIN_MODULE_PROMOTERS, MAX_MODULE_LETTERS, LONG_WIDTHS = 3, 15_000, range(12, 25)
 MIN_PROMOTERS = 40  # for the whole table's tests, whose p-values hold for large samples
 
 
@@ -98,7 +101,8 @@ def find_regulators(
     with one_blas_thread():
         search = _Search(subject, used, whole_table, seed, threads, progress)
         if whole_table:
-            regulators = search.of_clusters(in_clusters, CLUSTER_SHARE) + search.of_table()
+            regulators = search.of_table() + search.of_clusters(in_clusters, CLUSTER_SHARE)
+            regulators += search.of_modules()
             found = search.describe(significant(distinct(regulators, search.association)))
         else:
             found = search.describe(search.of_clusters(in_clusters, 1), in_clusters.clusters)
@@ -156,6 +160,24 @@ class _Search:
         shared = [each._replace(log_e_value=each.log_e_value - math.log(TABLE_SHARE)) for each in found]
         return map_tasks(lambda each: as_regulator(each, self._promoters, self._with_copies), shared, self._threads)
 
+    def of_modules(self) -> list[Regulator]:
+        """The long motifs that EM finds in small modules."""
+        sequences, members = self._with_copies.sequences, self._groups.members
+        is_small = (members @ np.diff(sequences.offsets) <= MAX_MODULE_LETTERS) & (2 * members.mean(axis=1) < 1)
+        groups = np.flatnonzero(is_small & (members.sum(axis=1) >= MIN_MODULE_PROMOTERS))
+        groups = groups[groups >= self._groups.clusters].tolist()
+        if not groups or np.median(np.diff(sequences.offsets)) <= LONG_WIDTHS[-1]:
+            return []
+        found = em_motif_in_groups(
+            sequences, [np.flatnonzero(members[group]) for group in groups], LONG_WIDTHS, self._threads
+        )
+        share = MODULE_SHARE / len(groups)
+        return [
+            self._from_finder(motif, group, share)
+            for motif, group in zip(found, groups, strict=True)
+            if motif is not None and motif.p_value < SIGNIFICANT * share * MAX_MOTIFS
+        ]
+
     def _from_finder(self, motif: Motif, group: int, share: float) -> Regulator:
         log_e_value = log10_p_value(motif) * math.log(10) - math.log(share)
         members, name = self._groups.members[group], self._groups.names[group]
@@ -210,7 +232,7 @@ class _Search:
             f"K-mers and spaced pairs were also tested against {responses} of expression (the genes' weights in "
             "independent components and in modules, their clusters, and their mean and variability) by log-linear "
             "regression, allowing for promoter composition, gene families and the motifs already found. The best were "
-            "refined, each with a range of positions and a strand, and grown into PWMs.",
+            "refined, each with a range of positions and a strand, and grown into PWMs. Small modules were searched for long sites by EM.",
             "Each distinct motif is listed once. P-values are corrected for all the searches, and adjusted for a false "
             "discovery rate of 5% among the motifs (Benjamini and Hochberg 1995).",
         )
