@@ -31,7 +31,7 @@ def match(
     cdef uint64_t begin = 1 | <uint64_t> 1 << 32, finish = begin << (width - 1), exact, near, started
     cdef int letters[MAX_WIDTH + 2 * FLANK][SYMBOLS]
     cdef int* seen
-    cdef bint is_within
+    cdef bint is_within, is_repeat
     cdef uint64_t touched
     cdef Py_ssize_t promoter, first, stop, position
     for symbol in range(SYMBOLS):
@@ -57,9 +57,8 @@ def match(
                     if not near >> (32 * strand + width - 1) & 1:
                         continue
                     found = exact >> (32 * strand + width - 1) & 1
-                    if found and strand and exact >> (width - 1) & 1:
-                        continue  # a palindrome is one site
-                    if found and sites[site_bin, strand, promoter] < MAX_SITES:
+                    is_repeat = strand and exact >> (width - 1) & 1  # a palindrome is one site, but has two flanks
+                    if found and not is_repeat and sites[site_bin, strand, promoter] < MAX_SITES:
                         sites[site_bin, strand, promoter] += 1
                     if not (is_within and strands >> strand & 1):
                         continue

@@ -65,7 +65,7 @@ def keep_best(
     """Raise each k-mer's score to the best of any response and run of bins, and note those three in `choices`.
 
     `sums`, which are `scale` times too large, and `variances` are by bin and k-mer. A score is z² / 2, times the
-    response's discount for its long tail.
+    response's discount for its long tail, which is tabulated by the signed root of the k-mer's mean response.
     """
     cdef Py_ssize_t kmer, first, last, middle = discounts.shape[1] // 2, place
     cdef int32_t totals[BLOCK]
@@ -89,7 +89,7 @@ def keep_best(
                         if -needed <= totals[response] <= needed:
                             continue
                         total = totals[response] / scale
-                        place = min(<Py_ssize_t> (fabs(total) / variance / max_mean * middle + 0.5), middle)
+                        place = min(<Py_ssize_t> (sqrt(fabs(total) / variance / max_mean) * middle + 0.5), middle)
                         place = middle + place if total > 0 else middle - place
                         score = total * total / (2 * variance) * discounts[response, place]
                         if score > scores[kmer]:

@@ -106,7 +106,7 @@ def _target_cutoff(response: Singles, has_site: Flags) -> float:
 
 
 def distinct(regulators: Sequence[Regulator], association: Association) -> list[Regulator]:
-    """Each motif once, with the best E-value of its versions, in the version whose sites go best with expression."""
+    """Each motif once, best first, with the best p-value of its versions, in the version whose sites go best with expression."""
     if not regulators:
         return []
     ranked = sorted(regulators, key=lambda each: each.candidate.log_e_value)
@@ -130,7 +130,7 @@ def distinct(regulators: Sequence[Regulator], association: Association) -> list[
         strengths = {index: log_p[index] for index in patterns[:1]}
         strengths |= {index: FINDERS_ADVANTAGE * log_p[index] for index in indices if index not in patterns}
         best = ranked[min(strengths, key=strengths.__getitem__)]
-        chosen.append(best._replace(candidate=best.candidate._replace(log_e_value=ranked[first].candidate.log_e_value)))
+        chosen.append(best._replace(motif=with_p_value(best.motif, ranked[first].candidate.log_e_value)))
     return chosen
 
 
@@ -142,12 +142,24 @@ def _share_sites(one: Regulator, other: Regulator) -> bool:
     return bool(2 * np.count_nonzero(after > before) > len(few.starts))
 
 
-def significant(regulators: Sequence[Regulator]) -> list[Regulator]:
-    """Those that Benjamini and Hochberg's rule keeps, with their adjusted p-values. They come best first."""
-    log_e_values = np.array([each.candidate.log_e_value for each in regulators])
-    adjusted = np.minimum.accumulate((log_e_values - np.log(np.arange(1, len(regulators) + 1)))[::-1])[::-1]
+def significant(searches: Sequence[Sequence[Candidate]], shares: Sequence[float]) -> list[Candidate]:
+    """The candidates that pass, with adjusted p-values in place of their E-values.
+
+    Each search controls its own false discovery rate (Benjamini and Hochberg 1995), and so the whole list's (Efron
+    2008). Lest three searches err three times as often where there is nothing to find, none passes unless the best of
+    some search does so at that search's share of the level.
+    """
+    ranked = [sorted(each, key=lambda candidate: candidate.log_e_value) for each in searches]
+    adjusted = [
+        np.minimum.accumulate([each.log_e_value - math.log(rank) for rank, each in enumerate(found, 1)][::-1])[::-1]
+        for found in ranked
+    ]
+    gate = min(
+        (each[0] - math.log(share) for each, share in zip(adjusted, shares, strict=True) if len(each)), default=0
+    )
     return [
-        each._replace(motif=with_p_value(each.motif, log_p))
-        for each, log_p in zip(regulators, adjusted, strict=True)
-        if log_p < math.log(SIGNIFICANT)
+        candidate._replace(log_e_value=max(log_p, gate))
+        for found, each in zip(ranked, adjusted, strict=True)
+        for candidate, log_p in zip(found, each.tolist(), strict=True)
+        if max(log_p, gate) < math.log(SIGNIFICANT)
     ]

@@ -15,6 +15,7 @@ from microarray.analysis.regulators.regions import Promoters
 from microarray.analysis.regulators.responses import Responses
 from microarray.analysis.regulators.seeds import Screen, Seed
 from microarray.core.arrays import Floats
+from microarray.core.motif import SIGNIFICANT
 from microarray.core.progress import Progress
 
 # Like responses, nested regions and overlapping patterns are far from independent, so Bonferroni's bound is loose.
@@ -25,9 +26,9 @@ MAX_MOTIFS = 100  # bounds the work
 
 
 def discover(
-    promoters: Promoters, responses: Responses, association: Association, level: float, threads: int, progress: Progress
+    promoters: Promoters, responses: Responses, association: Association, threads: int, progress: Progress
 ) -> list[Candidate]:
-    """The motifs whose E-value is below `level` times their rank. `association` is left allowing for them all."""
+    """The motifs whose E-value is below 0.05 times their rank. `association` is left allowing for them all."""
     screen = Screen(promoters, association, threads, progress)
     refiner = Refiner(promoters, association, responses.penalties, threads)
     queue = _SeedQueue(screen.seeds, association, responses.penalties, promoters)
@@ -36,7 +37,7 @@ def discover(
     while queue and failures < MAX_FAILURES and accepted < MAX_MOTIFS:
         refined = refiner.refine(queue.pop())
         log_e_value = refined.log_e_value - math.log(DEPENDENCE)
-        if log_e_value > math.log(level * (len(found) + 1)):
+        if log_e_value > math.log(SIGNIFICANT * (len(found) + 1)):
             failures += 1
             continue
         failures, accepted = 0, accepted + 1

@@ -16,6 +16,7 @@ from microarray.native.threads import map_tasks
 DECOMPOSITIONS = {0.3: (4, 12, 35), 3.0: (7, 20, 60)}
 GENES_PER_COMPONENT = 20  # with fewer, components are single genes
 MAX_WEIGHT = 5.0  # standard deviations, so that a few extreme genes cannot carry a test
+MIN_MODULE_SIZE = 5  # promoters; a k-mer in all of fewer is still not significant
 MIN_MODULE_WEIGHT = 1.0  # a module's smaller weights are noise, which would drown its few genes
 
 
@@ -86,9 +87,9 @@ def table_responses(
     summaries = np.column_stack([_ranks(np.nanmean(rows, axis=1)), _ranks(np.nanstd(rows, axis=1))])
     kinds.append((by_promoter(summaries, places[is_usable], promoters), ["mean expression", "variability"]))
     kinds.append((groups.members[: groups.clusters].T, groups.names[: groups.clusters]))
-    if modules is not None and modules.k:
-        tails = modules.weights.clip(MIN_MODULE_WEIGHT, 2 * MAX_WEIGHT)
-        kinds.append((by_promoter(tails, places, promoters), groups.names[groups.clusters :]))
+    if modules is not None and len(large := np.flatnonzero(groups.members[groups.clusters :].sum(axis=1) >= MIN_MODULE_SIZE)):
+        tails = modules.weights[:, large].clip(MIN_MODULE_WEIGHT, 2 * MAX_WEIGHT)
+        kinds.append((by_promoter(tails, places, promoters), [f"module {number + 1}" for number in large]))
     return _gathered(kinds)
 
 

@@ -12,8 +12,15 @@ import numpy as np
 from microarray.analysis.gene_groups import Groups
 from microarray.analysis.regulators import effects
 from microarray.analysis.regulators.association import Association
-from microarray.analysis.regulators.candidates import Regulator, as_regulator, distinct, from_finder, significant
-from microarray.analysis.regulators.discovery import MAX_MOTIFS, discover
+from microarray.analysis.regulators.candidates import (
+    Candidate,
+    Regulator,
+    as_regulator,
+    distinct,
+    from_finder,
+    significant,
+)
+from microarray.analysis.regulators.discovery import discover
 from microarray.analysis.regulators.known import KnownMotifs
 from microarray.analysis.regulators.regions import Promoters
 from microarray.analysis.regulators.responses import by_promoter, cluster_responses, memberships_of, table_responses
@@ -34,8 +41,8 @@ from microarray.motif.em_motif import em_motif_in_groups
 from microarray.motif.in_clusters import ClusterMotifs, Finder, checked_settings, motifs_in_clusters
 from microarray.native.threads import map_tasks, one_blas_thread
 
-# Of the significance level. The search of the whole table finds the most, so it gets as much as the other two.
-TABLE_SHARE, CLUSTER_SHARE, MODULE_SHARE = 0.5, 0.25, 0.25
+# Of the significance level, for the whole table, the clusters and the modules. The first finds the most.
+SHARES = (0.5, 0.25, 0.25)
 # EM adds to the k-mers only where sites are long and few: at most 50 promoters of 300 bases, or 18 of 800.
 MIN_MODULE_PROMOTERS, MAX_MODULE_LETTERS, LONG_WIDTHS = 3, 15_000, range(12, 25)
 MIN_PROMOTERS = 40  # for the whole table's tests, whose p-values hold for large samples
@@ -101,11 +108,10 @@ def find_regulators(
     with one_blas_thread():
         search = _Search(subject, used, whole_table, seed, threads, progress)
         if whole_table:
-            regulators = search.of_table() + search.of_clusters(in_clusters, CLUSTER_SHARE)
-            regulators += search.of_modules()
-            found = search.describe(significant(distinct(regulators, search.association)))
+            searches = search.of_table(), search.of_clusters(in_clusters), search.of_modules()
+            found = search.describe(distinct(search.regulators(significant(searches, SHARES)), search.association))
         else:
-            found = search.describe(search.of_clusters(in_clusters, 1), in_clusters.clusters)
+            found = search.describe(search.regulators(search.of_clusters(in_clusters)), in_clusters.clusters)
         sheets = {**found.sheets, "known_motifs.tsv": search.known_sheet(known)} if known else found.sheets
 
     recorded = {
@@ -149,40 +155,41 @@ class _Search:
         )
         self.association = Association(self._responses.values, self._covariates)
 
-    def of_clusters(self, found: ClusterMotifs, share: float) -> list[Regulator]:
-        """The motifs that a finder found in the clusters, given this share of the significance level."""
-        return [self._from_finder(*pair, share) for pair in zip(found.motifs, found.clusters.tolist(), strict=True)]
-
-    def of_table(self) -> list[Regulator]:
+    def of_table(self) -> list[Candidate]:
         """The motifs that grow from k-mers."""
-        remaining, level = copy.copy(self.association), SIGNIFICANT * TABLE_SHARE
-        found = discover(self._promoters, self._responses, remaining, level, self._threads, self._progress)
-        shared = [each._replace(log_e_value=each.log_e_value - math.log(TABLE_SHARE)) for each in found]
-        return map_tasks(lambda each: as_regulator(each, self._promoters, self._with_copies), shared, self._threads)
+        return discover(self._promoters, self._responses, copy.copy(self.association), self._threads, self._progress)
 
-    def of_modules(self) -> list[Regulator]:
+    def of_clusters(self, found: ClusterMotifs) -> list[Candidate]:
+        """The motifs that a finder found in the clusters."""
+        return self._from_finder(list(zip(found.motifs, found.clusters.tolist(), strict=True)), 1)
+
+    def of_modules(self) -> list[Candidate]:
         """The long motifs that EM finds in small modules."""
         sequences, members = self._with_copies.sequences, self._groups.members
-        is_small = (members @ np.diff(sequences.offsets) <= MAX_MODULE_LETTERS) & (2 * members.mean(axis=1) < 1)
-        groups = np.flatnonzero(is_small & (members.sum(axis=1) >= MIN_MODULE_PROMOTERS))
-        groups = groups[groups >= self._groups.clusters].tolist()
-        if not groups or np.median(np.diff(sequences.offsets)) <= LONG_WIDTHS[-1]:
+        lengths, sizes = np.diff(sequences.offsets), members.sum(axis=1)
+        is_small = (sizes >= MIN_MODULE_PROMOTERS) & (members @ lengths <= min(MAX_MODULE_LETTERS, lengths.sum() / 2))
+        groups = [group for group in np.flatnonzero(is_small).tolist() if group >= self._groups.clusters]
+        if not groups or np.median(lengths) <= LONG_WIDTHS[-1]:
             return []
-        found = em_motif_in_groups(
-            sequences, [np.flatnonzero(members[group]) for group in groups], LONG_WIDTHS, self._threads
-        )
-        share = MODULE_SHARE / len(groups)
-        return [
-            self._from_finder(motif, group, share)
-            for motif, group in zip(found, groups, strict=True)
-            if motif is not None and motif.p_value < SIGNIFICANT * share * MAX_MOTIFS
-        ]
+        promoters = [np.flatnonzero(members[group]) for group in groups]
+        found = zip(em_motif_in_groups(sequences, promoters, LONG_WIDTHS, self._threads), groups, strict=True)
+        return self._from_finder([pair for pair in found if pair[0] and pair[0].p_value < SIGNIFICANT], len(groups))
 
-    def _from_finder(self, motif: Motif, group: int, share: float) -> Regulator:
-        log_e_value = log10_p_value(motif) * math.log(10) - math.log(share)
-        members, name = self._groups.members[group], self._groups.names[group]
-        candidate = from_finder(motif, log_e_value, members, name, self._promoters)
-        return as_regulator(candidate, self._promoters, self._with_copies)
+    def _from_finder(self, found: Sequence[tuple[Any, int]], tests: int) -> list[Candidate]:
+        """For some motifs, each with its group, whose p-values are yet to be corrected for so many `tests`."""
+
+        def candidate(pair: tuple[Motif, int]) -> Candidate:
+            motif, group = pair
+            log_e_value = log10_p_value(motif) * math.log(10) + math.log(tests)
+            return from_finder(
+                motif, log_e_value, self._groups.members[group], self._groups.names[group], self._promoters
+            )
+
+        return map_tasks(candidate, found, self._threads)
+
+    def regulators(self, candidates: Sequence[Candidate]) -> list[Regulator]:
+        """With their sites in every promoter, and their targets."""
+        return map_tasks(lambda each: as_regulator(each, self._promoters, self._with_copies), candidates, self._threads)
 
     def known_sheet(self, library: Sequence[Motif]) -> Sheet:
         """`known_motifs.tsv`: each PWM of a library, against the response that it goes with best."""

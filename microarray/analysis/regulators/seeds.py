@@ -20,7 +20,8 @@ SEEDS_PER_SHAPE = 300  # bounds the work; a strong motif overlaps a hundred or s
 MIN_STEPS = 2  # in a standard deviation of a response, so that rounding adds at most 4% to its variance
 MAX_SHORTFALL = 2.0  # nats by which a seed may fail to pay for its pattern; refinement does not rescue weaker ones
 MEDIAN_CHI_SQUARE = 0.455  # with one degree of freedom
-_MEANS = np.linspace(-8, 8, 129)  # of a response over a k-mer's promoters, at which discounts are tabulated
+# Means of a response over a k-mer's promoters, at which discounts are tabulated. A tiny module's genes reach 64.
+_MEANS = np.linspace(-8, 8, 257) * np.abs(np.linspace(-8, 8, 257))
 
 Int32s = NDArray[np.int32]
 
@@ -135,10 +136,11 @@ def _promoters_of(kmers: Indices, choices: Int32s, lists: list[tuple[Int32s, Ind
 
 def _tail_discounts(levels: Floats, fractions: Floats) -> Floats:
     """For each of `_MEANS`, Chernoff's exponent over that of a normal response: below 1 in a long tail."""
-    tilts = np.sinh(np.linspace(-4, 4, 81))[:, None] / 2
+    tilts = np.sinh(np.linspace(-6, 6, 81))[:, None] / 20
     exponents = tilts * levels
     highest = exponents.max(axis=1, keepdims=True)
     cumulants = highest + np.log(np.exp(exponents - highest) @ fractions[:, None])
     rates, normal = (tilts * _MEANS - cumulants).max(axis=0), _MEANS**2 / 2
+    rates = np.minimum(rates, -np.log(fractions[[0, -1]].clip(1e-9))[(_MEANS > 0) * 1])  # no mean is rarer than the extreme
     discounts: Floats = np.minimum(np.divide(rates, normal, out=np.ones(len(rates)), where=normal > 0), 1)
     return discounts
