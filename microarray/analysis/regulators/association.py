@@ -13,6 +13,7 @@ from microarray.core.arrays import Floats, Indices, Singles
 
 MAX_SITES = 3  # in a promoter. More would let one tandem array pass for many genes.
 PROMOTERS_PER_COVARIATE = 20  # the usual rule of thumb for regression (Harrell 2015)
+VARIANCE_AXES = 2  # of composition, which are length and GC content
 LEVELS = 64  # of a response's histogram, which loses under 1% of its variance
 
 
@@ -23,8 +24,9 @@ class Association:
         self._basis = _leading_axes(covariates)
         # A row for each response: what the covariates leave of it, with mean 0 and variance 1
         self.responses = _standardized(responses.T - (responses.T @ self._basis) @ self._basis.T, responses.T)
-        basis = self._basis.astype(np.float32)
-        self._variances = (np.square(self.responses) @ basis) @ basis.T  # as the covariates predict them
+        # Each promoter's variance, as the other promoters predict it from the leading covariates
+        basis, excess = self._basis[:, : 1 + VARIANCE_AXES].astype(np.float32), np.square(self.responses) - 1
+        self._variances = 1 + (excess @ basis) @ basis.T - excess * np.square(basis).sum(axis=1)
         self._histograms: dict[int, tuple[Floats, Floats]] = {}
 
     def allow_for(self, *covariates: NDArray[np.number]) -> None:
