@@ -87,7 +87,9 @@ def table_responses(
     summaries = np.column_stack([_ranks(np.nanmean(rows, axis=1)), _ranks(np.nanstd(rows, axis=1))])
     kinds.append((by_promoter(summaries, places[is_usable], promoters), ["mean expression", "variability"]))
     kinds.append((groups.members[: groups.clusters].T, groups.names[: groups.clusters]))
-    if modules is not None and len(large := np.flatnonzero(groups.members[groups.clusters :].sum(axis=1) >= MIN_MODULE_SIZE)):
+    if modules is not None and len(
+        large := np.flatnonzero(groups.members[groups.clusters :].sum(axis=1) >= MIN_MODULE_SIZE)
+    ):
         tails = modules.weights[:, large].clip(MIN_MODULE_WEIGHT, 2 * MAX_WEIGHT)
         kinds.append((by_promoter(tails, places, promoters), [f"module {number + 1}" for number in large]))
     return _gathered(kinds)

@@ -108,7 +108,7 @@ def find_regulators(
     with one_blas_thread():
         search = _Search(subject, used, whole_table, seed, threads, progress)
         if whole_table:
-            searches = search.of_table(), search.of_clusters(in_clusters), search.of_modules()
+            searches = search.of_table(), search.of_clusters(in_clusters), search.of_modules(executor)
             found = search.describe(distinct(search.regulators(significant(searches, SHARES)), search.association))
         else:
             found = search.describe(search.regulators(search.of_clusters(in_clusters)), in_clusters.clusters)
@@ -163,7 +163,7 @@ class _Search:
         """The motifs that a finder found in the clusters."""
         return self._from_finder(list(zip(found.motifs, found.clusters.tolist(), strict=True)), 1)
 
-    def of_modules(self) -> list[Candidate]:
+    def of_modules(self, executor: Executor | None) -> list[Candidate]:
         """The long motifs that EM finds in small modules."""
         sequences, members = self._with_copies.sequences, self._groups.members
         lengths, sizes = np.diff(sequences.offsets), members.sum(axis=1)
@@ -172,7 +172,10 @@ class _Search:
         if not groups or np.median(lengths) <= LONG_WIDTHS[-1]:
             return []
         promoters = [np.flatnonzero(members[group]) for group in groups]
-        found = zip(em_motif_in_groups(sequences, promoters, LONG_WIDTHS, self._threads), groups, strict=True)
+        motifs = em_motif_in_groups(
+            sequences, promoters, LONG_WIDTHS, self._threads, progress=self._progress, executor=executor
+        )
+        found = zip(motifs, groups, strict=True)
         return self._from_finder([pair for pair in found if pair[0] and pair[0].p_value < SIGNIFICANT], len(groups))
 
     def _from_finder(self, found: Sequence[tuple[Any, int]], tests: int) -> list[Candidate]:

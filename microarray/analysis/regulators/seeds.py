@@ -141,6 +141,8 @@ def _tail_discounts(levels: Floats, fractions: Floats) -> Floats:
     highest = exponents.max(axis=1, keepdims=True)
     cumulants = highest + np.log(np.exp(exponents - highest) @ fractions[:, None])
     rates, normal = (tilts * _MEANS - cumulants).max(axis=0), _MEANS**2 / 2
-    rates = np.minimum(rates, -np.log(fractions[[0, -1]].clip(1e-9))[(_MEANS > 0) * 1])  # no mean is rarer than the extreme
+    rates = np.minimum(
+        rates, -np.log(fractions[[0, -1]].clip(1e-9))[(_MEANS > 0) * 1]
+    )  # no mean is rarer than the extreme
     discounts: Floats = np.minimum(np.divide(rates, normal, out=np.ones(len(rates)), where=normal > 0), 1)
     return discounts
