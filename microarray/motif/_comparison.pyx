@@ -109,8 +109,8 @@ def add_tail_probabilities(
     const int32_t[::1] totals, double[::1] p_values,
 ):
     """Fold into `p_values` the probability that each offset reaches the target's total with random columns."""
-    cdef Py_ssize_t width = probabilities.shape[0], levels = probabilities.shape[1], widest = groups[groups.shape[0] - 1, 0]
-    cdef Py_ssize_t first, stop, size, shift, group, target, i, _
+    cdef Py_ssize_t width = probabilities.shape[0], levels = probabilities.shape[1]
+    cdef Py_ssize_t widest = groups[groups.shape[0] - 1, 0], first, stop, size, shift, group, target, i, _
     # tails[i] is the probability of a sum of at least i: so the margin before it holds ones, and that after it zeros
     cdef double[:, ::1] scratch = np.ones((2, levels + min(width, widest) * levels + STRIDE * LANES + 1))
     cdef double* tails = &scratch[0, levels]

@@ -14,6 +14,9 @@ from microarray.io.annotation.gene_list import read_gene_list
         "ACT1\tYAL001C\tTUB2\n",
         "ACT1\tactin, beta\nYAL001C\t\nTUB2\ttubulin\n",
         '"ACT1",0.1\n"YAL001C",0.2\n,\nTUB2,3\n',
+        "ACT1,binds MYO2,1\nYAL001C,,2\nTUB2,tubulin,3\n",
+        " ACT1\n YAL001C\n TUB2\n",
+        "ACT1 0.1\nYAL001C 0.2\nTUB2 0.3\n",
         '"1","ACT1"\n"2","YAL001C"\n"3","TUB2"\n',
     ],
 )

@@ -198,3 +198,11 @@ def test_command_writes_words(command, data, tmp_path):
     done = command("motif", "strings", data / "proteasome_up800.fa", "--control", control, "-o", "out")
     assert "GGTGGCAA" in done.stderr
     assert (tmp_path / "out" / "words.tsv").read_text().startswith("word\tsequences\texpected\tz\t")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_few_sequences_of_unlike_lengths_prove_nothing(seed):
+    lengths = np.random.default_rng(seed).integers(6, 150, 7)
+    texts = [text[:length] for text, length in zip(random_dna(seed, 7, 150), lengths, strict=True)]
+    found = ma.strings(texts[:4], 4, mismatches=1, control=texts[4:])
+    assert min(found.sheets["words.tsv"]["p_value"]) > 0.05

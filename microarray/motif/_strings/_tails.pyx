@@ -26,8 +26,10 @@ def log_tails(const double[::1] observed, const double[::1] expected, double dra
             if observed[i] <= expected[i]:
                 continue
             marks = max(marked[i], observed[i])
-            spare = total - drawn - marks
-            odds = expected[i] * max(spare + expected[i], TINY) / ((drawn - expected[i]) * (marks - expected[i]))
+            # The unmarked items that are expected to be left count as half of one at least (Haldane 1956), since with
+            # margins that are not whole, a rounding could otherwise pass for an impossible event.
+            spare = max(total - drawn - marked[i] + expected[i], 0.5) - expected[i]
+            odds = expected[i] * (spare + expected[i]) / ((drawn - expected[i]) * (marks - expected[i]))
             log_term, below, above = 0, -INFINITY, -INFINITY
             for count in range(<Py_ssize_t> drawn + 1):
                 if count < observed[i]:

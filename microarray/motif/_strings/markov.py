@@ -40,7 +40,8 @@ class MarkovNull:
         expected = np.zeros_like(observed)
         for alike in np.array_split(lengths, min(LENGTH_CLASSES, len(lengths))):
             expected -= len(alike) * np.expm1(matches * np.float32(-alike.mean() / max(lengths.sum(), 1)))
-        return np.copysign(divergence(observed, expected, len(sequences)), observed - expected)
+        scores = divergence(observed, expected, len(sequences))
+        return np.copysign(scores, observed - expected, out=scores)
 
     def moments(self, sequences: EncodedSequences, kmers: Indices) -> tuple[Floats, Floats]:
         """The mean and variance of the count of some k-mers, from each sequence's exact probability of a match."""
@@ -77,7 +78,7 @@ def exact_log_misses(background: Background, family: Family, codes: Indices, bot
     size, order, k = background.size, background.order, family.shape.k
     matches = matching_codes(family, codes, size)
     if both_strands:
-        matches = np.hstack([matches, reverse_complements(k)[matches]])
+        matches = np.hstack([matches, reverse_complements(k)[matches]], dtype=np.intp)
     transitions = np.concatenate(background.transitions)
     # Contexts are numbered as a tree: a short one grows by the new letter, and a full one also loses its first.
     short = len(transitions) - size**order

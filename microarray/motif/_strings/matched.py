@@ -78,7 +78,8 @@ class Pool:
         held = np.einsum("s,sk->k", (drawn_fractions / drawn).astype(np.float32), self.counts).clip(1e-9, MAX_FRACTION)
 
         contrast = weights * (1 - drawn_fractions) / (1 - fraction)
-        ratios = _rate_ratios(self.vocabulary, letters / np.maximum(sizes, 1), (gc + 1) / (letters + 2), contrast)
+        gc_content = (gc + 1) / (letters + 2) if self.sequences.alphabet.is_nucleic else np.full_like(gc, 0.5)
+        ratios = _rate_ratios(self.vocabulary, letters / np.maximum(sizes, 1), gc_content, contrast)
         expected = _fraction_with_match(held, fraction, ratios) * np.float32(drawn)
         marked = held * np.float32(drawn / fraction)
         return MatchedNull(self.sets[group], self, group, int(drawn), float(drawn / fraction), marked, expected)
@@ -152,7 +153,7 @@ class MatchedNull:
         left, expected_left = (np.maximum(self.marked - count, 0) for count in (observed, self.expected))
         scores = divergence(observed, self.expected, self.drawn)
         scores += divergence(left, expected_left, self.total - self.drawn)
-        return np.copysign(scores, observed - self.expected)
+        return np.copysign(scores, observed - self.expected, out=scores)
 
     def moments(self, sequences: EncodedSequences, kmers: Indices) -> tuple[Floats, Floats]:
         """The mean and variance of the count of some k-mers."""

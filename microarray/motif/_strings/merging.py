@@ -70,7 +70,7 @@ def merge_into_pwm(sequences: EncodedSequences, kmer: Kmer, widths: Sequence[int
         letters, is_inside = _letters_around(sequences, sites, flank)
         columns, is_informative = _choose_columns(letters, is_inside, background, core, widths)
         before, after = flank - columns.start, columns.stop - flank - shape.span
-        final = sites.take(is_inside[:, columns].all(axis=1)).widened(before, after)
+        final = sites.take(np.flatnonzero(is_inside[:, columns].all(axis=1))).widened(before, after)
         if not smoothings or not len(final.starts):
             break
         if finished == 1 and before + after:
@@ -78,7 +78,7 @@ def merge_into_pwm(sequences: EncodedSequences, kmer: Kmer, widths: Sequence[int
             keys = np.union1d(candidates.keys, found.keys)
             candidates = Sites(keys // 2, keys % 2 == 1, shape.span)
         letters, is_inside = _letters_around(sequences, candidates, flank)
-        fits = is_inside[:, columns].all(axis=1)
+        fits = np.flatnonzero(is_inside[:, columns].all(axis=1))
         candidates, letters = candidates.take(fits), letters[fits]
         odds = _site_odds(
             letters[:, columns], is_informative, np.isin(candidates.keys, sites.keys), background, windows, smoothings

@@ -7,7 +7,7 @@ import numpy as np
 from microarray.core.errors import InputError, LimitError
 from microarray.core.motif import Motif
 from microarray.core.sequences import Alphabet
-from microarray.motif.common.settings import WIDEST
+from microarray.motif.common.settings import MAX_WIDTH
 
 MotifsLike = Motif | Iterable[Motif]
 
@@ -20,8 +20,8 @@ def as_motifs(given: MotifsLike) -> list[Motif]:
             raise InputError("expected motifs, as a finder or read_motifs returns them")
         if np.shape(motif.matrix)[1:] != (motif.alphabet.size,) or not motif.width:
             raise InputError(f"motif {motif.name} needs a row for each position and a column for each letter")
-        if motif.width > WIDEST:
-            raise LimitError(f"motif {motif.name} has {motif.width:,} positions, and the limit is {WIDEST}; trim it")
+        if motif.width > MAX_WIDTH:
+            raise LimitError(f"motif {motif.name} has {motif.width:,} positions, and the limit is {MAX_WIDTH}; trim it")
     if motifs:
         require_alphabet(motifs, motifs[0].alphabet, f"motif {motifs[0].name} is")
     if motifs and not _holds_frequencies(np.concatenate([motif.matrix for motif in motifs])):

@@ -6,9 +6,9 @@ from typing import Annotated
 from microarray.core.parameters import Choice, Data, Flag, Integer, Span, SpanLike
 from microarray.core.sequences import SequencesLike
 
-WIDEST = 300
+MAX_WIDTH = 300  # of any motif; the compiled loops of scan and compare have room for 512
 
-Width = Annotated[SpanLike, Span("Width of the motif, or a range to choose from.", 2, WIDEST, auto=True)]
+Width = Annotated[SpanLike, Span("Width of the motif, or a range to choose from.", 2, MAX_WIDTH, auto=True)]
 MotifCount = Annotated[int, Integer("Motifs to look for; each is sought after erasing the last.", 1, 1000)]
 Control = Annotated[
     SequencesLike | None,

@@ -108,10 +108,9 @@ def list_sites(
     """The sites in input order, with positions on the sequences as given; and their copies that still match."""
     source, width = sequences.source, len(log_odds)
     starts, reverse = sequences.in_source(starts, reverse, width)
-    found = starts, reverse, np.arange(len(starts))
-    starts, reverse, originals = map(
-        np.concatenate, zip(found, sequences.copies.of_sites(starts, reverse, width), strict=True)
-    )
+    copy_starts, copy_reverse, copied = sequences.copies.of_sites(starts, reverse, width)
+    originals = np.append(np.arange(len(starts)), copied)
+    starts, reverse = np.append(starts, copy_starts), np.append(reverse, copy_reverse)
     letters = site_letters(source.codes, starts, reverse, width)
     scores = np.pad(log_odds, ((0, 0), (0, 1)))[np.arange(width), letters].sum(axis=1)
     is_listed = (scores >= scores[originals].min(initial=np.inf)) & (sequences.both_strands | ~reverse)
