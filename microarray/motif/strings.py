@@ -146,15 +146,14 @@ def search(
     """Up to so many distinct motifs, each sought after erasing the last."""
 
     def find_motif(remaining: EncodedSequences) -> Found | None:
-        kmers = best_kmers(_in_pieces(remaining, piece), null, LISTED_KMERS, threads, progress)
+        kmers = best_kmers(_in_pieces(remaining, piece), null, LISTED_KMERS, threads, silent if earlier else progress)
         if not kmers or kmers[0].log_p_value >= max_log_p_value:
             return None
         sites = matches = matches_of(remaining, kmers[0])
         if polish:
             sites = merge_into_pwm(remaining, kmers[0], widths)
-        motif = build_motif(
-            remaining, *_mostly_forward(remaining, sites), kmers[0].log_p_value, scores={"z": kmers[0].z}
-        )
+        sites = _mostly_forward(remaining, sites)
+        motif = build_motif(remaining, *sites, kmers[0].log_p_value, scores={"z": kmers[0].z})
         lengths = np.repeat([sites.width, matches.width], [len(sites.starts), len(matches.starts)])
         return Found(motif, kmers, np.append(sites.starts, matches.starts), lengths)
 
@@ -170,7 +169,10 @@ def search(
 def best_kmers(
     sequences: EncodedSequences, null: Null, count: int, threads: int = 1, progress: Progress = silent
 ) -> list[Kmer]:
-    """Tompa's three steps. Returns about the `count` most significant k-mers, the best first."""
+    """About the `count` most significant k-mers, the best first.
+
+    Tompa's steps are to count the sequences with a match, to work out how many are expected, and to take z-scores.
+    """
     vocabulary = null.vocabulary
     observed = null.known_counts(sequences) if isinstance(null, MatchedNull) else None
     if observed is None:
@@ -179,7 +181,7 @@ def best_kmers(
     if not len(kmers):
         return []
     counts = observed[kmers]
-    expected, variances = null.moments(sequences, kmers)
+    expected, variances = null.expected_counts(sequences, kmers)
     z = z_scores(counts, expected, variances)
 
     log_p_values = null.log_p_values(kmers, counts.astype(np.float64), expected) + vocabulary.log_corrections[kmers]

@@ -59,7 +59,7 @@ def test_spaced_pairs_are_about_as_common_as_expected():
     sequences, family = encode(random_dna(2, 2000, 300), 5), Family(Shape(6, 11))
     vocabulary = Vocabulary([family], 4, True)
     counts = sequences.kmers.sequences_with(family.shape, vocabulary.codes(family))
-    expected, _ = MarkovNull(sequences, vocabulary).moments(sequences, np.arange(len(counts)))
+    expected, _ = MarkovNull(sequences, vocabulary).expected_counts(sequences, np.arange(len(counts)))
     assert 0.97 < counts.sum() / expected.sum() <= 1.002
 
 

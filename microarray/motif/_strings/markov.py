@@ -43,7 +43,7 @@ class MarkovNull:
         scores = divergence(observed, expected, len(sequences))
         return np.copysign(scores, observed - expected, out=scores)
 
-    def moments(self, sequences: EncodedSequences, kmers: Indices) -> tuple[Floats, Floats]:
+    def expected_counts(self, sequences: EncodedSequences, kmers: Indices) -> tuple[Floats, Floats]:
         """The mean and variance of the count of some k-mers, from each sequence's exact probability of a match."""
         by_family = groupby(self.vocabulary.entries(kmers), itemgetter(0))
         log_misses = [self._log_misses(family, np.array([code for _, code in part])) for family, part in by_family]

@@ -155,7 +155,7 @@ class MatchedNull:
         scores += divergence(left, expected_left, self.total - self.drawn)
         return np.copysign(scores, observed - self.expected, out=scores)
 
-    def moments(self, sequences: EncodedSequences, kmers: Indices) -> tuple[Floats, Floats]:
+    def expected_counts(self, sequences: EncodedSequences, kmers: Indices) -> tuple[Floats, Floats]:
         """The mean and variance of the count of some k-mers."""
         expected = self.expected[kmers].astype(np.float64)
         left = self.marked[kmers] - expected

@@ -38,7 +38,7 @@ class Sites(NamedTuple):
         return Sites(self.starts[chosen], self.reverse[chosen], self.width)
 
     def widened(self, before: int, after: int) -> "Sites":
-        """With more columns, or fewer, before and after as the motif reads."""
+        """With more columns (or fewer, if negative) before and after as the motif reads."""
         return Sites(self.starts - np.where(self.reverse, after, before), self.reverse, self.width + before + after)
 
     @property
@@ -73,7 +73,7 @@ def merge_into_pwm(sequences: EncodedSequences, kmer: Kmer, widths: Sequence[int
         final = sites.take(np.flatnonzero(is_inside[:, columns].all(axis=1))).widened(before, after)
         if not smoothings or not len(final.starts):
             break
-        if finished == 1 and before + after:
+        if finished == 1 and before + after:  # with flanks, a site may differ from the k-mer in several letters
             found = _windows_like(sequences, letters[:, columns], is_informative, windows).widened(-before, -after)
             keys = np.union1d(candidates.keys, found.keys)
             candidates = Sites(keys // 2, keys % 2 == 1, shape.span)
@@ -83,16 +83,21 @@ def merge_into_pwm(sequences: EncodedSequences, kmer: Kmer, widths: Sequence[int
         odds = _site_odds(
             letters[:, columns], is_informative, np.isin(candidates.keys, sites.keys), background, windows, smoothings
         )
-        # A site is likelier than not. The k-mer's own matches, on which the p-value rests, stay if they are exact or
-        # in the better half, so that a weak motif cannot drift away from them.
-        mismatches = (letters[:, core] != pattern[pattern < size]).sum(axis=1)
-        is_match = mismatches <= kmer.family.mismatches
-        is_site = (
-            (odds > 0) | (mismatches == 0) | (is_match & (odds >= np.median(odds[is_match] if is_match.any() else 0)))
-        )
+        is_site = _are_sites(odds, (letters[:, core] != pattern[pattern < size]).sum(axis=1), kmer.family.mismatches)
         sites = candidates.take(is_site)
         sites = sites.take(without_overlaps(sites.starts, odds[is_site], shape.span))
     return final
+
+
+def _are_sites(odds: Floats, mismatches: Indices, allowed: int) -> Flags:
+    """A site is likelier than not, or else is an exact match of the k-mer, or among the better half of its matches.
+
+    The p-value rests on those matches, so a weak motif must not drift away from them.
+    """
+    is_match = mismatches <= allowed
+    median = np.median(odds[is_match]) if is_match.any() else 0
+    are_sites: Flags = (odds > 0) | (mismatches == 0) | (is_match & (odds >= median))
+    return are_sites
 
 
 def _windows_like(sequences: EncodedSequences, letters: Codes, is_informative: Flags, windows: int) -> Sites:
@@ -124,9 +129,8 @@ def _choose_columns(
     by_pwm = kind.columns.posterior(counts)[0]
     gains = by_pwm - counts @ np.log(background.frequencies) - SITE_PENALTY * len(letters)
     gains -= LOST_SITE_PENALTY * (~is_inside).sum(axis=0)
-    is_written_n = np.sort(counts)[:, background.size // 2 :].sum(axis=1) <= 0.75 * counts.sum(
-        axis=1
-    )  # by Cavener's rule
+    commoner_half = np.sort(counts)[:, background.size // 2 :].sum(axis=1)
+    is_written_n = commoner_half <= 0.75 * counts.sum(axis=1)  # in the consensus, by Cavener's rule
     is_informative = gains > 0
     gains[is_written_n & is_informative] = 0  # such a column helps to score sites, but never widens a motif
     gains[core], is_informative[core] = np.abs(gains).sum() + len(gains), True  # the k-mer's own columns always stay
