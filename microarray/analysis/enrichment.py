@@ -12,13 +12,14 @@ from microarray.core.arrays import Floats, Indices
 from microarray.core.clustering import Clustering
 from microarray.core.errors import InputError, ParameterError
 from microarray.core.limits import require_memory
-from microarray.core.matching import UNMATCHED, match_names
+from microarray.core.matching import UNMATCHED, gene_finder, match_names
 from microarray.core.method import method
 from microarray.core.motif import SIGNIFICANT
 from microarray.core.parameters import Data, Integer
 from microarray.core.phrases import counted
 from microarray.core.sheets import Columns
 from microarray.core.table import Table
+from microarray.io.annotation.gene_sets import GeneSets
 
 MIN_SET_SIZE, MAX_SET_SIZE = 5, 500  # the upper limit is GSEA's; its lower one, 15, would leave out most regulons
 LIKE_TERMS = 0.5  # the Jaccard index of two sets' genes in a cluster: they share more genes than they do not
@@ -111,6 +112,8 @@ def measured_sets(
     if min_size > max_size:
         raise ParameterError("min_set_size", f"must be at most the largest set size, {max_size:,}")
     groups = groups_of(subject)
+    if isinstance(gene_sets, GeneSets):
+        gene_sets = gene_sets.fitted(gene_finder(groups.genes))
     sets = [dict.fromkeys(map(str, genes)) for genes in gene_sets.values()]
     members = list(dict.fromkeys(chain.from_iterable(sets)))
     matches = match_names(groups.genes, members, noun="gene-set member")
@@ -128,6 +131,7 @@ def measured_sets(
     is_tested = (min_size <= sizes) & (sizes <= max_size)
 
     is_background, notes = np.bincount(genes, minlength=len(places)) > 0, [*matches.notes]
+    notes += gene_sets.notes if isinstance(gene_sets, GeneSets) else ()
     kind = "expressed genes that are in some set" if groups.is_background else "genes that are in some set"
     if is_given:
         is_background[:], kind = True, "genes of the given background"

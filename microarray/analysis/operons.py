@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,18 +20,61 @@ PROMOTER_LENGTH = 300  # bacterial factors bind within about so many bases of an
 _TAG = re.compile(r"(?<!\S)operon=(\S+)")
 
 
-def operon_leaders(genes: Sequence[Gene]) -> dict[str, str]:
-    """For each gene that follows another in an operon, the operon's first gene. Empty unless the genome is compact."""
-    ordered = sorted(genes, key=lambda gene: (gene.chromosome, gene.start))
-    neighbors = [(a, b) for a, b in pairwise(ordered) if (a.chromosome, a.strand) == (b.chromosome, b.strand)]
-    close = [(left, right) for left, right in neighbors if -MAX_OVERLAP <= right.start - left.end <= MAX_SPACING]
-    if len(neighbors) < MIN_NEIGHBORS or len(close) < MIN_CLOSE_FRACTION * len(neighbors):
-        return {}
-    forward = [(left, right) for left, right in close if left.strand == "+"]
-    backward = [(right, left) for left, right in reversed(close) if left.strand == "-"]
-    leaders: dict[str, str] = {}
-    for upstream, downstream in forward + backward:
-        leaders[downstream.name] = leaders.get(upstream.name, upstream.name)
+class Layout(NamedTuple):
+    """The genes of one chromosome. `starts` and `ends` have each gene's first part, and then all later parts."""
+
+    genes: Sequence[Gene]
+    starts: Indices
+    ends: Indices
+    size: int
+    is_circular: bool
+
+    @classmethod
+    def of(cls, genes: Sequence[Gene], size: int, is_circular: bool) -> "Layout":
+        """From the genes of a chromosome of `size` bases."""
+        later = [part for gene in genes for part in gene.later_parts]
+        starts = np.array([gene.start for gene in genes] + [start for start, _ in later])
+        ends = np.array([gene.end for gene in genes] + [end for _, end in later])
+        return cls(genes, starts, ends, size, is_circular)
+
+
+def operon_leaders(layouts: Sequence[Layout]) -> list[dict[int, int]]:
+    """On each chromosome, the first gene of the operon of each gene that follows another. Genes go by their numbers.
+
+    Only a compact genome has any.
+    """
+    found = list(map(_close_neighbors, layouts))
+    neighbors, close = sum(count for count, _ in found), sum(len(before) for _, before in found)
+    if neighbors < MIN_NEIGHBORS or close < MIN_CLOSE_FRACTION * neighbors:
+        return [{} for _ in layouts]
+    return [_leaders(before) for _, before in found]
+
+
+def _close_neighbors(layout: Layout) -> tuple[int, dict[int, int]]:
+    """How many neighbours share a strand, and for each gene that closely follows another, that other."""
+    genes = layout.genes
+    owners = np.array([*range(len(genes)), *(number for number, gene in enumerate(genes) for _ in gene.later_parts)])
+    strands = np.array([gene.strand for gene in genes])[owners]
+    left = layout.starts.argsort(kind="stable")
+    right = np.roll(left, -1)
+    spacings = layout.starts[right] - layout.ends[left]
+    spacings[-1] += layout.size
+    are_neighbors = (strands[left] == strands[right]) & (owners[left] != owners[right]) & (strands[left] != ".")
+    are_neighbors[-1] &= layout.is_circular
+    upstream, downstream = np.where(strands[left] == "+", [left, right], [right, left])
+    follows = are_neighbors & (spacings >= -MAX_OVERLAP) & (spacings <= MAX_SPACING) & (downstream < len(genes))
+    before = zip(downstream[follows].tolist(), owners[upstream[follows]].tolist(), strict=True)
+    return int(are_neighbors.sum()), dict(before)
+
+
+def _leaders(before: dict[int, int]) -> dict[int, int]:
+    """Follow each operon from its first gene. Genes that close a whole ring have none."""
+    after, leaders = {first: second for second, first in before.items()}, {}
+    for leader in after.keys() - before.keys():
+        gene = leader
+        while gene in after:
+            gene = after[gene]
+            leaders[gene] = leader
     return leaders
 
 
@@ -45,5 +88,5 @@ def tagged_operons(promoters: Sequences) -> Indices:
     leaders, places = np.arange(len(promoters)), {name: place for place, name in enumerate(promoters.names)}
     for place, description in enumerate(promoters.descriptions):
         if tag := _TAG.search(description):
-            leaders[place] = places.get(tag[1], place)
+            leaders[place] = places.setdefault(tag[1], place)  # the first gene may have no promoter
     return leaders

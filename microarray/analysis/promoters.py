@@ -1,24 +1,37 @@
 """Cutting the regions upstream of genes out of a genome."""
 
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import accumulate
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from typing import Annotated, NamedTuple
 
-from microarray.analysis.operons import operon_leaders, operon_tag
+import numpy as np
+
+from microarray.analysis.operons import Layout, operon_leaders, operon_tag
+from microarray.core.arrays import Indices
 from microarray.core.errors import InputError
 from microarray.core.limits import require_memory
 from microarray.core.method import method
 from microarray.core.parameters import Flag, Integer
 from microarray.core.phrases import counted, listed
 from microarray.core.sequences import DNA, Sequences
-from microarray.io.annotation.gff import Gene, read_genes
+from microarray.io.annotation.gff import Gene, Landmark, read_annotation
 from microarray.io.names import repeated_names
 from microarray.io.sequence.genome import Chromosome, bare_name, read_chromosomes
 from microarray.io.source import SourceLike
 
 _COMPLEMENT = bytes.maketrans(b"ACGTURYKMBVDHacgturykmbvdh", b"TGCAAYRMKVBHDtgcaayrmkvbhd")
+_START_CODONS = ("ATG", "GTG", "TTG", "CTG")  # over 99% of genes start with one, and 1 in 16 misplaced ones
+_MIN_START_CODONS = 200  # fewer may be an organelle's or a virus's, with a genetic code of its own
+_SAME_ASSEMBLY = "the genome and the annotation must be of the same assembly"
+
+
+class _Cuts(NamedTuple):
+    """What one sequence of the genome gave for the genes of one annotated chromosome."""
+
+    name: str
+    layout: Layout
+    regions: list[tuple[int, int, str]]  # the start, end and text for each gene
+    start_codons: list[str]
 
 
 @method()
@@ -32,116 +45,136 @@ def promoters(
 ) -> Sequences:
     """Cut the region upstream of each gene out of a genome (FASTA), given its annotation (GFF3 or GTF).
 
-    Each region is read along its gene, so that it ends where the gene starts, and is clipped at the ends of the
-    chromosome. Either file may be compressed. Nothing is written beside them.
+    Each region is read along its gene, so that it ends where the gene starts. It is clipped at the ends of a linear
+    chromosome, and wraps round a circular one. Either file may be compressed. Nothing is written beside them.
 
-    In Python, `genome` and `annotation` are paths.
+    In Python, `genome` and `annotation` are paths or open files.
+
+    >>> promoters("genome.fa", "genes.gff3")  # doctest: +SKIP
     """
-    genes = read_genes(annotation)
-    cutter = _Cutter(genes, length, downstream, _Neighbors(genes if stop_at_neighbor else []))
+    genes, landmarks = read_annotation(annotation)
+    genes_on: dict[str, list[Gene]] = defaultdict(list)
+    for gene in genes:
+        genes_on[gene.chromosome].append(gene)
+    namesakes = defaultdict(list)
+    for name in genes_on:
+        for bare in set(map(bare_name, [name, *landmarks[name].aliases])):
+            namesakes[bare].append(name)
+
+    # Which sequence a chromosome is shows only at the end, so its genes are cut from each that it may be.
+    candidates, seen, held = defaultdict(list), [], 0
     for chromosome in read_chromosomes(genome):
-        cutter.cut(chromosome)
-    homes, leaders = cutter.homes(), operon_leaders(genes)
+        seen.append(chromosome.name)
+        for name in {name for bare in chromosome.bare_names for name in namesakes.get(bare, ())}:
+            held += len(genes_on[name]) * min(length + downstream, len(chromosome.letters))
+            require_memory(held, f"holding {counted(len(genes), 'promoter')}", "try a shorter length")
+            cuts = _cut(chromosome, genes_on[name], landmarks[name], length, downstream, stop_at_neighbor)
+            candidates[name].append(cuts)
+    homes = {}
+    for name in genes_on:
+        if len(best := [cuts for cuts in candidates[name] if cuts.name == name] or candidates[name]) == 1:
+            homes[name] = best[0]
+    if 2 * len(lost := [gene.chromosome for gene in genes if gene.chromosome not in homes]) > len(genes):
+        raise InputError(
+            f"the genome lacks the chromosome of {len(lost):,} of {counted(len(genes), 'gene')}: the annotation has "
+            f"chromosomes such as {listed(dict.fromkeys(lost), 2)}, and the genome {listed(seen, 2)}; take both "
+            "files from the same source, or keep only the annotation of the genome's chromosomes"
+        )
+    _require_same_assembly(homes, landmarks)
+    return _collected(genes, homes)
+
+
+def _cut(
+    chromosome: Chromosome, genes: list[Gene], landmark: Landmark, length: int, downstream: int, stop_at_neighbor: bool
+) -> _Cuts:
+    letters, size = chromosome.letters, len(chromosome.letters)
+    layout = Layout.of(genes, size, bool(size) and (landmark.is_circular or chromosome.is_circular))
+    is_reverse = np.array([gene.strand == "-" for gene in genes])
+    origins = np.where(is_reverse, layout.ends[: len(genes)], layout.starts[: len(genes)])
+    upstream, downstream = np.full(len(genes), min(length, size)), min(downstream, size)
+    if stop_at_neighbor:
+        starts, ends = layout.starts, layout.ends
+        if layout.is_circular:
+            starts, ends = (np.concatenate([places - size, places, places + size]) for places in (starts, ends))
+        upstream = np.where(is_reverse, _room(-origins, -ends, -starts), _room(origins, starts, ends)).clip(0, upstream)
+    starts = origins - np.where(is_reverse, downstream, upstream)
+    ends = origins + np.where(is_reverse, upstream, downstream)
+    if layout.is_circular:  # a region across the origin ends past the chromosome's length, as in GFF3
+        starts, ends, letters = starts % size, starts % size + ends - starts, letters * 3
+    else:
+        starts, ends = starts.clip(0, size), np.where(origins > size, 0, ends.clip(0, size))
+    regions = [
+        (start, end, _reverse_complement(letters[start:end]) if reverse else letters[start:end])
+        for start, end, reverse in zip(starts.tolist(), ends.tolist(), is_reverse.tolist(), strict=True)
+    ]
+    codons = [(letters[start : start + 3].upper(), strand) for start, strand in landmark.start_codons]
+    return _Cuts(chromosome.name, layout, regions, [_reverse_complement(c) if s == "-" else c for c, s in codons])
+
+
+def _room(origins: Indices, starts: Indices, ends: Indices) -> Indices:
+    """The bases to the left of each origin that no gene covers; negative inside a gene."""
+    order = starts.argsort()
+    reach = np.append(-np.iinfo(np.intp).max // 2, np.maximum.accumulate(ends[order]))
+    room: Indices = origins - reach[starts[order].searchsorted(origins)]
+    return room
+
+
+def _reverse_complement(text: str) -> str:
+    return text.encode().translate(_COMPLEMENT)[::-1].decode()
+
+
+def _require_same_assembly(homes: Mapping[str, _Cuts], landmarks: Mapping[str, Landmark]) -> None:
+    """The stated lengths, the genes' places and the start codons must all fit the genome."""
+    for name, cuts in homes.items():
+        genes, starts, ends, size, _ = cuts.layout
+        # Some tools state a region that merely ends with the last gene.
+        if (stated := landmarks[name].length) not in (0, size) and not stated == ends.max() < size:
+            cause = f"the annotation gives {name} {stated:,} bases, and the genome {size:,}"
+            raise InputError(f"{cause}; {_SAME_ASSEMBLY}")
+        if (last := genes[int(starts[: len(genes)].argmax())]).start >= size:
+            cause = f"gene {last.name} starts at {last.start + 1:,} on {name}, which has {size:,} bases"
+            raise InputError(f"{cause}; {_SAME_ASSEMBLY}")
+    codons = [codon in _START_CODONS for cuts in homes.values() for codon in cuts.start_codons if "N" not in codon]
+    if len(codons) >= _MIN_START_CODONS and 2 * sum(codons) < len(codons):
+        cause = f"the genome has a start codon at only {sum(codons):,} of the {len(codons):,} annotated places"
+        raise InputError(f"{cause}; {_SAME_ASSEMBLY}")
+
+
+def _collected(genes: Sequence[Gene], homes: Mapping[str, _Cuts]) -> Sequences:
+    """The promoters in the annotation's order, with their headers and the notes."""
+    leaders = dict(zip(homes, operon_leaders([cuts.layout for cuts in homes.values()]), strict=True))
     names, texts, descriptions = [], [], []
-    skipped = defaultdict(list)
-    for number, gene in enumerate(genes):
-        if (home := homes.get(gene.chromosome)) is None:
+    skipped, counts = defaultdict(list), dict.fromkeys(homes, 0)
+    for gene in genes:
+        if (cuts := homes.get(gene.chromosome)) is None:
             skipped["the genome lacks its chromosome"].append(gene.name)
-        elif gene.start >= cutter.lengths[home]:
-            raise InputError(
-                f"gene {gene.name} starts at {gene.start + 1:,} on {gene.chromosome}, which has "
-                f"{cutter.lengths[home]:,} bases; the genome and the annotation must be of the same assembly"
-            )
-        elif gene.strand not in "+-":
-            skipped["no strand"].append(gene.name)
-        elif cut := cutter.cuts[home].get(number):
-            start, end, text = cut
-            names.append(gene.name)
-            texts.append(text)
-            place = f"locus={home}:{start + 1}-{end}({gene.strand})"
-            place += f" {operon_tag(leaders[gene.name])}" if gene.name in leaders else ""
-            descriptions.append(f"gene={gene.symbol} {place}" if gene.symbol not in ("", gene.name) else place)
-        else:
-            skipped["no room upstream"].append(gene.name)
+            continue
+        number = counts[gene.chromosome]
+        counts[gene.chromosome] += 1
+        leader = leaders[gene.chromosome].get(number, number)
+        start, end, text = cuts.regions[number if cuts.regions[number][2] else leader]
+        if gene.strand not in "+-" or not text:
+            skipped["no room upstream" if gene.strand in "+-" else "no strand"].append(gene.name)
+            continue
+        description = f"locus={cuts.name}:{start + 1}-{end}({gene.strand})"
+        if gene.symbol not in ("", gene.name):
+            description = f"gene={gene.symbol} {description}"
+        if leader != number:
+            description += f" {operon_tag(cuts.layout.genes[leader].name)}"
+        names.append(gene.name)
+        texts.append(text)
+        descriptions.append(f"{description} alias={','.join(gene.aliases)}" if gene.aliases else description)
+
     notes = [f"{counted(len(some), 'gene')} skipped ({cause}): {listed(some)}" for cause, some in skipped.items()]
-    if not names:
-        raise InputError(f"no gene has a promoter; {'; '.join(notes)}")
-    if renamed := [f"{name} as {home}" for name, home in homes.items() if name != home]:
+    if not names or 2 * len(skipped["no strand"]) > len(genes):
+        raise InputError(f"{'most genes have no' if names else 'no gene has a'} promoter; {'; '.join(notes)}")
+    if renamed := [f"{name} as {cuts.name}" for name, cuts in homes.items() if name != cuts.name]:
         notes.append(f"the genome names chromosomes differently: {listed(renamed, 3)}")
-    if leaders:
+    if followers := sum(map(len, leaders.values())):
         notes.append(
-            f"the genome is compact, like a bacterium's: {counted(len(leaders), 'gene')} closely follow another on "
+            f"the genome is compact, like a bacterium's: {counted(followers, 'gene')} closely follow another on "
             "the same strand, and their headers name the first gene of that operon"
         )
     if repeated := repeated_names(names):
         notes.append(f"{counted(len(repeated), 'gene')} annotated in several places: {listed(repeated)}")
     return Sequences(names, texts, DNA, descriptions, tuple(notes))
-
-
-class _Cutter:
-    """Cuts from each chromosome, as it passes, the promoters of all the genes whose chromosome it may be."""
-
-    def __init__(self, genes: Sequence[Gene], length: int, downstream: int, neighbors: "_Neighbors") -> None:
-        self._genes, self._length, self._downstream, self._neighbors = genes, length, downstream, neighbors
-        self._annotated = dict.fromkeys(gene.chromosome for gene in genes)
-        self._numbers = defaultdict(list)  # of the genes, by the bare name of their chromosome
-        for number, gene in enumerate(genes):
-            self._numbers[bare_name(gene.chromosome)].append(number)
-        self._namesakes: dict[str, list[str]] = defaultdict(list)
-        self._held = 0
-        self.lengths: dict[str, int] = {}
-        self.cuts: dict[str, dict[int, tuple[int, int, str]]] = defaultdict(dict)  # start, end and text
-
-    def cut(self, chromosome: Chromosome) -> None:
-        name, letters = chromosome.name, chromosome.letters
-        self.lengths[name] = size = len(letters)
-        for bare in chromosome.bare_names & self._numbers.keys():
-            self._namesakes[bare].append(name)
-            self._held += len(self._numbers[bare]) * min(self._length + self._downstream, size)
-            require_memory(self._held, f"holding {counted(len(self._genes), 'promoter')}", "try a shorter length")
-            for number in self._numbers[bare]:
-                gene = self._genes[number]
-                start, end = self._region(gene, size)
-                if start < end:
-                    text = letters[start:end]
-                    text = text if gene.strand == "+" else text.translate(_COMPLEMENT)[::-1]
-                    self.cuts[name][number] = start, end, text.decode("ascii", "replace").replace("\ufffd", "?")
-
-    def _region(self, gene: Gene, size: int) -> tuple[int, int]:
-        upstream = self._neighbors.room(gene, self._length)
-        if gene.strand == "+":
-            return max(gene.start - upstream, 0), min(gene.start + self._downstream, size)
-        return max(gene.end - self._downstream, 0), min(gene.end + upstream, size)
-
-    def homes(self) -> dict[str, str]:
-        """The genome's name for each chromosome that it shares with the annotation."""
-        homes = {}
-        for name in self._annotated:
-            if len(candidates := [name] if name in self.lengths else self._namesakes[bare_name(name)]) == 1:
-                homes[name] = candidates[0]
-        if not homes:
-            raise InputError(
-                f"the annotation has chromosomes such as {listed(self._annotated, 2)}, and the genome "
-                f"{listed(self.lengths, 2)}; take both files from the same source"
-            )
-        return homes
-
-
-class _Neighbors:
-    """For each chromosome, how far the genes that lie before and after any place reach towards it."""
-
-    def __init__(self, genes: Sequence[Gene]) -> None:
-        spans = defaultdict(list)
-        for gene in genes:
-            spans[gene.chromosome, "+"].append((gene.start, gene.end))
-            spans[gene.chromosome, "-"].append((-gene.end, -gene.start))  # mirrored, so that upstream is leftwards
-        self._starts = {key: sorted(start for start, _ in some) for key, some in spans.items()}
-        self._reach = {key: list(accumulate((end for _, end in sorted(some)), max)) for key, some in spans.items()}
-
-    def room(self, gene: Gene, wanted: int) -> int:
-        """The bases upstream of a gene that no gene covers, up to `wanted`."""
-        if not self._starts:
-            return wanted
-        key, start = (gene.chromosome, gene.strand), gene.start if gene.strand == "+" else -gene.end
-        earlier = bisect_left(self._starts.get(key, ()), start)
-        return max(0, min(wanted, start - self._reach[key][earlier - 1])) if earlier else wanted

@@ -1,9 +1,6 @@
-"""Finding the lines of a text, and the records of a FASTA file. The text is UTF-8, and ends in a line end."""
+"""Finding the lines of a text. The text is UTF-8, and ends in a line end."""
 
-from cpython.exc cimport PyErr_CheckSignals
-from libc.string cimport memchr, memcpy
-
-import numpy as np
+from libc.string cimport memchr
 
 
 cdef inline const char* seek(const char* at, const char* end, char wanted) noexcept:
@@ -66,54 +63,3 @@ def with_open_quote(const unsigned char[::1] text, const Py_ssize_t[:, ::1] span
         if is_open:
             found.append(row)
     return found
-
-
-cdef inline const char* after_header_mark(const char* at) noexcept:
-    """What follows the > of a header line; NULL for any other line. Joining files leaves byte-order marks inside."""
-    while at[0] == c" " or at[0] == c"\t" or (at[0] == <char> 0xEF and at[1] == <char> 0xBB and at[2] == <char> 0xBF):
-        at += 1 if at[0] != <char> 0xEF else 3
-    return at + 1 if at[0] == c">" else NULL
-
-
-cdef inline bint are_letters(const char* text, Py_ssize_t size) noexcept:
-    cdef Py_ssize_t place
-    cdef unsigned char others = 0
-    for place in range(size):
-        others |= <unsigned char> ((text[place] | 32) - c"a") > 25
-    return not others
-
-
-def records(const unsigned char[::1] text, clean):
-    """The text before the first header, the names, the descriptions and the sequences.
-
-    A sequence with anything but letters is `clean(its lines, the number of the first)`.
-    """
-    cdef const char* at = <const char*> &text[0]
-    cdef const char* end = at + text.shape[0]
-    cdef const char* start
-    cdef const char* line_end
-    cdef unsigned char[::1] scratch = np.empty(text.shape[0], np.uint8)  # only the longest sequence's share is touched
-    cdef char* letters = <char*> &scratch[0]
-    cdef Py_ssize_t size, first_line, line = 1
-    cdef list words, names = [], descriptions = [], sequences = []
-    preamble = None
-    while True:
-        PyErr_CheckSignals()
-        start, first_line, size = at, line, 0
-        while at < end and not after_header_mark(at):
-            line_end = seek(at, end, c"\n")
-            memcpy(letters + size, at, line_end - at)
-            size, at, line = size + (line_end - at), line_end + 1, line + 1
-        if not names:
-            preamble = start[:at - start].decode("utf-8")
-        elif are_letters(letters, size):
-            sequences.append(letters[:size].decode("ascii"))
-        else:
-            sequences.append(clean(start[:at - start].decode("utf-8"), first_line))
-        if at >= end:
-            return preamble, names, descriptions, sequences
-        start, line_end = after_header_mark(at), seek(at, end, c"\n")
-        words = start[:line_end - start].decode("utf-8").split(None, 1)
-        names.append(words[0] if words else str(len(names) + 1))
-        descriptions.append(words[1].rstrip() if len(words) > 1 else "")
-        at, line = line_end + 1, line + 1

@@ -6,6 +6,8 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
@@ -17,6 +19,7 @@ from microarray.core.limits import memory_limit
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # ASCII is UTF-8, and naming it too costs two more copies of each block
 _BLOCK = 2**18  # bytes; its copies stay in the processor's cache
+_ZIP = b"PK\x03\x04"
 _COPIES = 2  # every reader holds the content, and what it makes of it
 
 
@@ -41,7 +44,7 @@ class Source:
         """What `blocks` gave, as the bytes of that text."""
         text, size, is_blank = np.empty(0, np.uint8), 0, True
         for block in blocks:
-            piece = self._decoded(block)
+            piece = self.decoded(block)
             if (nul := piece.find("\0")) >= 0:
                 line = int(np.count_nonzero(text[:size] == ord("\n"))) + piece.count("\n", 0, nul) + 1
                 raise InputError("a NUL character, so this is not plain text; save it as UTF-8", self.name, line)
@@ -58,9 +61,12 @@ class Source:
         text.resize(size, refcheck=False)
         return text
 
-    def _decoded(self, block: bytes) -> str:
+    def decoded(self, block: bytes) -> str:
+        """One block as text, with `\\n` for every kind of line end."""
         from charset_normalizer import from_bytes
 
+        if block.startswith(_ZIP):
+            raise InputError("this is a workbook or an archive of several files; give one text file", self.name)
         # Data is not prose, so no sample of it is judged: the first encoding that fits all the bytes wins.
         match = from_bytes(block, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
         if match is None:
@@ -71,12 +77,15 @@ class Source:
         text = str(match)
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
-    def blocks(self) -> Iterator[bytes]:
-        """The content, decompressed, in runs of whole lines. Binary content, which has NUL bytes, is one block."""
+    def blocks(self, *, are_kept: bool = True) -> Iterator[bytes]:
+        """The content, decompressed, in runs of whole lines. Binary content, which has NUL bytes, is one block.
+
+        A reader that keeps the blocks is refused content that cannot fit in memory.
+        """
         room, size, waiting, is_binary = memory_limit(), 0, io.BytesIO(), False
-        for piece in self.pieces():
+        for piece in self._pieces():
             size += len(piece)
-            self._require_room(max(size, self._stored_size), room)
+            self._require_room(max(size, self._stored_size) if are_kept else waiting.tell(), room)
             is_binary = is_binary or b"\0" in piece
             cut = 0 if is_binary else piece.rfind(b"\n") + 1
             if cut:
@@ -84,9 +93,9 @@ class Source:
                 waiting = io.BytesIO()
             waiting.write(piece[cut:])
         if rest := waiting.getvalue():
-            yield self._unzipped(rest, room) if rest.startswith(b"PK\x03\x04") else rest
+            yield rest
 
-    def pieces(self) -> Iterator[bytes]:
+    def _pieces(self) -> Iterator[bytes]:
         """The content, decompressed, and cut anywhere."""
         from xopen import xopen
 
@@ -94,12 +103,15 @@ class Source:
             stored = _Stored(file, checksum=self._checksum)
             try:
                 with xopen(io.BufferedReader(stored), "rb", threads=0) as stream:
-                    while piece := stream.read(_BLOCK):
-                        yield piece
-            except MemoryError:
+                    piece = stream.read(_BLOCK)
+                    if piece.startswith(_ZIP):
+                        yield from self._unzipped(piece + stream.read())
+                    else:
+                        yield from chain([piece], iter(partial(stream.read, _BLOCK), b""))
+            except (MemoryError, MicroarrayError):
                 raise
             except Exception as error:  # each decompressor has exceptions of its own
-                raise self._damaged(error) from None
+                raise InputError(f"the compressed file is damaged or cut short ({error})", self.name) from None
             self.sha256 = stored.sha256()
 
     def _opened(self) -> AbstractContextManager[BinaryIO]:
@@ -114,22 +126,17 @@ class Source:
         except OSError as error:
             raise InputError(error.strerror or str(error), self.name) from None
 
-    def _unzipped(self, archive: bytes, room: int) -> bytes:
+    def _unzipped(self, archive: bytes) -> Iterator[bytes]:
         """The only file in a zip archive. One with several, as a workbook is, stays whole."""
         import zipfile
 
-        try:
-            with zipfile.ZipFile(io.BytesIO(archive)) as opened:
-                files = [file for file in opened.filelist if not (file.is_dir() or file.filename[:8] == "__MACOSX")]
-                self._require_room(sum(file.file_size for file in files), room)
-                return opened.read(files[0]) if len(files) == 1 else archive
-        except (MemoryError, MicroarrayError):
-            raise
-        except Exception as error:
-            raise self._damaged(error) from None
-
-    def _damaged(self, error: Exception) -> InputError:
-        return InputError(f"the compressed file is damaged or cut short ({error})", self.name)
+        with zipfile.ZipFile(io.BytesIO(archive)) as opened:
+            files = [file for file in opened.filelist if not (file.is_dir() or file.filename[:8] == "__MACOSX")]
+            if len(files) == 1:
+                yield from iter(partial(opened.open(files[0]).read, _BLOCK), b"")
+            else:
+                self._require_room(sum(file.file_size for file in files), memory_limit())
+                yield archive
 
     def _require_room(self, size: int, room: int) -> None:
         if _COPIES * size > room:
@@ -171,7 +178,7 @@ class RememberedSource(Source):
         self._blocks = list(source.blocks())
         self.opening = b"".join(self._blocks[:1])
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self, *, are_kept: bool = True) -> Iterator[bytes]:
         return iter(self._blocks)
 
 

@@ -77,3 +77,20 @@ def test_endings_go_when_that_matches_most_genes(ending):
 def test_endings_never_go_from_both_sides():
     with pytest.raises(InputError, match="no gene matches"):
         match_names(genes("F52B5.1", "C04F6.1"), ["F52B5.2", "C04F6.3"])
+
+
+def test_epd_headers_match_by_the_first_promoter_of_each_gene():
+    descriptions = ["Tsc22d1_2 :+U EU:NC; range -499 to 100.", "Tsc22d1_1 :+U EU:NC", "Actb_1"]
+    promoters = Sequences(["FP000969", "FP000970", "FP000971"], ["A", "C", "G"], descriptions=descriptions)
+    assert match_promoters(genes("Tsc22d1", "Actb", "Tsc22d1_2", "FP000971"), promoters).indices.tolist() == [
+        1,
+        2,
+        0,
+        2,
+    ]
+
+
+def test_lengths_are_not_taken_for_entrez_ids():
+    assert match_names(genes("p", "q", EntrezID=["60", "71"]), ["71", "60"]).indices.tolist() == [1, 0]
+    with pytest.raises(InputError, match="no gene matches"):
+        match_names(genes("p", "q", Length=["60", "71"]), ["71", "60"])

@@ -53,7 +53,7 @@ def test_cases(cases, file, alphabet, count, note):
 
 def test_mixed_alphabets_need_the_option(read):
     text = f">gene\n{'ACGT' * 30}\n>enzyme\n{'MKVLEF' * 20}\n"
-    with pytest.raises(InputError, match=r"enzyme looks like protein.*--alphabet"):
+    with pytest.raises(InputError, match=r"enzyme looks like protein.*`alphabet`"):
         read(text)
     assert read(text, alphabet="protein").alphabet.name == "protein"
 

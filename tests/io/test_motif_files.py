@@ -110,3 +110,48 @@ def test_round_trip(data, tmp_path):
 def test_faults_are_named(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+BY_POSITION = "0.8\t0\t0.1\t0.1\n0\t1\t0\t0\n0.2\t0.3\t0\t0.5\n"
+BY_LETTER = "A:\t0.8\t0\t0.2\nC:\t0\t1\t0.3\nG:\t0.1\t0\t0\nT:\t0.1\t0\t0.5\n"
+SCORES = BY_LETTER.replace("0.", "-0.")
+CISBP = "TF\tT1\nTF Name\t{0}\nGene\tG1\nMotif\tM{0}\nFamily\tbZIP\nPos\tA\tC\tG\tT\n"
+LIBRARIES = {
+    "HOMER": ">ACTG\t{0}\t6.5\t-1.2e+03\t0\tT:100.0(20.00%),B:50.0(2.00%),P:1e-50\n" + BY_POSITION,
+    "CIS-BP": CISBP + "".join(f"{n}\t{row}\n" for n, row in enumerate(BY_POSITION.splitlines(), 1)) + "\n\n",
+    "UniPROBE": "{0}\n" + BY_LETTER + "\n",
+    "UniPROBE with a seed": "Protein: {0}\tSeed k-mer: ACT\tEnrichment Score: 0.49\n" + BY_LETTER,
+    "UniPROBE with scores": f"Gene: {{0}}\n\nEnrichment score matrix\n\n{SCORES}\nEnergy matrix for enoLOGOS\n\n"
+    f"PO\t1\t2\t3\n{SCORES}\nProbability matrix\n\n{BY_LETTER}",
+    "HOCOMOCO": ">{0}\n" + BY_POSITION,
+    "HOCOMOCO without marks": "{0}\n" + BY_POSITION,
+    "HOCOMOCO's log-odds": ">{0}\n" + "".join(" ".join(map(str, row)) + "\n" for row in np.log(COUNTS * 0.4 + 1e-4)),
+}
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_libraries(read, library):
+    names = ["Fos(bZIP)/Cell", "Gata1"]
+    motifs = read("".join(map(LIBRARIES[library].format, names)))
+    assert [motif.name for motif in motifs] == [motif.description or motif.name for motif in motifs] == names
+    np.testing.assert_allclose([motif.matrix for motif in motifs], [COUNTS / 10] * 2, atol=1e-3)
+    assert ("log-odds" in str(motifs.notes)) == ("log-odds" in library)
+
+
+def test_cisbp_with_empty_and_repeated_factors(read):
+    full = LIBRARIES["CIS-BP"].format("Fos")
+    motifs = read(full + CISBP.format("Jun") + full.replace("MFos", "M2"))
+    assert [(motif.name, motif.description) for motif in motifs] == [("Fos_MFos", "Fos"), ("Fos_M2", "Fos")]
+    assert motifs.notes == ("1 motif skipped (no matrix in the file)",)
+
+
+def test_other_scores_and_typing_errors_are_refused(read):
+    with pytest.raises(InputError, match=r"log-odds.*file of counts"):
+        read(">m\n" + SCORES)
+    with pytest.raises(InputError, match="line 2: expected the counts"):
+        read(BY_POSITION.replace("0\t1", "O\t1"))
+
+
+def test_the_strands_of_a_meme_file_are_kept(read):
+    texts = (MEME.replace("\n\n", f"\n{strands}\n") for strands in ("strands: +", "strands: + -", ""))
+    assert [read(text)[0].both_strands for text in texts] == [False, True, True]

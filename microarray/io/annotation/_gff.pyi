@@ -1,3 +1,16 @@
-from microarray.core.arrays import Codes, Flags, Indices
+from collections.abc import Callable
 
-def telling(text: Codes, spans: Indices) -> Flags: ...
+from microarray.core.arrays import Codes
+
+class Feature:
+    chromosome: str
+    source: str
+    kind: str
+    strand: str
+    start: int
+    end: int
+    attributes: dict[str, str]
+
+def features(
+    text: Codes, file: str, is_gene: Callable[[str], bool], is_transcribed: Callable[[str], bool]
+) -> tuple[list[Feature], list[tuple[str, int, str]], list[str]]: ...

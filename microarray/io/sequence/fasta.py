@@ -1,8 +1,8 @@
 """Reading sequences in FASTA format."""
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import compress
 from typing import Annotated
 
 from microarray.core.arrays import Codes
@@ -11,17 +11,18 @@ from microarray.core.method import method
 from microarray.core.parameters import Choice
 from microarray.core.phrases import counted, listed
 from microarray.core.sequences import ALPHABETS, NOT_A_RESIDUE, PROTEIN, Alphabet, Sequences, guess_alphabet
-from microarray.io import _lines
 from microarray.io.lines import count_entries
 from microarray.io.names import repeated_names
+from microarray.io.sequence import _fasta
 from microarray.io.source import SourceLike, as_source
 
 # What BioMart writes in place of a sequence.
 _PLACEHOLDER = re.compile(r"\s*(sequence unavailable|no \w+ (is|are) annotated)", re.IGNORECASE)
 # Comment lines, and the positions that GenBank's layout puts before or after the letters.
 _DECORATION = re.compile(r"^[;#].*|^ *\d+ | \d+ *$|^//$", re.MULTILINE)
-_SAMPLED_RECORDS = 2000
-_SHORTEST_TELLING = 50  # letters enough to tell a record's own alphabet
+_UNNAMED_SEQUENCE = re.compile(r"^[A-Za-z]{30,}\s*$", re.MULTILINE)  # longer than any word of a title
+_SAMPLED_RECORDS, _SAMPLED_LETTERS = 200, 300  # about as many letters in all as `guess_alphabet` reads
+_MIN_LETTERS = 50  # a third of a protein's letters are no nucleotide code, so 50 lack them with probability 2e-9
 
 
 @method()
@@ -32,32 +33,48 @@ def read_fasta(
         str, Choice("What the letters stand for; auto tells by their frequencies.", ("auto", *ALPHABETS))
     ] = "auto",
 ) -> Sequences:
-    """Read DNA, RNA or protein sequences. Empty and placeholder records are skipped, and named in `notes`."""
+    """Read DNA, RNA or protein sequences. Empty and placeholder records are skipped, and named in `notes`.
+
+    >>> len(read_fasta("data/crp0.fa"))
+    18
+    """
     source = as_source(source)
-    names, descriptions, texts = _records(source.as_utf8(source.blocks()), source.name)
-    notes = []
-    if not all(texts):
-        skipped = [name for name, text in zip(names, texts, strict=True) if not text]
-        notes.append(f"{counted(len(skipped), 'record')} skipped (no sequence): {listed(skipped)}")
-        names, descriptions, texts = (list(compress(column, texts)) for column in (names, descriptions, texts))
+    content = source.as_utf8(source.blocks())
+    count_entries(content, ">", source.name)
+    names, descriptions, texts, skipped, notes = [], [], [], [], []
+    for name, description, text in fasta_records([content], source.name):
+        if text:
+            names.append(name)
+            descriptions.append(description)
+            texts.append(text)
+        else:
+            skipped.append(name)
     if not texts:
         raise InputError("no record holds a sequence", source.name)
+    if skipped:
+        notes.append(f"{counted(len(skipped), 'record')} skipped (no sequence): {listed(skipped)}")
     if repeated := repeated_names(names):
         notes.append(f"{counted(len(repeated), 'sequence name')} repeated: {listed(repeated)}")
     letters = ALPHABETS.get(alphabet) or _one_alphabet(names, texts, source.name)
     return Sequences(names, texts, letters, descriptions, tuple(notes))
 
 
-def _records(text: Codes, file: str) -> tuple[list[str], list[str], list[str]]:
-    """Names, descriptions and sequences."""
-    count_entries(text, ">", file)
-    preamble, names, descriptions, texts = _lines.records(text, partial(_cleaned, file))
-    if not names or re.search(r"^[A-Za-z]{30,}\s*$", preamble, re.MULTILINE):
-        first = preamble.lstrip().partition("\n")[0]
-        raise InputError(
-            f"not FASTA: each sequence must follow a line such as >name, and this is {first[:40]!r}", file, 1
-        )
-    return names, descriptions, texts
+def fasta_records(blocks: Iterable[bytes | Codes], file: str) -> Iterator[tuple[str, str, str]]:
+    """The name, description and sequence of each record, from runs of whole lines. A title may come first."""
+    titles: list[str] = []
+
+    def refuse() -> InputError:
+        first = "".join(titles).lstrip().partition("\n")[0]
+        cause = f"not FASTA: each sequence must follow a line such as >name, and this is {first[:40]!r}"
+        return InputError(cause, file, 1)
+
+    def check_title(text: str) -> None:
+        titles[1:] = [text]
+        if _UNNAMED_SEQUENCE.search(text):
+            raise refuse()
+
+    if not (yield from _fasta.records(blocks, check_title, partial(_cleaned, file))):
+        raise refuse()
 
 
 def _cleaned(file: str, body: str, first_line: int) -> str:
@@ -74,13 +91,14 @@ def _cleaned(file: str, body: str, first_line: int) -> str:
 
 def _one_alphabet(names: list[str], texts: list[str], file: str) -> Alphabet:
     """The alphabet of the file, unless some of its records (a few hundred are looked at) clearly have another."""
-    openings = {names[index]: texts[index][:300] for index in range(0, len(texts), len(texts) // 200 + 1)}
+    step = len(texts) // _SAMPLED_RECORDS + 1
+    openings = {name: text[:_SAMPLED_LETTERS] for name, text in zip(names[::step], texts[::step], strict=True)}
     examples = {
         guess_alphabet([text]) is PROTEIN: name
         for name, text in openings.items()
-        if sum(map(text.upper().count, "NX")) + _SHORTEST_TELLING <= len(text)
+        if sum(map(text.upper().count, "NX")) + _MIN_LETTERS <= len(text)
     }
     if len(examples) == 2:
         cause = f"{examples[True]} looks like protein and {examples[False]} like DNA or RNA"
         raise InputError(f"{cause}; remove one kind, or say which is meant with --alphabet", file)
-    return guess_alphabet(texts[:: len(texts) // _SAMPLED_RECORDS + 1])
+    return guess_alphabet(texts[::step])

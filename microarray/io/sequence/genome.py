@@ -6,89 +6,64 @@ from typing import NamedTuple
 
 from microarray.core.errors import InputError
 from microarray.core.limits import require_memory
-from microarray.io.source import Source, SourceLike, as_source
+from microarray.io.sequence.fasta import fasta_records
+from microarray.io.source import SourceLike, as_source
 
-_NAMED_IN_HEADER = re.compile(r"\bchromosome[= ](\w+)(?:\]|, (?:complete|GRC\S+ Primary)|$)|\b(mito)chondrion\b")
-_LINE_END = re.compile(rb"[\r\n]")
-_LONGEST_HEADER = 2**20
+# NCBI, ENA and SGD name a whole chromosome so. A scaffold's header goes on: "chromosome 1 unlocalized scaffold".
+_NAMED_IN_HEADER = re.compile(
+    r"\bchromosome(?:=|:? )(\w+)(?:[],]|(?: sequence)?$)|\b(mitochondrion|chloroplast|plastid)\b"
+)
+_CIRCULAR = re.compile(r"circular=true|topology=circular", re.IGNORECASE)  # as assemblers and NCBI write it
+_PREFIX = re.compile(r"^(?:chromosome|chr)?_?0*(?=.)")
+_ORGANELLES = {
+    **dict.fromkeys(["mt", "mito", "mtdna", "mitochondrion", "mitochondrion_genome"], "m"),
+    **dict.fromkeys(["pt", "pltd", "chloroplast", "plastid"], "c"),
+}
 
 
 class Chromosome(NamedTuple):
     """One sequence of a genome."""
 
-    header: str
-    letters: bytearray
-
-    @property
-    def name(self) -> str:
-        return "".join(self.header.split()[:1])
+    name: str
+    description: str
+    letters: str
 
     @property
     def bare_names(self) -> set[str]:
         """Its own, and that of a header which says "chromosome I"."""
-        stated = _NAMED_IN_HEADER.search(self.header)
+        stated = _NAMED_IN_HEADER.search(self.description)
         return set(map(bare_name, [self.name, *filter(None, stated.groups() if stated else ())]))
+
+    @property
+    def is_circular(self) -> bool:
+        """Whether its header says so."""
+        return bool(_CIRCULAR.search(self.description))
 
 
 def bare_name(name: str) -> str:
-    """What the names of one chromosome, such as "chrI" and "I", have in common."""
-    bare = name.lower().removeprefix("chr")
-    return "m" if bare in ("mt", "mito") else bare
+    """What the names of one chromosome have in common.
+
+    >>> [bare_name(name) for name in ("chrI", "Chr01", "MT", "chrM")]
+    ['i', '1', 'm', 'm']
+    """
+    bare = _PREFIX.sub("", name.lower())
+    return _ORGANELLES.get(bare, bare)
 
 
 def read_chromosomes(source: SourceLike) -> Iterator[Chromosome]:
     """In the order of the file."""
-    source, names = as_source(source), set()
-    for chromosome in _in_turn(source):
-        if chromosome.name in names:
-            raise InputError(f"not a genome in FASTA: two sequences are named {chromosome.name}", source.name)
-        names.add(chromosome.name)
-        yield chromosome
+    source, names, unfinished = as_source(source), set(), 0
 
+    def blocks() -> Iterator[bytes]:
+        nonlocal unfinished
+        for block in source.blocks(are_kept=False):
+            unfinished += len(block)
+            require_memory(2 * unfinished, f"one chromosome of {source.name}", "try a larger machine")
+            yield source.decoded(block).encode()
 
-def _in_turn(source: Source) -> Iterator[Chromosome]:
-    header, letters = None, bytearray()
-    for part in _parts(source):
-        if part.startswith(b">"):
-            if header is not None:
-                yield Chromosome(header, letters)
-            header, letters = _as_text(part[1:]), bytearray()
-        elif not part.startswith(b";"):
-            letters += _without_spaces(part)
-            if header is None and letters.removeprefix("\ufeff".encode()):
-                break
-            require_memory(len(letters), f"one chromosome of {source.name}", "try a larger machine")
-    if header is None:
-        raise InputError("not a genome in FASTA: it must start with a line such as >chrI", source.name)
-    yield Chromosome(header, letters)
-
-
-def _parts(source: Source) -> Iterator[bytes]:
-    """Whole header and comment lines, and the stretches between them."""
-    unfinished = b""
-    for piece in source.pieces():
-        piece, unfinished, start = unfinished + piece, b"", 0
-        while start < len(piece):
-            if piece[start] not in b">;":
-                end = _next(piece, b";", start, _next(piece, b">", start, len(piece)))
-            elif line_end := _LINE_END.search(piece, start):
-                end = line_end.start()
-            else:
-                unfinished = piece[start : start + _LONGEST_HEADER]
-                break
-            yield piece[start:end]
-            start = end
-    yield unfinished
-
-
-def _next(piece: bytes, mark: bytes, start: int, end: int) -> int:
-    return found if (found := piece.find(mark, start, end)) >= 0 else end
-
-
-def _without_spaces(text: bytes) -> bytes:
-    """Several times as fast as `translate`."""
-    return text.replace(b"\n", b"").replace(b"\r", b"").replace(b" ", b"").replace(b"\t", b"")
-
-
-def _as_text(header: bytes) -> str:
-    return header.decode(errors="replace").strip()
+    for name, description, letters in fasta_records(blocks(), source.name):
+        if name in names:
+            raise InputError(f"not a genome in FASTA: two sequences are named {name}", source.name)
+        names.add(name)
+        unfinished = 0
+        yield Chromosome(name, description, letters)

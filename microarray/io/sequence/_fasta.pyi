@@ -1,0 +1,7 @@
+from collections.abc import Callable, Generator, Iterable
+
+from microarray.core.arrays import Codes
+
+def records(
+    blocks: Iterable[bytes | Codes], check_title: Callable[[str], None], clean: Callable[[str, int], str]
+) -> Generator[tuple[str, str, str], None, int]: ...
