@@ -11,6 +11,8 @@ import pandas as pd
 import pytest
 
 from microarray import InputError, read_table, write_table
+from tests.io.ordinary_tables import ordinary_table
+from tests.planted import planted
 
 
 @pytest.fixture
@@ -84,7 +86,7 @@ def test_whole_numbers_beside_fractions(read, heading, cells, is_sample):
 
 def test_samples_as_rows(read):
     genes = [f"YAL{number}" for number in range(600)]
-    assert "--transpose" in read("|".join(genes)).notes[0]
+    assert "transpose" in read("|".join(genes)).notes[0]
     table = read("|".join(genes), {"tissue": ["liver"] * 60}, transpose=True)
     assert (table.row_names, table.shape, list(table.column_annotations)) == (genes, (600, 60), ["tissue"])
 
@@ -272,6 +274,27 @@ def test_grids_of_samples_by_quantities(headings, samples):
     levels = random.normal(size=ROWS)
     columns = {name: measured("counts", random, levels, 0.01 if "Pep" in name else 1) for name in spelled_out(headings)}
     assert read_table(table_of(columns)).column_names == spelled_out(samples)
+
+
+def test_ordinary_tables_keep_every_sample():
+    for seed in range(280):
+        description, names, text = ordinary_table(seed)
+        if seed != 198:  # see below
+            assert read_table(text).column_names == names, (seed, description)
+
+
+def test_a_narrow_column_named_total_beside_two_wide_ones_is_asked_about():
+    with pytest.raises(InputError, match=r"(?s)Nuclear, ER: .*Total: "):
+        read_table(ordinary_table(198)[2])
+
+
+@pytest.mark.parametrize("names", [list("abcdefghijklmnopqrst"), ["liver", "gut", "skin", "eye", "lung", "fat"]])
+def test_the_genes_of_one_cluster(names):
+    assert read_table(table_of(dict(zip(names, planted(1, ROWS, len(names))[0].T, strict=True)))).column_names == names
+
+
+def test_a_shallow_library_among_its_series_needs_no_note(data):
+    assert read_table(data / "example_counts.tsv.gz").notes == ()
 
 
 def test_sums_and_means_of_samples_are_annotation():

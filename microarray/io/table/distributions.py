@@ -1,9 +1,7 @@
 """Whether columns of numbers could be measurements of the same kind.
 
-benchmarks/calibrate_columns.py counts the errors that these limits give on real tables with added annotation.
+benchmarks/calibrate_columns.py counts the errors that these limits give, on real and on simulated tables.
 """
-
-from functools import cached_property
 
 import numpy as np
 
@@ -13,120 +11,131 @@ _KS_CRITICAL = 1.63  # of the two-sample Kolmogorov-Smirnov (KS) statistic, at p
 _MAX_KS_CLOSE, _MAX_KS_OVERLAPPING = 0.15, 0.5  # for normal distributions, means 0.4 and 1.3 SD apart
 _MIN_CORRELATION = 0.5  # Spearman's; tissues of one organism lie above it, and gene length with expression below
 _MAX_DEPTH_RATIO = 100  # between libraries that have not failed
-_MAX_SPREAD_RATIO = 10  # between columns of log ratios
-_MAX_LANDMARKS, _CDF_POINTS = 32, 64  # these bound the work, however wide the table is
+_MAX_LOG_SHIFT = 10  # between samples on a log2 scale, where it is a thousandfold change
+_HUGE = 1e50  # the square of its ratio to its inverse does not overflow
+_MAX_LANDMARKS = _CDF_POINTS = 32  # these bound the work, however wide the table is
+
+
+def are_plainly_alike(values: Floats, *, if_signed: bool) -> bool:
+    """A quick test: the columns hold one kind of numbers, and overlap. `if_signed` asks for both signs in each."""
+    ordered = np.sort(values, axis=0)
+    places = (np.array([[0], [0.1], [0.9]]) * (np.count_nonzero(values == values, axis=0) - 1)).astype(int)
+    lowest, low, high = np.take_along_axis(ordered, places, axis=0)
+    kinds = (np.floor(values) < values).any(axis=0), (lowest >= 0) & ~(values > 1).any(axis=0)
+    is_one_kind = all(flags.all() == flags.any() for flags in kinds)
+    return bool(is_one_kind and low.max() <= high.min() and (lowest.max() < 0 or not if_signed))
 
 
 class Distributions:
-    """The columns of some rows of a table. Comparisons have a row for each column, and a column for each landmark."""
+    """The columns of some rows of a table, each compared with some landmarks, which in a narrow table are all of them.
+
+    Pairs are `close` if they have nearly the same distribution, of the `same_shape` if they have once they are scaled,
+    `correlated` if they rank the genes alike, and `alike` if these make them two samples at the usual depths.
+    """
 
     def __init__(self, values: Floats) -> None:
-        self.values = np.where(np.isfinite(values), values, np.nan)
-        self._sorted = np.sort(self.values.T, axis=1)
-        self._counts = np.count_nonzero(self._sorted == self._sorted, axis=1)
-        self.is_whole: Flags = ~(np.floor(self._sorted) < self._sorted).any(axis=1)
-        self.lowest, self.low, self.high, self.highest = map(self._quantile, (0, 0.1, 0.9, 1))
+        self.values = values = np.where(abs(values) < _HUGE, values, np.nan)
+        self._counts = np.count_nonzero(values == values, axis=0)
+        places = (np.linspace(0, 1, 21)[:, None] * (self._counts - 1)).astype(int)
+        quantiles = np.take_along_axis(np.sort(values, axis=0), places, axis=0)
+        self.lowest, self.low, self.high, self.highest = quantiles[[0, 2, -3, -1]]
+        self.is_whole: Flags = ~(np.floor(values) < values).any(axis=0)
         self.is_probability: Flags = (self.lowest >= 0) & (self.highest <= 1)
-        self.is_signed: Flags = (self.low < 0) & (self.high > 0)
-        self.landmarks = np.arange(0, values.shape[1], values.shape[1] // _MAX_LANDMARKS + 1)
+        self.is_near_one: Flags = (self.low > 1 / 2) & (self.low < 1) & (self.high > 1) & (self.high < 2)
+        # The mean magnitude without the extremes, which grows with a library's depth.
+        self.scale: Floats = np.fmax(abs(quantiles[1:-1]).mean(axis=0), 1 / _HUGE)
+        self.landmarks = marks = np.arange(0, values.shape[1], values.shape[1] // _MAX_LANDMARKS + 1)
 
-    def _quantile(self, fraction: float) -> Floats:
-        quantiles: Floats = self._sorted[np.arange(len(self._sorted)), (fraction * (self._counts - 1)).astype(int)]
-        return quantiles
+        self._is_other = np.arange(values.shape[1])[:, None] != marks
+        self._has_depth = abs(np.log(self.scale[:, None] / self.scale[marks])) < np.log(_MAX_DEPTH_RATIO)
+        self._has_kind = self.is_whole[:, None] == self.is_whole[marks]
+        # Among few rows, a correlation must reach three standard errors.
+        self.correlated = self._rank_correlations(quantiles) > max(_MIN_CORRELATION, 3 / len(values) ** 0.5)
+        self.close, overlaps = self._are_within_limits(values)
+        self.same_shape, has_rough_shape = self._are_within_limits(values / self.scale)
+        by_rank = self.correlated & self._has_depth & has_rough_shape
+        self.alike = self._has_kind & (self.close | (overlaps & self.same_shape) | by_rank)
+        self.alike |= self.close & self.correlated
 
-    def all_overlap(self) -> bool:
-        """A quick test, which spares most tables the comparison of pairs."""
-        is_one_kind = all(flags.all() == flags.any() for flags in (self.is_whole, self.is_probability))
-        tail = 0.25 if len(self._sorted) <= _MAX_LANDMARKS else 0.1  # among many columns, some stray by chance
-        return is_one_kind and bool(self._quantile(tail).max() <= self._quantile(1 - tail).min())
+    def _rank_correlations(self, quantiles: Floats) -> Floats:
+        """Ranks are counted in quantiles, so that ties stay ties."""
+        ranks = (self.values > quantiles[:, None]).sum(axis=0, dtype=np.uint8)
+        centered = np.where(self.values == self.values, ranks - ranks.sum(axis=0) / np.maximum(self._counts, 1), 0)
+        centered /= np.maximum(np.linalg.norm(centered, axis=0), 1e-9)
+        return centered.T @ centered[:, self.landmarks]
 
-    def is_comparable(self, column: int, samples: Indices) -> bool:
-        """Whether a column holds the same kind of numbers as some of the samples, on no far other scale."""
-        ratio = self.scale[column] / np.median(self.scale[samples])
-        kinds = (self.is_whole, self.is_probability, self.is_signed)
-        return max(ratio, 1 / ratio) < _MAX_DEPTH_RATIO and all(kind[column] in kind[samples] for kind in kinds)
+    def _are_within_limits(self, values: Floats) -> tuple[Flags, Flags]:
+        """Whether the KS statistic says close, and overlapping. One that sampling alone could give says both."""
+        pooled, counts = np.sort(values[:, self.landmarks], axis=None), np.maximum(self._counts, 1).astype(np.float32)
+        points = pooled[:: len(pooled) // _CDF_POINTS + 1]
+        distances = np.zeros(self._is_other.shape[::-1], np.float32)
+        for cdf in (values <= points[:, None, None]).sum(axis=1, dtype=np.uint16) / counts:
+            np.maximum(distances, abs(cdf - cdf[self.landmarks, None]), out=distances)
+        by_chance = _KS_CRITICAL * np.sqrt(1 / counts[:, None] + 1 / counts[self.landmarks])
+        is_chance = np.minimum(by_chance, 0.9) > distances.T  # however few the rows, distributions must meet
+        return is_chance | (distances.T <= _MAX_KS_CLOSE), is_chance | (distances.T <= _MAX_KS_OVERLAPPING)
 
-    @cached_property
-    def scale(self) -> Floats:
-        """The mean magnitude without the extremes, which grows with a library's depth."""
-        clipped = np.clip(self._sorted, self._quantile(0.05)[:, None], self._quantile(0.95)[:, None])
-        scale: Floats = np.nansum(abs(clipped), axis=1) / np.maximum(self._counts, 1)
-        return np.maximum(scale, 1e-100)
+    def any_of(self, pairs: Flags, columns: Flags) -> Flags:
+        """The columns that are paired with one of some others."""
+        return np.any(pairs & self._is_other & columns[self.landmarks], axis=1)
 
-    @cached_property
-    def scale_ratio(self) -> Floats:
-        """The larger scale of each pair over the smaller."""
-        ratio = self.scale[:, None] / self.scale[self.landmarks]
-        return np.maximum(ratio, 1 / ratio)
+    def hold_among(self, pairs: Flags, columns: Flags) -> bool:
+        """Whether most pairs of some columns are among these. Two thirds is more than two equal groups can give."""
+        among = pairs[self._is_other & columns[:, None] & columns[self.landmarks]]
+        return bool(3 * among.sum() > 2 * len(among))
 
-    @cached_property
-    def close(self) -> Flags:
-        """Pairs with nearly the same distribution."""
-        return self._within(self._distance, _MAX_KS_CLOSE)
-
-    @cached_property
-    def correlated(self) -> Flags:
-        """Pairs that rank the genes alike, by three standard errors at least."""
-        pairs = zip(self._sorted, self.values.T, strict=True)
-        ranks = np.array([order.searchsorted(cells) + order.searchsorted(cells, "right") for order, cells in pairs])
-        centered = np.where(np.isnan(self.values.T), 0.0, ranks - self._counts[:, None])
-        centered /= np.maximum(np.linalg.norm(centered, axis=1, keepdims=True), 1)
-        correlated: Flags = centered @ centered[self.landmarks].T > max(_MIN_CORRELATION, 3 / len(self.values) ** 0.5)
-        return correlated
-
-    @cached_property
-    def alike(self) -> Flags:
-        """Pairs that could be two samples: of one shape at overlapping levels, or correlated at any usual depth."""
-        is_possible: Flags = (self.is_whole[:, None] == self.is_whole[self.landmarks]) & (self._counts[:, None] > 0)
-        is_possible &= self._counts[self.landmarks] > 0
-        if (self.close & is_possible).all(axis=0).any():  # then nothing more could join any columns
-            return self.close & is_possible
-        shape = self._ks_statistics(self._sorted / self.scale[:, None])
-        are_log_ratios = (
-            self.is_signed[:, None] & self.is_signed[self.landmarks] & (self.scale_ratio < _MAX_SPREAD_RATIO)
-        )
-        by_shape = self._within(self._distance, _MAX_KS_OVERLAPPING) & (
-            self._within(shape, _MAX_KS_CLOSE) | are_log_ratios
-        )
-        by_rank = self.correlated & (self.scale_ratio < _MAX_DEPTH_RATIO) & self._within(shape, _MAX_KS_OVERLAPPING)
-        alike: Flags = (self.close | by_shape | by_rank) & is_possible
-        return alike
-
-    def groups(self, usable: Flags) -> list[Indices]:
+    def groups(self, usable: Flags) -> list[Flags]:
         """The connected components of some columns, where those that are alike are joined."""
         labels, joined = np.arange(len(usable)), self.alike & usable[:, None] & usable[self.landmarks]
         for landmark, members in zip(self.landmarks, joined.T, strict=True):
-            merged = np.zeros(len(usable), bool)
-            merged[labels[members]] = True
-            labels[merged[labels]] = labels[landmark]
-        return [np.flatnonzero(labels == label) for label in dict.fromkeys(labels[usable].tolist())]
+            labels[np.bincount(labels[members], minlength=len(usable))[labels] > 0] = labels[landmark]
+        return [usable & (labels == label) for label in dict.fromkeys(labels[usable].tolist())]
 
-    def lacks_signal(self, column: int, samples: Indices) -> bool:
-        """Whether a column could be a failed library, or the baseline to which the samples are relative."""
-        cells = self._sorted[column, : self._counts[column]]
-        if not len(cells) or cells[0] == cells[-1]:
-            return not len(cells) or cells[0] in (0, 1, 100)
-        if (depth := self.scale[column] / np.median(self.scale[samples])) > 1:
-            return False
-        if (self.low[samples] < 0).any():
-            return bool(self.is_signed[column])
-        is_like_them = self.is_whole[column] in self.is_whole[samples]
-        follows_them = depth > _MAX_DEPTH_RATIO**-2 and self.correlated[column, np.isin(self.landmarks, samples)].any()
-        if self.high[column] == 0 or (is_like_them and follows_them):
-            return True
-        is_flag = cells[-1] == 1  # a library with so many single reads would have some genes with two
-        return bool(self._quantile(0.25)[column] == 0 and is_like_them and not is_flag)
+    def resemble(self, samples: Flags) -> Flags:
+        """The columns that are as like one of the samples as those are like each other."""
+        for pairs in (self.alike & self.correlated, self.alike & self.close):
+            if self.hold_among(pairs, samples):
+                return self.any_of(pairs, samples)
+        return self.any_of(self.alike, samples)
+
+    def are_comparable(self, samples: Flags) -> Flags:
+        """The columns that could be samples under another condition, in which all the listed genes rise or fall."""
+        pairs = self._has_depth & self.same_shape
+        if not self.hold_among(self.correlated & (self.low >= 0)[:, None], samples):  # else genes differ in level
+            shifts = [abs(ends[:, None] - ends[self.landmarks]) for ends in (self.low, self.high)]
+            pairs |= np.maximum(*shifts) < _MAX_LOG_SHIFT
+        return self.any_of(pairs & self._has_kind, samples)
+
+    def have_usual_depth(self, samples: Flags) -> Flags:
+        """The weakest likeness: the same kind of numbers, or the same ranks, on no far other scale."""
+        return self.any_of(self._has_depth & (self._has_kind | self.correlated), samples)
+
+    def are_baselines(self, samples: Flags) -> Flags:
+        """The columns to which the samples could be relative: constant ones, or a control's ratios or log ratios."""
+        is_in_range = (self.lowest >= self.lowest[samples].min()) & (self.highest <= self.highest[samples].max())
+        is_usual = (is_in_range | np.isin(self.lowest, (1, 100))) & self.any_of(self._has_depth, samples)
+        is_constant = (self.lowest == self.highest) & (is_usual | (self.lowest == 0))
+        is_near_zero = (self.low > -1) & (self.low < 0) & (self.high > 0) & (self.high < 1)  # within twofold
+        baselines: Flags = is_constant | is_near_zero | self.is_near_one
+        return baselines
+
+    def lack_signal(self, samples: Flags) -> Flags:
+        """The columns that could be a failed library: mostly zeros, or a faint copy of the samples."""
+        # A column of 0 and 1 is a flag, since a library with many single reads would have some genes with two.
+        is_copy = self.any_of(self.correlated, samples) & (self.scale > self.scale[samples].min() / _MAX_DEPTH_RATIO**2)
+        is_faint = ((self.low == 0) & ~self.is_probability) | is_copy
+        is_faint &= (self.scale < self.scale[samples].max()) & np.isin(self.is_whole, self.is_whole[samples])
+        lacking: Flags = is_faint | ((self.low == 0) & (self.high == 0))
+        return lacking
 
     def summarizes(self, column: int, samples: Indices, *, replicates: bool) -> bool:
         """Whether a column is the samples' sum or mean. That of `replicates` may have been taken after scaling them.
 
         A further replicate would be about one SD from the mean. A time point in mid-course can be much nearer.
         """
-        if len(samples) < 2:
-            return False
         values = self.values[:, [column, *samples]]
         values = values[~np.isnan(values).any(axis=1)]
-        if 2 * len(values) < len(self.values):
+        if len(samples) < 2 or 2 * len(values) < len(self.values):
             return False
         tests = [(values, 1 / 20), (values / [len(samples), *[1] * len(samples)], 1 / 20)]
         tests += [(values / self.scale[[column, *samples]], 1 / 4)] * replicates
@@ -134,24 +143,3 @@ class Distributions:
             abs(cells[:, 0] - cells[:, 1:].mean(axis=1)).mean() < limit * cells[:, 1:].std(axis=1).mean()
             for cells, limit in tests
         )
-
-    @cached_property
-    def _distance(self) -> Floats:
-        return self._ks_statistics(self._sorted)
-
-    def _ks_statistics(self, ordered: Floats) -> Floats:
-        pooled = np.sort(ordered, axis=None)[: self._counts.sum()]
-        points = pooled[:: len(pooled) // _CDF_POINTS + 1]
-        cdfs = np.array([cells.searchsorted(points, "right") for cells in ordered]).T / np.maximum(self._counts, 1)
-        distances = np.zeros((len(ordered), len(self.landmarks)))
-        for cdf in cdfs:
-            np.maximum(distances, abs(cdf[:, None] - cdf[self.landmarks]), out=distances)
-        return distances
-
-    def _within(self, distances: Floats, limit: float) -> Flags:
-        """A distance that sampling alone could give is within any limit."""
-        inverse = 1 / np.maximum(self._counts, 1)
-        within: Flags = distances <= np.maximum(
-            limit, _KS_CRITICAL * np.sqrt(inverse[:, None] + inverse[self.landmarks])
-        )
-        return within

@@ -110,7 +110,9 @@ class Grid:
 
     def follows_blank(self, row: int) -> bool:
         """Whether a blank line comes just before."""
-        return 0 < row < len(self.counts) and self.lines.number(row) > self.lines.number(row - 1) + 1
+        if not 0 < row < len(self.counts):
+            return False
+        return self.lines.number(row) - self.lines[row].count("\n") > self.lines.number(row - 1) + 1
 
     def error(self, cause: str, row: int, column: str | int | None = None) -> InputError:
         """A fault at some place."""

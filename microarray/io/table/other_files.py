@@ -10,6 +10,7 @@ from microarray.core.table import Table
 from microarray.io.table.headings import simplified, stem
 from microarray.io.table.layout import Layout
 
+_MIN_SPARSE_ROWS = 50  # fewer rows can fill half of a grid of ids by levels by chance
 _NORMALIZE = "normalize the arrays first, as with limma or oligo in R, and save one table with a column for each"
 _EXPECTED = "a table of genes by samples was expected"
 _COUNT = "count the reads of each gene first, as with featureCounts or salmon"
@@ -61,8 +62,9 @@ def refuse_long_table(table: Table, file: str) -> None:
     if table.shape[1] <= 3:  # a gene's value, and a time or a dose
         columns |= dict(zip(table.column_names, np.nan_to_num(table.values.T).tolist(), strict=True))
     for heading, cells in columns.items():
-        levels = len(set(cells))
-        if levels > 1 and len(set(zip(table.row_names, cells, strict=True))) > 0.9 * ids * levels:
+        levels, pairs = len(set(cells)), len(set(zip(table.row_names, cells, strict=True)))
+        # A full table may list each pair several times. One that leaves out missing values lists it once.
+        if levels > 1 and pairs > ids * levels * (0.5 if pairs == table.shape[0] >= _MIN_SPARSE_ROWS else 0.9):
             cause = f"this table is long: each id has a row for every {heading}"
             advice = "give each sample a column, as with pivot_wider in R or pivot in pandas"
             raise InputError(f"{cause}; {advice}, or name the samples with --columns if they have one", file)

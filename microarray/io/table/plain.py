@@ -9,8 +9,9 @@ from microarray.core.arrays import Indices
 from microarray.core.phrases import counted, listed
 from microarray.io.table.decimal_marks import numbers_of
 from microarray.io.table.grid import ANYTHING, NUMBERS, TEXT, TEXTS, Grid
-from microarray.io.table.headings import is_id_heading, mark_annotation, parsed, simplified, stem
+from microarray.io.table.headings import is_id_heading, mark_annotation, simplified, stem
 from microarray.io.table.layout import Layout, are_whole, check_lengths
+from microarray.io.table.quantities import parsed
 from microarray.io.table.row_roles import Rows, find_rows
 from microarray.io.table.samples import find_samples, rows_to_judge
 
@@ -39,7 +40,7 @@ def plain_layout(
     names, is_annotation = headings, mark_annotation(headings)
     if not first and (line := _second_line(headings, below, numeric)):
         is_annotation = list(map(any, zip(is_annotation, mark_annotation(line), strict=False)))
-        samples, quantities = sorted((headings, line), key=lambda cells: sum(bool(parsed(c).quantity) for c in cells))
+        samples, quantities = sorted((headings, line), key=lambda cells: sum(bool(c.quantity) for c in parsed(cells)))
         names = _joined(samples, quantities)
         for column in numeric:
             headings[column] = samples[column]
@@ -58,7 +59,7 @@ def _keep_samples(layout: Layout, texts: Indices, decimal: str, *, transpose: bo
     columns = layout.value_columns
     values = numbers_of(layout.grid, layout.rows[rows_to_judge(len(layout.rows), len(columns))], columns, decimal)
     names = [layout.full_headings[column] for column in columns]
-    verdict = find_samples(names, values, 0 if transpose else len(layout.rows), np.flatnonzero(texts[columns]).tolist())
+    verdict = find_samples(names, values, 0 if transpose else len(layout.rows), texts[columns] > 0)
     layout.value_columns = [columns[place] for place in verdict.samples]
     layout.rivals = [[columns[place] for place in group] for group in verdict.rivals]
     layout.holds_counts, layout.sample_notes = verdict.holds_counts, verdict.notes

@@ -1,22 +1,22 @@
 """Which columns of numbers are the samples: those with like headings and like distributions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 
 import numpy as np
 
 from microarray.core.arrays import Flags, Floats, Indices
 from microarray.core.phrases import listed
-from microarray.io.table.distributions import Distributions
-from microarray.io.table.headings import STATISTICS, SUMMARIES, UNITS, Heading, parsed, patterns
+from microarray.io.table.distributions import Distributions, are_plainly_alike
+from microarray.io.table.headings import patterns
 from microarray.io.table.layout import are_whole
+from microarray.io.table.quantities import Heading, choose_quantity, could_form_grid, names_counts, parsed, units_of
 
 _MIN_ROWS = 20  # with fewer, a Kolmogorov-Smirnov test cannot tell distributions apart that overlap by half
 # A narrow table is judged on many rows. A wide one, which has more samples to compare, is judged faster on fewer.
 _JUDGED_ROWS, _JUDGED_CELLS = (48, 256), 8192
-_MAX_SUMMED = 32  # among more columns, a total is sought only at either end, which keeps the work linear
+_MAX_NARROW = 32  # more columns take longer to judge than to read, so a quick test comes first
 
 
 @dataclass
@@ -35,225 +35,162 @@ def rows_to_judge(rows: int, columns: int) -> Indices:
     return np.linspace(0, rows - 1, count).astype(np.intp)
 
 
-def find_samples(names: Sequence[str], values: Floats, rows: int, with_text: Collection[int] = ()) -> Verdict:
+def find_samples(names: Sequence[str], values: Floats, rows: int, has_text: Flags | None = None) -> Verdict:
     """Judge columns by their headings and by the values in some of the table's `rows`.
 
     Where the headings are single words, and more than the rows, the columns are probably genes or cells.
     No `rows` says that they are genes.
     """
-    counts = Counter(patterns(names))
-    if not rows or sum(each.rstrip("-0").isalnum() for each in counts) > max(rows, _MIN_ROWS):
-        return Verdict(_without_codes(names, counts, values))
-    headings = list(map(parsed, counts)) if min(counts.values(), default=0) > 1 else []
-    is_plain = len({heading.quantity for heading in headings}) == 1 and all(each.is_numbered for each in headings)
-    if is_plain and Distributions(values).all_overlap():
-        return Verdict(list(range(len(names))), holds_counts=_are_counts(headings, values))
-    headings = list(map(parsed, names))
-    verdict = _choose_quantity(headings)
-    columns = verdict.samples
-    if len(columns) > 1 and not verdict.rivals:
-        judge = _Judge([headings[column] for column in columns], values[:, columns])
-        kept, rivals, unusual = judge.sort(np.isin(columns, list(with_text)))
-        verdict.samples = [columns[place] for place in kept]
-        verdict.rivals = [[columns[place] for place in group] for group in rivals]
-        if doubtful := listed(names[columns[place]] for place in unusual):
-            advice = "if that is wrong, name the samples with --columns"
-            verdict.notes.append(
-                f"taken as samples, although their values are unlike the others': {doubtful}; {advice}"
-            )
+    series = Counter(patterns(names))
+    if not rows or sum(each.rstrip("-0").isalnum() for each in series) > max(rows, _MIN_ROWS):
+        return Verdict(_without_codes(names, series, values))
+    # Annotation that overlaps the samples could pass the quick test, but has no number and no negative values.
+    are_numbered = all(count > 1 or pattern.endswith("0") for pattern, count in series.items())
+    is_plain = len(names) > _MAX_NARROW and are_plainly_alike(values, if_signed=not are_numbered)
+    if is_plain and not could_form_grid(list(series)):
+        return Verdict(list(range(len(names))))
+    headings = parsed(names)
+    quantity, columns, repeats, rivals = choose_quantity(headings)
+    verdict = Verdict(columns, rivals)
+    if repeats:
+        used, *others = (" ".join(words) or "no stated unit" for words in (quantity, *repeats))
+        cause = f"each sample is given in several units: the values are those in {used}, not {listed(others)}"
+        verdict.notes.append(f"{cause}; --columns chooses others")
+    if len(columns) > 1 and not rivals:
+        is_mixed = np.zeros(len(columns), bool) if has_text is None else has_text[columns]
+        kept, unusual, *groups = _judge([headings[column] for column in columns], values[:, columns], is_mixed)
+        verdict.samples, noted, *verdict.rivals = (
+            np.compress(each, columns).tolist() for each in (kept, unusual, *groups)
+        )
+        if doubtful := listed(names[column] for column in noted):
+            cause = f"taken as samples, although their headings or values are unlike the others': {doubtful}"
+            verdict.notes.append(f"{cause}; if that is wrong, name the samples with --columns")
     verdict.holds_counts = _are_counts([headings[column] for column in verdict.samples], values[:, verdict.samples])
     return verdict
 
 
-def _without_codes(names: Sequence[str], counts: Counter[str], values: Floats) -> list[int]:
+def _without_codes(names: Sequence[str], series: Counter[str], values: Floats) -> list[int]:
     """Genes differ in level and may have any name. Among them, only whole numbers beside fractions stand out."""
-    is_code = ((np.floor(values) < values).sum(axis=0) == 0) & (4 * (values > 1).sum(axis=0) > len(values))
+    is_code = ~(np.floor(values) < values).any(axis=0) & (4 * (values > 1).sum(axis=0) > len(values))
     if len(values) < _MIN_ROWS or 2 * is_code.sum() >= len(names):
         return list(range(len(names)))
-    return [column for column, pattern in enumerate(patterns(names)) if not is_code[column] or counts[pattern] > 1]
+    return [column for column, pattern in enumerate(patterns(names)) if not is_code[column] or series[pattern] > 1]
 
 
 def _are_counts(headings: list[Heading], values: Floats) -> bool:
-    """Counts that a program has estimated, as RSEM and kallisto do, need not be whole."""
-    if not headings or not all(heading.says_counts for heading in headings) or (values < 0).any():
-        return False
-    return are_whole(values) or headings[0].quantity[0] in ("est", "expected")
+    whole = are_whole(values)
+    return all(names_counts(heading.quantity, are_whole=whole) for heading in headings) and not (values < 0).any()
 
 
-def _choose_quantity(headings: list[Heading]) -> Verdict:
-    """Where the headings form a grid of samples by quantities, such as counts and FPKM, keep one quantity."""
-    columns: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for column, heading in enumerate(headings):
-        columns[heading.quantity].append(column)
-    samples = {quantity: {headings[column].sample for column in some} - {""} for quantity, some in columns.items()}
-    first = {quantity: headings[some[0]] for quantity, some in columns.items()}
+def _judge(headings: list[Heading], values: Floats, has_text: Flags) -> list[Flags]:
+    """The samples; those of them that are unusual; and, if the evidence is split, each group that could be them."""
+    columns, names = Distributions(values), _Names(headings)
+    is_suspect, is_confirmed = _suspects(headings, columns)
+    kept, unusual = ~is_confirmed, is_suspect & ~names.in_series & ~columns.any_of(columns.close, ~is_suspect)
+    if len(values) < _MIN_ROWS:
+        return [kept, unusual & kept]
+    # The main group is the largest, where a heading in a series or with a unit counts more, and probabilities less.
+    varies = columns.lowest < columns.highest
+    weights = varies * (1 + names.in_series + 2 * names.has_unit) / (1 + 3 * columns.is_probability)
+    main, *others = sorted(columns.groups(kept), key=lambda group: -weights[group].sum())
+    if 2 * main.sum() > kept.sum():
+        unusual |= ~names.in_series & (columns.lowest.astype(bool) | varies) & ~columns.resemble(main)
+    if np.count_nonzero(is_unsigned := kept & (columns.lowest >= 0) & varies) == 1 < np.count_nonzero(kept & varies):
+        unusual |= is_unsigned & ~names.in_series
+    rivals = []
+    if others:
+        is_unlike, is_sample, is_annotation = _weigh_others(columns, names, main, kept & ~main, has_text)
+        kept, unusual = kept & ~is_annotation, unusual | is_unlike
+        rivals = [group & kept for group in others if (group & kept & ~is_sample).any()]
+    kept[list(_summaries(headings, columns, np.flatnonzero(main), names.in_series))] = False
+    return [kept, unusual & kept & ~names.is_condition, *([main & kept, *rivals] if rivals else [])]
 
-    def merit(quantity: tuple[str, ...]) -> tuple[int, ...]:
-        preference = min((UNITS.index(word) for word in quantity if word in UNITS), default=len(UNITS))
-        return len(samples[quantity]) or not quantity, SUMMARIES.isdisjoint(quantity), -preference, -len(quantity)
 
-    measures = {quantity for quantity in columns if not first[quantity].suggests_annotation}
-    units = {quantity for quantity in columns if first[quantity].has_unit and len(samples[quantity]) > 1}
-    summaries = {quantity for quantity in columns if SUMMARIES.intersection(quantity)}
-    contenders = units | summaries | _in_grid([heading for heading in headings if heading.quantity in measures])
-    best = max(contenders & measures, key=merit, default=())
-    replicates = Counter(headings[column].series for column in columns.get((), ()))
-    if best in summaries and (best not in units or sum(n for n in replicates.values() if n > 1) > len(samples[best])):
-        best = max(measures, key=merit)
-    # In SD_1_count beside LD_1_count, the word that differs belongs to the sample's name.
-    contenders -= {
-        quantity
-        for quantity in units - summaries
-        if set(UNITS) & set(quantity) == set(UNITS) & set(best) and samples[quantity].isdisjoint(samples[best])
-    } | {best}
-
-    def is_kept(heading: Heading) -> bool:
-        if best in units and heading.quantity and not heading.sample:  # a unit without a sample heads a total
-            return False
-        if best in units and heading.suggests_annotation and not heading.has_unit:
-            return False
-        return heading.quantity == best if best in summaries - units else heading.quantity not in contenders
-
-    verdict = Verdict(
-        [column for column, heading in enumerate(headings) if is_kept(heading)] or [*range(len(headings))]
+def _weigh_others(
+    columns: Distributions, names: "_Names", main: Flags, others: Flags, has_text: Flags
+) -> tuple[Flags, Flags, Flags]:
+    """Of the columns outside the main group: those whose values nothing explains, the samples, and the annotation."""
+    is_named, in_main_series = names.are_related(main) or names.has_unit[main].all(), names.in_series_of(main)
+    # Samples show what a further one would look like only if they agree, and are not all controls.
+    are_controls = columns.is_near_one[main].all() or all(each.names_control for each in names.of(main))
+    agree = main.sum() > others.sum() or (is_named and not (others & in_main_series).any())
+    agree &= not are_controls and (is_named or columns.hold_among(columns.same_shape, main))
+    is_p_value = columns.is_probability & ~columns.any_of(columns.same_shape, main)
+    is_p_value &= agree and not columns.is_probability[main].any()
+    has_usual_depth, is_comparable = (
+        test(main) & ~is_p_value for test in (columns.have_usual_depth, columns.are_comparable)
     )
-    rivals = sorted((contenders & measures) - summaries, key=columns.__getitem__)
-    if split := [quantity for quantity in rivals if not samples[quantity] <= samples[best]]:
-        verdict.rivals = [[each for each in columns[quantity] if headings[each].sample] for quantity in (best, *split)]
-    elif rivals:
-        used, *others = (" ".join(quantity) or "no stated unit" for quantity in (best, *rivals))
-        cause = f"each sample is given in several units: the values are those in {used}, not {listed(others)}"
-        verdict.notes.append(f"{cause}; --columns chooses others")
-    return verdict
+    is_weak = columns.lack_signal(main) | columns.are_baselines(main) | (np.isnan(columns.low) & (not is_named))
+    # The more that its heading speaks for a column, the less like the others its values need to be.
+    is_sample = is_weak | in_main_series
+    is_sample |= has_usual_depth & (
+        (names.in_series & names.is_numbered) | names.is_condition | (not agree and not is_named)
+    )
+    is_sample |= is_comparable & (names.in_series | names.share_word_with(main) | (not agree or not is_named))
+    has_kin = names.in_series | names.share_word_with(main) | names.is_condition
+    if names.has_unit[main].all() and main.sum() > 1:  # then a sample would have the unit too
+        is_sample, has_kin = is_sample & names.has_unit, has_kin & names.has_unit
+    is_annotation = np.where(has_kin, is_p_value & ~columns.is_whole, is_named | has_text)
+    return others & ~is_weak & ~is_comparable, is_sample, others & ~is_sample & is_annotation
 
 
-def _in_grid(headings: list[Heading]) -> set[tuple[str, ...]]:
-    """The quantities that are given for the same samples as another. Bare numbers, as in SD_1 and Norm_1, name none."""
-    quantities = defaultdict(set)
-    for heading in headings:
-        quantities[heading.sample].add(heading.quantity)
-    shared = (some for sample, some in quantities.items() if len(some) > 1 and sample and not sample.isdecimal())
-    return {quantity for quantity, count in Counter(chain(*shared)).items() if count > 1}
+class _Names:
+    """What the headings of some columns have in common."""
 
-
-class _Judge:
-    """Weighs the headings of columns against their distributions."""
-
-    def __init__(self, headings: list[Heading], values: Floats) -> None:
-        self.headings, self.columns = headings, Distributions(values)
-        series = Counter(heading.series for heading in headings)
+    def __init__(self, headings: list[Heading]) -> None:
+        self._headings, series = headings, Counter(heading.series for heading in headings)
         self.in_series = np.array([series[heading.series] > 1 for heading in headings])
-        # A word that most headings have, as in "total RNA", says nothing against any of them.
-        quantities = Counter(heading.quantity for heading in headings)
-        self.is_suspect = np.array(
-            [each.suggests_annotation and 2 * quantities[each.quantity] <= len(headings) for each in headings]
-        )
-        self.is_suspect &= ~self.is_suspect.all()
-        grid = _in_grid(headings) if self.is_suspect.any() else set()
-        self.in_grid = np.array([heading.quantity in grid for heading in headings])
+        self.is_numbered = np.array([heading.is_numbered for heading in headings])
+        self.is_condition = np.array([heading.names_condition for heading in headings])
+        self.has_unit = np.array([bool(heading.sample and units_of(heading.quantity)) for heading in headings])
 
-    def sort(self, has_text: Flags) -> tuple[list[int], list[list[int]], list[int]]:
-        """The samples; the groups among which the evidence is split, if it is; and the samples that are unusual."""
-        columns, everything = self.columns, np.arange(len(self.headings))
-        if len(columns.values) < _MIN_ROWS:
-            is_alone = ~self.in_series & self._are_related(everything[~self.is_suspect])
-            is_annotation = self.is_suspect & (is_alone | self.in_grid)
-            return everything[~is_annotation].tolist(), [], []
-        main, *others = sorted(columns.groups(~self._confirmed_suspects()), key=self._merit, reverse=True)
-        kept, rivals, unusual = main.tolist(), [], []
-        is_majority = len(main) > max(1, sum(map(len, others)))
-        for group in others:
-            for column in group.tolist():
-                role = self._role(column, group, main)
-                if role == "alone" and (has_text[column] or self._are_related(main)):
-                    continue
-                if role == "split" or (role == "alone" and is_majority):
-                    rivals += [group.tolist()] * (group.tolist() not in rivals)
-                if role != "annotation":
-                    kept.append(column)
-                    unusual.append(column)
-        alone = main[~self.in_series[main]].tolist()
-        kept = sorted(set(kept) - self._summaries(main))
-        odd = [column for column in alone if column in kept and not self._neighbours(columns.close, column, main)]
-        odd = [column for column in odd if not self._neighbours(columns.correlated, column, main)]
-        unusual += odd if len(odd) == 1 or self._are_related(main) else []  # several unlike each other are no oddity
-        return kept, [main.tolist(), *rivals] if rivals else [], sorted(unusual)
+    def of(self, group: Flags) -> list[Heading]:
+        return [self._headings[column] for column in np.flatnonzero(group).tolist()]
 
-    def _summaries(self, main: Indices) -> set[int]:
-        """The columns that add up all the others, or the replicates that share their name, as WT does WT_1 and WT_2."""
-        ends = main if len(main) <= _MAX_SUMMED else main[[0, -1]]
-        found = {
-            column
-            for column in ends[~self.in_series[ends]].tolist()
-            if self.columns.summarizes(column, main[main != column], replicates=False)
-        }
-        numbered = [column for column in main.tolist() if self.headings[column].is_numbered]
-        for column in set(main.tolist()).difference(numbered):
-            replicates = [
-                each for each in numbered if self.headings[each].series.startswith(self.headings[column].series)
-            ]
-            if self.columns.summarizes(column, np.array(replicates, np.intp), replicates=True):
-                found.add(column)
-        return found
+    def in_series_of(self, group: Flags) -> Flags:
+        series = {heading.series for heading in self.of(group)}
+        return np.array([heading.series in series for heading in self._headings])
 
-    def _confirmed_suspects(self) -> Flags:
-        """A column with a word such as Score or SD must resemble a sample; closely, if it could be their statistic."""
-        if not self.is_suspect.any():
-            return self.is_suspect
-        columns, trusted = self.columns, np.flatnonzero(~self.is_suspect)
-        resembles = columns.alike.copy()
-        is_out_of_line = self.in_grid | (2 * self.in_series[trusted].sum() > len(trusted))
-        is_out_of_line &= [not STATISTICS.isdisjoint(heading.quantity) for heading in self.headings]
-        resembles[is_out_of_line] &= (columns.close | (columns.scale_ratio < 2))[is_out_of_line]
-        among_trusted = columns.correlated[trusted][:, ~self.is_suspect[columns.landmarks]]
-        if 3 * among_trusted.sum() > 2 * among_trusted.size:  # as intensities are, and log ratios are not
-            resembles &= columns.correlated
-        confirmed = self.is_suspect.copy()
-        for column in np.flatnonzero(self.is_suspect).tolist():
-            is_replicate = self._has_replicates(column) and not self.in_grid[column]
-            confirmed[column] = not self._neighbours(columns.alike if is_replicate else resembles, column, trusted)
-        for quantity in {self.headings[column].quantity for column in np.flatnonzero(self.is_suspect)}:
-            family = np.array([heading.quantity == quantity for heading in self.headings])
-            confirmed[family] = confirmed[family].mean() > 0.5  # those with the same word are judged together
-        return confirmed
+    def share_word_with(self, group: Flags) -> Flags:
+        words = {word for heading in self.of(group) for word in heading.sample.split()}
+        return np.array([not words.isdisjoint(heading.sample.split()) for heading in self._headings])
 
-    def _merit(self, group: Indices) -> tuple[int, ...]:
-        with_units = sum(self.headings[column].has_unit for column in group)
-        weight = len(group) + self.in_series[group].sum() if self.columns.scale[group].max() > 1e-100 else 0
-        return with_units * (with_units > 1), int(weight), not self.columns.is_probability[group].all()
-
-    def _role(self, column: int, group: Indices, main: Indices) -> str:
-        """That of a column whose values are unlike the main group's: sample, annotation, split or alone."""
-        columns, heading = self.columns, self.headings[column]
-        if any(heading.series == self.headings[other].series for other in main):
-            return "sample"
-        is_family = self.in_series[column] or self._are_related(group)
-        are_p_values = columns.is_probability[group].all() and not columns.is_whole[group].any()
-        if is_family and are_p_values and not columns.is_probability[main].any():
-            return "annotation"
-        if not heading.has_unit and all(self.headings[each].has_unit for each in main):
-            return "annotation" if len(main) > 1 else "alone"
-        if columns.lacks_signal(column, main) and not (np.isnan(columns.low[column]) and self._are_related(main)):
-            return "sample"
-        is_comparable = columns.is_comparable(column, main)
-        if is_family:
-            return "sample" if is_comparable and self._has_replicates(column) else "split"
-        if any(heading.words & self.headings[other].words for other in main):
-            return "sample" if is_comparable else "split"
-        return "alone"
-
-    def _neighbours(self, pairs: Flags, column: int, among: Indices) -> bool:
-        """Whether a column is paired with any other of some."""
-        is_wanted = np.zeros(len(self.headings), bool)
-        is_wanted[among], is_wanted[column] = True, False
-        return bool((pairs[column] & is_wanted[self.columns.landmarks]).any())
-
-    def _has_replicates(self, column: int) -> bool:
-        heading = self.headings[column]
-        return bool(self.in_series[column]) and heading.text.rstrip(")")[-1:].isdigit()
-
-    def _are_related(self, group: Indices) -> bool:
+    def are_related(self, group: Flags) -> bool:
         """Whether most of the headings share a word, or all but their numbers, with another of them."""
-        parts = [{self.headings[column].series, *self.headings[column].words} for column in group]
+        parts = [{heading.series, *heading.sample.split()} for heading in self.of(group)]
         uses = Counter(part for some in parts for part in some)
-        return 2 * sum(any(uses[part] > 1 for part in some) for some in parts) > len(group)
+        return 2 * sum(any(uses[part] > 1 for part in some) for some in parts) > len(parts)
+
+
+def _suspects(headings: list[Heading], columns: Distributions) -> tuple[Flags, Flags]:
+    """The columns with a word such as Score or SD, and those of them that do not resemble the others."""
+    families = defaultdict(list)
+    for column, heading in enumerate(headings):
+        families[heading.quantity].append(column)
+    is_suspect = np.zeros(len(headings), bool)
+    for quantity, family in families.items():
+        if quantity and 2 * len(family) <= len(headings):  # a word that most headings have says nothing against them
+            is_suspect[family] = len(family) == 1 or headings[family[0]].suggests_annotation
+    if is_suspect.all() or not is_suspect.any():
+        return np.zeros_like(is_suspect), np.zeros_like(is_suspect)
+    is_ambiguous = np.array([heading.is_ambiguous for heading in headings])
+    is_possible = columns.have_usual_depth(~is_suspect) | columns.are_baselines(~is_suspect)
+    is_confirmed = is_suspect & ~columns.resemble(~is_suspect) & ~(is_ambiguous & is_possible)
+    for family in families.values():  # those with the same word are judged together
+        is_confirmed[family] = is_confirmed[family].mean() > 0.5
+    return is_suspect, is_confirmed
+
+
+def _summaries(headings: list[Heading], columns: Distributions, main: Indices, in_series: Flags) -> Iterator[int]:
+    """A first or last column that adds up all the others, and any that adds up replicates, as WT does WT_1, WT_2."""
+    for column in main[[0, -1]].tolist():
+        if not in_series[column] and columns.summarizes(column, main[main != column], replicates=False):
+            yield column
+    replicates = defaultdict(list)
+    for column in main.tolist():
+        if headings[column].is_numbered:
+            replicates[headings[column].series.removesuffix(" rep")].append(column)
+    for column, heading in enumerate(headings):
+        some = () if heading.is_numbered else replicates.get(heading.series, ())
+        if some and columns.summarizes(column, np.array(some), replicates=True):
+            yield column
