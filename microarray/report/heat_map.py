@@ -62,6 +62,11 @@ class HeatMap(NamedTuple):
     rows: Side
     columns: Side
 
+    @property
+    def has_missing(self) -> bool:
+        """Whether some cell has no value."""
+        return bool((self.cells == SHADES).any())
+
 
 def heat_map(contents: Contents) -> HeatMap:
     """The clustered rows follow their tree, or else go by cluster with the best first."""

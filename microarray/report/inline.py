@@ -55,7 +55,7 @@ def sketch(panel: Panel, width: int, height: int, y_range: tuple[float, float] |
         ticks = {sum(x_range) / 2: "samples, in the table's order"}
     widths = {x: _LETTER_WIDTH * (len(text) + 0.2) for x, text in ticks.items()}
     places = dict(zip(np.interp(list(ticks), x_range, (left, width - 8)).tolist(), ticks, strict=True))
-    inside = {x: widths[tick] for x, tick in places.items() if widths[tick] / 2 < min(x, width + 8 - x)}
+    inside = {x: widths[tick] for x, tick in places.items() if widths[tick] / 2 < min(x, width + 16 - x)}
     parts += [_text(x, height - 3, ticks[places[x]], "middle") for x in spaced(inside)]
     for series in panel.series:
         bounds = [pixels(series.xs[: len(ys)], ys) for ys in (series.ys, series.lows, series.highs) if ys is not None]

@@ -15,6 +15,7 @@ _NAMING = (
     "0.001 or, given a correlation of 0.7, below 0.05 (0.5 where the known PWM scores the sites highly). A question "
     "mark follows a name that has only an E-value below 0.05."
 )
+_LIKEWISE = "were tested for the gene sets as the clusters were, with a false discovery rate of their own."
 _OF_SHEETS = {
     "stability.tsv": "A cluster's stability is its mean Jaccard index under resampling (Hennig 2007).",
     "markers.tsv": "A cluster's markers were ranked by the difference of means from the other samples, over the "
@@ -56,18 +57,20 @@ def methods_paragraph(contents: Contents) -> str:
         sentences += [sentence for name, sentence in _OF_SHEETS.items() if name in contents.sheets]
     if modules is not None and modules is not clustering:
         sentences += [f"Overlapping modules were sought{_by(modules.provenance)}.", *modules.procedure]
-    for name, subject in (("", ""), ("module_", "The modules"), ("target_", "The motifs' likely targets")):
-        tests = contents.sheets.get(f"{name}enrichment.tsv", {})
-        if subject and len(tests.get("cluster", ())):
-            sentences.append(f"{subject} were tested for the gene sets in the same way, as a further family of tests.")
-        sentences += () if subject else getattr(tests, "procedure", ())
+    sentences += getattr(contents.sheets.get("enrichment.tsv"), "procedure", ())
+    if modules is not None and modules.k and modules is not clustering and "module_enrichment.tsv" in contents.sheets:
+        sentences.append(f"The modules {_LIKEWISE}")
     if motifs is not result:
         sentences += getattr(result, "procedure", ())
     if motifs is not None:
         searched = "Motifs were sought" if clustering is None else "The promoters of each cluster were searched"
         sentences += [f"{searched}{_by(motifs.provenance)}.", *motifs.procedure]
+    if motifs and "target_enrichment.tsv" in contents.sheets:
+        sentences.append(f"The motifs' likely targets {_LIKEWISE}")
     if "matches.tsv" in contents.sheets and motifs and getattr(result.matches, "closest", None):  # not 0.1.0's names
         sentences.append(_NAMING)
+    if stored and "result.bin" not in stored.files:
+        sentences.append("This account was rebuilt from the folder's tables, which do not record every step.")
     return " ".join(dict.fromkeys(sentences))
 
 

@@ -138,7 +138,10 @@ def _warnings(contents: Contents) -> list[str]:
                 "Check that the table and the promoters name the genes alike."
             )
     statuses = grouped(contents.rows("sample_qc.tsv"), "status")
-    for status, outcome in (("set aside", "Failed the checks, and set aside"), ("flagged", "Doubtful, but kept")):
+    for status, outcome in (
+        ("set aside", "unusable, which the analysis leaves out"),
+        ("flagged", "doubtful, which the analysis keeps"),
+    ):
         if samples := [row["sample"] for row in statuses[status]]:
-            warnings.append(f"{outcome}: {listed(samples)}. The section on the samples says why.")
+            warnings.append(f"The sample checks found {counted(len(samples), 'sample')} {outcome}: {listed(samples)}.")
     return warnings

@@ -52,7 +52,7 @@ def draw_heat_map(ax: Axes, shown: HeatMap) -> None:
     key.set_ylabel(shown.unit.replace(" minus ", " minus\n"))
     frame(key)
     legends = [(bar.title, bar.legend) for bar in shown.columns.bars if bar.legend]
-    legends += [("", {"missing": MISSING})] * bool(np.isnan(values).any())
+    legends += [("", {"missing": MISSING})] * shown.has_missing
     depth = _KEY + 0.2
     for title, legend in legends:
         patches, names = (
