@@ -57,7 +57,8 @@ class Contents:
         """The rows of each cluster, and last those of none: by their rank if they have one, or else best fit first."""
         assert self.clustering is not None
         labels, ranks = self.clustering.labels, self.clustering.row_details.get("rank", -self.clustering.fit)
-        order = np.lexsort((ranks, labels % (self.clustering.k + 1)))
+        order, k = np.argsort(ranks), self.clustering.k
+        order = order[(labels[order] % (k + 1)).astype(np.min_scalar_type(k)).argsort(kind="stable")]  # a radix sort
         return np.split(order, self.clustering.sizes.cumsum())
 
     def cluster_name(self, label: int) -> str:

@@ -18,6 +18,7 @@ from microarray.report.profiles import MAX_POINTS, about_zero, neighbour_bins, q
 from microarray.report.style import BLUE_TO_RED, EARLY_TO_LATE, MISSING, ramp, series_color
 
 MAX_ROWS = 1200  # of cells, which is 300 to the inch in print
+MAX_NAMED_ROWS = 240  # more would not fit on a poster
 MAX_GENES = 1000  # beside clusters of samples: the most variable
 MAX_BARS, MAX_MUTATIONS = 6, 12
 CLIPPED = 0.02  # the fraction of values beyond the ends of the colour scale
@@ -91,7 +92,8 @@ def heat_map(contents: Contents) -> HeatMap:
         _class_bars(design.classes, columns, design) if design else (),
         _branches(other_tree, np.ones(len(other_tree.names))) if other_tree else None,
     )
-    return _colored(values, rows, columns, unit, clustered._replace(names=_picked(symbols, order)), samples)
+    genes = clustered._replace(names=_picked(symbols, order) if len(order) <= MAX_NAMED_ROWS else [""] * len(order))
+    return _colored(values, rows, columns, unit, genes, samples)
 
 
 def _of_samples(contents: Contents, clustering: Clustering, order: Indices, clustered: Side) -> HeatMap:
@@ -133,9 +135,11 @@ def _colored(values: Floats, rows: Indices, columns: Indices, unit: str, genes: 
 
 def _averaged(values: Floats, order: Indices, most: int) -> Floats:
     """Some rows in an order, with neighbours averaged until there are at most so many."""
+    if len(order) <= most:
+        return values[order]
     bins = np.full(len(values), UNASSIGNED, np.intp)
     bins[order] = neighbour_bins(len(order), most)
-    return cluster_means(np.ascontiguousarray(values), bins, min(len(order), most), 1)
+    return cluster_means(np.ascontiguousarray(values), bins, most, 1)
 
 
 def _picked(texts: Sequence[str], order: Indices) -> list[str]:
@@ -148,7 +152,7 @@ def _clustered_order(contents: Contents, tree: Dendrogram | None) -> tuple[Indic
         return tree.row_order, np.ones(len(tree.names))
     *clusters, rest = contents.ranked_rows
     sizes = np.array(list(map(len, clusters)), float)
-    if sizes.any() and len(rest) > MAX_CLASSES:  # only a sample of these, lest they dwarf the clusters
+    if sizes.any() and len(rest) + sizes.sum() > MAX_NAMED_ROWS:  # only a sample of these, lest they dwarf the clusters
         rest = rest[:: int(2 * len(rest) // sizes.sum()) + 1]
     if tree:  # its leaves are the clusters, as SOTA's are
         clusters = [clusters[leaf] for leaf in tree.order.tolist()]

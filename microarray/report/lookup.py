@@ -12,7 +12,7 @@ from microarray.core.sheets import every_note
 from microarray.report.contents import Contents
 
 MAX_ANNOTATIONS, MAX_ANNOTATION_LENGTH, MAX_SITES = 3, 80, 12  # which keeps the page small
-MAX_CHARACTERS = 4_000_000
+MAX_CHARACTERS = 6_000_000
 
 Columns = list[tuple[str, Sequence[str]]]
 

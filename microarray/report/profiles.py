@@ -106,17 +106,16 @@ def listed_clusters(clustering: Clustering) -> list[int]:
 
 def activities(contents: Contents, kind: str) -> dict[str, Panel]:
     """The activity of each motif or of each module across the samples, by its name."""
-    sheet = contents.sheets.get(f"{kind}_activity.tsv") or (contents.sheets.get("activities.tsv") or {})
+    sheet = contents.sheets.get(f"{kind}_activity.tsv") or contents.sheets.get("activities.tsv", {})
     if kind not in sheet or contents.clustering is None:
         return {}
-    names, _, *columns = sheet.values() if kind == "module" else (sheet[kind], *sheet.values())
+    names, columns = sheet[kind], list(sheet.values())[2 if kind == "module" else 1 :]  # a module has its size too
     table = contents.clustering.table.expressed
     if table.shape[1] != len(columns):  # the folder's tables were edited, so the replicates' design is not known
         table = Table(np.empty((0, len(columns))), [], list(sheet)[-len(columns) :])
     axis = sample_axis(table)
-    unit = "change for each site" if kind == "motif" else "activity"
     profiles = axis.averaged(np.array(columns, float).T.copy())
-    return {name: axis.panel(name, unit, profile) for name, profile in zip(names, profiles, strict=True)}
+    return {name: axis.panel(name, "activity", profile) for name, profile in zip(names, profiles, strict=True)}
 
 
 def has_values(clustering: Clustering) -> bool:

@@ -22,12 +22,12 @@ from microarray.report.figures.canvas import (
     suggest_size,
     wrapped,
 )
-from microarray.report.heat_map import PALETTE, SHADES, Bar, HeatMap, Side
+from microarray.report.heat_map import MAX_NAMED_ROWS, PALETTE, SHADES, Bar, HeatMap, Side
 from microarray.report.style import INK, MISSING
 
 _LINE = 1.1 * LINE_HEIGHT / 72  # inches, as are these:
 _BAR, _GAP, _NUMBERS, _TREE, _KEY = 0.1, 0.02, 0.3, 0.6, 0.8
-_MAX_NAMED_ROWS, _LEGEND_LETTERS = 60, 26
+_MAX_LINES, _LEGEND_LETTERS = 60, 26  # of text, down a page and across a legend
 
 
 def draw_heat_map(ax: Axes, shown: HeatMap) -> None:
@@ -39,13 +39,14 @@ def draw_heat_map(ax: Axes, shown: HeatMap) -> None:
     image = ax.imshow(values, colors, aspect="auto", interpolation="nearest", **limits)
     frame(ax)
     ax.yaxis.tick_right()
-    named = shown.rows.names if rows <= 4 * _MAX_NAMED_ROWS else ()
+    named = shown.rows.names if rows <= MAX_NAMED_ROWS else ()
     name_ticks(ax.yaxis, {row + 0.5: name for row, name in enumerate(named)}, all_or_none=True)
     titles = {column + 0.5: name for column, name in enumerate(shown.columns.names)}
     name_ticks(ax.xaxis, titles, all_or_none=shown.columns.is_clustered)
     left, top = _draw_side(ax, shown.rows, "left"), _draw_side(ax, shown.columns, "top")
 
-    right = 0.12 + (_inches(named) if rows <= 2 * _MAX_NAMED_ROWS else 0)
+    has_room = rows <= _MAX_LINES or rows * LINE_HEIGHT / 72 < ax.figure.bbox.height / ax.figure.dpi
+    right = 0.12 + _inches(named) * has_room
     corner = _inches_from(ax, 1, 1)
     key = ax.inset_axes((right, -_KEY, _BAR, _KEY), transform=corner)
     ax.figure.colorbar(image, cax=key, ticks=[-shown.limit, 0, shown.limit], format="{x:g}")
@@ -68,7 +69,7 @@ def draw_heat_map(ax: Axes, shown: HeatMap) -> None:
 
     keys = max(0.8, *(0.25 + _inches([title, *legend]) for title, legend in [("", {}), *legends]))
     width = min(PAGE_WIDTH, left + max(1, 0.25 * columns) + right + keys + 0.2)
-    height = max(depth, _LINE * rows if rows <= _MAX_NAMED_ROWS else 5) + top + room_for(shown.columns.names) + 0.2
+    height = max(depth, _LINE * rows if rows <= _MAX_LINES else 5) + top + room_for(shown.columns.names) + 0.2
     suggest_size(ax, width, height)
 
 
@@ -124,7 +125,7 @@ def _number_clusters(ax: Axes, inset: Axes, bar: Bar, is_top: bool) -> float:
     axis.set_ticks_position("top" if is_top else "left")
     name_ticks(axis, {(run.start + run.stop) / 2: run.level for run in bar.runs})
     frame(inset)
-    if len(bar.runs) <= _MAX_NAMED_ROWS:
+    if len(bar.runs) <= _MAX_LINES:
         for run in bar.runs[1:]:
             (ax.axvline if is_top else ax.axhline)(run.start, color="white", linewidth=0.7)
     return _LINE + _GAP if is_top else _NUMBERS

@@ -78,7 +78,7 @@ def draw_regulators(ax: Axes, contents: Contents, motifs: Sequence[Motif]) -> No
         title = f"{motif.name}: {names[motif.name]}" if names[motif.name] else motif.name
         logo.set(xticks=[], xlim=(0.4, widest + 0.6))
         logo.set_title(plain(title, 34), loc="left", size=FONT_SIZE, pad=3)
-        panels = [profiles[motif.name]._replace(title="", y_title="activity")]
+        panels = [profiles[motif.name]._replace(title="")]
         panels += [site_positions(motif, contents.lengths, upstream=True)] if contents.lengths else []
         for cell, panel in zip(others, panels, strict=True):
             draw_panel(cell, panel, legend=motif is motifs[0])
