@@ -60,11 +60,13 @@ def _markers(clustering: "Clustering") -> Sheet:
             # As in SAM (Tusher et al. 2001), a typical deviation is added, so that no gene wins by barely varying.
             observed = deviations[genes][deviations[genes] > 0]
             scores = (inside - outside)[genes] / (deviations[genes] + (np.median(observed) if len(observed) else 1))
+            if kind == "binary":
+                scores[totals[label, 1, genes] < 2] = 0  # a mutation must recur to mark a cluster
+            best = np.argsort(-scores, kind="stable")[:MAX_MARKERS]
             rows += [
                 (label + 1, table.column_names[gene], symbols[gene], kind, inside[gene], outside[gene], scores[place])
-                for place in np.argsort(-scores, kind="stable")[:MAX_MARKERS].tolist()
+                for place, gene in zip(best.tolist(), genes[best].tolist(), strict=True)
                 if scores[place] > 0
-                for gene in [genes[place]]
             ]
     headings = ("cluster", "gene", "symbol", "kind", "mean_inside", "mean_outside", "score")
     return Columns.of(headings, ([row[column] for row in rows] for column in range(len(headings))))

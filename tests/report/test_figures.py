@@ -104,6 +104,15 @@ def test_no_label_overprints_another_or_leaves_the_figure(plot, figsize, course,
     assert not [text for text, box in texts if figure.bbox.padded(1).count_contains(box.corners()) < 4]
 
 
+def test_many_classes_fit_beside_a_small_heat_map(monkeypatch):
+    classes = {factor: [f"{factor} {sample % 12}" for sample in range(48)] for factor in ("subtype", "site")}
+    table = ma.Table(groups(300, 48), list(map(str, range(300))), [f"s{n}" for n in range(48)], {}, classes)
+    figure = ma.plot_heat_map(ma.kmeans(table, 3, axis="samples"), figsize=(5, 4))
+    boxes = dict(drawn_texts(figure, monkeypatch))
+    assert set(classes["site"]) < set(boxes) and min(box.y0 for box in boxes.values()) > 0
+    assert figure.axes[0].bbox.height > figure.bbox.height / 2
+
+
 def test_plots_draw_on_the_users_axes(course):
     figure = Figure(layout="constrained")
     left, middle, right = figure.subplots(1, 3)

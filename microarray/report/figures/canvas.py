@@ -70,13 +70,13 @@ def figure_of(draw: Callable[[Axes], None], ax: Axes | None = None, figsize: Siz
     return figure
 
 
-def suggest_size(ax: Axes, width: float, height: float) -> float:
-    """Set the size of a figure of our own, unless one was given. Returns the width that there is to draw in."""
+def suggest_size(ax: Axes, width: float, height: float) -> Size:
+    """Set the size of a figure of our own, unless one was given. Returns the size that there is to draw in."""
     if not isinstance(ax.figure, Figure):
-        return ax.bbox.width / ax.figure.dpi
+        return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
     if not ax.figure.has_given_size:
         ax.figure.set_size_inches(width, height)
-    return ax.figure.get_figwidth()
+    return ax.figure.get_figwidth(), ax.figure.get_figheight()
 
 
 def divided(ax: Axes, rows: int, columns: int, **ratios: Any) -> Any:
@@ -84,6 +84,8 @@ def divided(ax: Axes, rows: int, columns: int, **ratios: Any) -> Any:
     if (rows, columns) == (1, 1):
         return np.array([[ax]])
     figure, place = ax.figure, ax.get_subplotspec()
+    if not ax.figure.figure.get_constrained_layout():  # then nothing else makes room for the titles
+        ratios |= {"hspace": 0.8, "wspace": 0.3}
     if place is None or isinstance(figure, Figure):
         box = dict(zip(("left", "bottom", "right", "top"), ax.get_position().extents, strict=True))
         grid = figure.add_gridspec(rows, columns, **ratios, **({} if place else box))

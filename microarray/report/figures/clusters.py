@@ -40,7 +40,7 @@ def draw_profiles(ax: Axes, panels: Sequence[Panel], subtitles: Sequence[str]) -
     down, width = math.ceil(count / across), min(PAGE_WIDTH, 2.4 * across + 1)
     height = min(1.6, 9 / down + 0.1 if down < 7 else 1.2) + 0.15 * any(subtitles)
     names = (first.ticks or {}).values()
-    width = suggest_size(ax, width, down * height + room_for(names) + 0.3)
+    width, _ = suggest_size(ax, width, down * height + room_for(names) + 0.3)
     letters = max(10, int(72 * (width - 0.5 - 0.5 * bool(first.legend)) / across / (0.9 * LETTER_WIDTH)))
     cells, (low, high) = divided(ax, down, across).ravel(), extents(panels)[1]
     for place, (cell, panel, subtitle) in enumerate(zip(cells, panels, subtitles, strict=False)):

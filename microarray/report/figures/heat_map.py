@@ -12,6 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 
 from microarray.report.figures.canvas import (
+    FONT_SIZE,
     LETTER_WIDTH,
     LINE_HEIGHT,
     PAGE_WIDTH,
@@ -28,6 +29,7 @@ from microarray.report.style import INK, MISSING
 _LINE = 1.1 * LINE_HEIGHT / 72  # inches, as are these:
 _BAR, _GAP, _NUMBERS, _TREE, _KEY = 0.1, 0.02, 0.3, 0.6, 0.8
 _MAX_LINES, _LEGEND_LETTERS = 60, 26  # of text, down a page and across a legend
+_LEGEND_STYLE: Any = {"alignment": "left", "borderaxespad": 0, "borderpad": 0, "handlelength": 0.9, "labelspacing": 0.2}
 
 
 def draw_heat_map(ax: Axes, shown: HeatMap) -> None:
@@ -45,32 +47,34 @@ def draw_heat_map(ax: Axes, shown: HeatMap) -> None:
     name_ticks(ax.xaxis, titles, all_or_none=shown.columns.is_clustered)
     left, top = _draw_side(ax, shown.rows, "left"), _draw_side(ax, shown.columns, "top")
 
-    has_room = rows <= _MAX_LINES or rows * LINE_HEIGHT / 72 < ax.figure.bbox.height / ax.figure.dpi
-    right = 0.12 + _inches(named) * has_room
-    corner = _inches_from(ax, 1, 1)
+    legends = [(bar.title, bar.legend) for bar in shown.columns.bars if bar.legend]
+    legends += [("", {"missing": MISSING})] * shown.has_missing
+    wrapped_legends = [
+        (title, {wrapped(name, _LEGEND_LETTERS): legend[name] for name in legend}) for title, legend in legends
+    ]
+    lines = [line for title, legend in wrapped_legends for line in "\n".join([title, *legend, " "]).splitlines()]
+    margins = top + room_for(() if shown.columns.is_clustered and columns > _MAX_LINES else shown.columns.names) + 0.2
+    width = left + max(1, 0.25 * columns) + _inches(named) * (rows <= _MAX_LINES) + max(0.8, _inches(lines)) + 0.5
+    height = max(_LINE * rows if rows <= _MAX_LINES else 5, min(_KEY + _LINE * (len(lines) + 2), 8))
+    height = suggest_size(ax, min(width, PAGE_WIDTH), height + margins)[1] - margins
+
+    right, corner = 0.12 + _inches(named) * (rows * LINE_HEIGHT / 72 < height + margins), _inches_from(ax, 1, 1)
     key = ax.inset_axes((right, -_KEY, _BAR, _KEY), transform=corner)
     ax.figure.colorbar(image, cax=key, ticks=[-shown.limit, 0, shown.limit], format="{x:g}")
     key.set_ylabel(shown.unit.replace(" minus ", " minus\n"))
     frame(key)
-    legends = [(bar.title, bar.legend) for bar in shown.columns.bars if bar.legend]
-    legends += [("", {"missing": MISSING})] * shown.has_missing
-    depth = _KEY + 0.2
-    for title, legend in legends:
-        patches, names = (
-            [Patch(color=color) for color in legend.values()],
-            [wrapped(name, _LEGEND_LETTERS) for name in legend],
-        )
-        style: dict[str, Any] = {"borderaxespad": 0, "borderpad": 0, "handlelength": 0.9, "labelspacing": 0.2}
-        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (right, -depth), "bbox_transform": corner}
-        ax.add_artist(Legend(ax, patches, names, title=plain(title), alignment="left", **place, **style)).set_clip_on(
-            False
-        )
-        depth += _LINE * (len("\n".join(names).splitlines()) + 1.6)
-
-    keys = max(0.8, *(0.25 + _inches([title, *legend]) for title, legend in [("", {}), *legends]))
-    width = min(PAGE_WIDTH, left + max(1, 0.25 * columns) + right + keys + 0.2)
-    height = max(depth, _LINE * rows if rows <= _MAX_LINES else 5) + top + room_for(shown.columns.names) + 0.2
-    suggest_size(ax, width, height)
+    depth, scale = _KEY + _LINE, np.clip((height - _KEY) / (_LINE * (len(lines) + 1)), 0.4, 1)  # so that all fit
+    for title, legend in wrapped_legends:
+        place = {
+            "loc": "upper left",
+            "bbox_to_anchor": (right, -depth),
+            "bbox_transform": corner,
+            "title": plain(title),
+        }
+        options = _LEGEND_STYLE | place | dict.fromkeys(("fontsize", "title_fontsize"), scale * FONT_SIZE)
+        patches = [Patch(color=color) for color in legend.values()]
+        ax.add_artist(Legend(ax, patches, list(legend), **options)).set_clip_on(False)
+        depth += scale * _LINE * (len("\n".join(legend).splitlines()) + 2)
 
 
 def _inches_from(ax: Any, x: float, y: float) -> Any:
