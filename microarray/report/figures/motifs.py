@@ -48,7 +48,8 @@ def draw_logo(ax: Axes, motif: Motif) -> None:
 
 @cache
 def _glyph(letter: str) -> tuple[Path, Bbox]:
-    glyph = TextPath((0, 0), letter, prop=FontProperties(family="DejaVu Sans", weight="bold"))
+    family = "DejaVu Sans Mono" if letter == "I" else "DejaVu Sans"  # without serifs, it would stretch into a block
+    glyph = TextPath((0, 0), letter, prop=FontProperties(family=family, weight="bold"))
     return glyph, glyph.get_extents()
 
 
