@@ -35,7 +35,7 @@ from microarray.core.table import Table, TableLike, as_table
 from microarray.methods import CLUSTER_METHODS, MOTIF_METHODS, method_named
 from microarray.motif.comparison import compare
 from microarray.motif.in_clusters import checked_settings
-from microarray.native.threads import thread_count
+from microarray.native.threads import side_by_side, thread_count
 
 
 class Route(NamedTuple):
@@ -103,26 +103,27 @@ def run(
     prepared = prepare(table, **for_step["prepare"], threads=threads, progress=progress)
     # Once replicates are averaged only the changing genes are left, but modules and motifs need all genes and samples.
     tested = prepared if prepared.shape[1] == prepared.expressed.shape[1] else prepared.expressed
+    clustered = tested if cluster == "ica" else prepared
 
     # Whatever may fail does so before the long work.
-    promoters = no_promoters(tested, prepared)
+    promoters = no_promoters(tested, clustered)
     if sequences is not None:
-        promoters = gene_promoters(tested, prepared, as_sequences(sequences), operons, operon_length)
+        promoters = gene_promoters(tested, clustered, as_sequences(sequences), operons, operon_length)
     functions = None
     if gene_sets is not None:
         functions = _FunctionTests(prepared, gene_sets, background, min_set_size, max_set_size, promoters.operons)
 
-    if labels is not None:
+    def clusters() -> Clustering:
+        if labels is None:
+            return cluster_genes(clustered, cluster, k, for_step["cluster"], stability, work)
         standardize = for_step["cluster"].get("standardize", True)
-        clustering = given_clusters(prepared, labels_by_name(labels, table), standardize, threads)
-    else:
-        clustering = cluster_genes(
-            tested if cluster == "ica" else prepared, cluster, k, for_step["cluster"], stability, work
-        )
-        promoters = promoters._replace(of_clustered=promoters.of_tested) if cluster == "ica" else promoters
-    modules = clustering if isinstance(clustering, Modules) else None
-    if modules is None and search == "all":
-        modules = ica(tested, **work)
+        return given_clusters(clustered, labels_by_name(labels, table), standardize, threads)
+
+    def own_modules(shown: Progress) -> Modules | None:
+        return ica(tested, **work | {"progress": shown}) if search == "all" and cluster != "ica" else None
+
+    clustering, modules = side_by_side(clusters, own_modules, threads, progress)
+    modules = clustering if isinstance(clustering, Modules) else modules
 
     promoter_labels = promoters.labels(clustering)
     found = NO_REGULATORS

@@ -5,7 +5,7 @@ import pickle
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 PRODUCTS_AT_ONCE = 2**31  # a fraction of a second, after which Ctrl-C gets through
 
@@ -122,13 +123,32 @@ def map_tasks(
 
     if threads == 1 or len(tasks) < 2:
         return gathered(map(run, tasks))
+    with _pool(min(threads, len(tasks))) as pool:
+        return gathered(pool.map(run, tasks))
+
+
+def side_by_side(
+    main: Callable[[], Result], other: Callable[[Progress], Other], threads: int, progress: Progress
+) -> tuple[Result, Other]:
+    """Two jobs at once, so that each uses the cores that the other leaves idle in its serial parts.
+
+    Progress comes from the calling thread alone, so `other` is handed `progress` only if it runs there.
+    """
+    if threads == 1:
+        return main(), other(progress)
+    with _pool(1) as pool:
+        future = pool.submit(other, silent)
+        return main(), future.result()
+
+
+@contextmanager
+def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """Threads whose tasks are interrupted when the caller leaves, or is interrupted itself."""
     stop = threading.Event()
-    stop_flags = (*_worker.stop_flags, stop)  # a nested call stops with its caller too
-    with ThreadPoolExecutor(
-        min(threads, len(tasks)), initializer=partial(setattr, _worker, "stop_flags", stop_flags)
-    ) as pool:
+    stop_flags = (*_worker.stop_flags, stop)
+    with ThreadPoolExecutor(threads, initializer=partial(setattr, _worker, "stop_flags", stop_flags)) as pool:
         try:
-            return gathered(pool.map(run, tasks))
+            yield pool
         finally:
             stop.set()
 

@@ -91,17 +91,18 @@ def test_matches_and_their_neighbours_equal_a_regular_expression(word):
     promoters, pattern = unmasked_promoters(texts), np.array([IUPAC.index(letter) for letter in word], np.uint8)
     association = Association(random.normal(size=(150, 1)), np.empty((150, 0)))
     region = Region(0, 1)
-    matches = Refiner(promoters, association, np.zeros(1), 1)._match(pattern, region, 0)
-    counts = promoters.by_region(matches.sites)[promoters.regions.index(region)]
+    refiner = Refiner(promoters, association, np.zeros(1), 1)
+    tallies, sums = refiner.neighbors_of(pattern, region, 0)
+    counts = promoters.by_region(refiner.sites_of(pattern))[promoters.regions.index(region)]
     assert counts.tolist() == slow_counts(texts, pattern, *promoters.span(region)).tolist()
     if word != "CACGTG":  # a palindrome's neighbours may match one place twice
-        flank = (len(matches.sums) - len(word)) // 2
+        flank = (len(sums) - len(word)) // 2
         for column, choice in product(range(len(word)), [0, 1, 2, 3, 5]):
             changed = pattern.copy()
             changed[column] = consensus.CHOICES[choice]
             expected = slow_counts(texts, changed, *promoters.span(region)).clip(max=3)
-            assert matches.tallies[flank + column, choice] == pytest.approx(np.bincount(expected, minlength=4))
-            assert matches.sums[flank + column, choice] == pytest.approx(expected @ association.responses[0], abs=1e-3)
+            assert tallies[flank + column, choice] == pytest.approx(np.bincount(expected, minlength=4))
+            assert sums[flank + column, choice] == pytest.approx(expected @ association.responses[0], abs=1e-3)
 
 
 def test_each_seed_has_its_promoters_and_its_z_score():

@@ -3,17 +3,16 @@ from microarray.core.arrays import Codes, Floats, Indices, Singles
 MAX_WIDTH: int
 FLANK: int
 
-def match(
+def count_sites(codes: Codes, offsets: Indices, columns: Codes, bin_at: Codes, sites: Codes) -> None: ...
+def tally_neighbors(
     codes: Codes,
     offsets: Indices,
     columns: Codes,
-    bin_at: Codes,
     nearest: int,
     farthest: int,
     strands: int,
     response: Singles,
-    options: Codes,
-    sites: Codes,
+    choices: Codes,
     tallies: Floats,
     sums: Floats,
 ) -> None: ...

@@ -14,6 +14,7 @@ from microarray.core.arrays import Floats, Indices, Singles
 MAX_SITES = 3  # in a promoter. More would let one tandem array pass for many genes.
 PROMOTERS_PER_COVARIATE = 20  # the usual rule of thumb for regression (Harrell 2015)
 VARIANCE_AXES = 2  # of composition, which are length and GC content
+ROUNDING = 1e-4  # the fraction of a variance that single precision can lose
 LEVELS = 64  # of a response's histogram, which loses under 1% of its variance
 
 
@@ -21,23 +22,28 @@ class Association:
     """`responses` and `covariates` have a row for each promoter, and a column for each response or covariate."""
 
     def __init__(self, responses: Floats, covariates: Floats) -> None:
-        self._basis = _leading_axes(covariates)
+        axes = _leading_axes(covariates)
+        self._basis = axes.astype(np.float32)
         # A row for each response: what the covariates leave of it, with mean 0 and variance 1
-        self.responses = _standardized(responses.T - (responses.T @ self._basis) @ self._basis.T, responses.T)
+        self.responses = _standardized(responses.T - (responses.T @ axes) @ axes.T, responses.T)
         # Each promoter's variance, as the other promoters predict it from the leading covariates
-        basis, excess = self._basis[:, : 1 + VARIANCE_AXES].astype(np.float32), np.square(self.responses) - 1
+        basis, excess = self._basis[:, : 1 + VARIANCE_AXES], np.square(self.responses) - 1
         self._variances = 1 + (excess @ basis) @ basis.T - excess * np.square(basis).sum(axis=1)
         self._histograms: dict[int, tuple[Floats, Floats]] = {}
 
     def allow_for(self, *covariates: NDArray[np.number]) -> None:
         """Take out of every response what further covariates, such as the sites of a motif, explain."""
-        known = self._basis.shape[1]
-        for covariate in covariates:
-            direction = covariate - self._basis @ (self._basis.T @ covariate)
-            if (length := np.linalg.norm(direction)) > np.finfo(np.float32).eps * np.linalg.norm(covariate):
-                self._basis = np.column_stack([self._basis, direction / length])
-        added = self._basis[:, known:].astype(np.float32)
-        self.responses = _standardized(self.responses - (self.responses @ added) @ added.T, self.responses)
+        given = np.column_stack(covariates).astype(np.float32)
+        given /= np.maximum(np.linalg.norm(given, axis=0), 1)
+        axes, sizes, _ = np.linalg.svd(given - self._basis @ (self._basis.T @ given), full_matrices=False)
+        added = axes[:, sizes**2 > ROUNDING]
+        self._basis = np.hstack([self._basis, added])
+        parts = self.responses @ added
+        left = 1 - np.square(parts).sum(axis=1) / len(added)  # of each variance
+        remaining = parts @ added.T
+        np.subtract(self.responses, remaining, out=remaining)
+        remaining /= np.sqrt(np.where(left > ROUNDING, left, np.inf))[:, None]
+        self.responses = remaining
         self._histograms = {}
 
     def z_scores(self, sites: NDArray[np.number], responses: list[int] | slice = slice(None)) -> Floats:
@@ -95,7 +101,7 @@ def _leading_axes(covariates: Floats) -> Floats:
     return np.column_stack([np.full(count, count**-0.5), centred @ (directions[:, kept] / np.sqrt(variances[kept]))])
 
 
-def _standardized(residuals: Floats | Singles, before: Floats | Singles) -> Singles:
+def _standardized(residuals: Floats, before: Floats) -> Singles:
     """A row of which only rounding error is left becomes 0."""
     left, whole = (np.einsum("ij,ij->i", rows, rows) for rows in (residuals, before))
     scales = np.sqrt(residuals.shape[1] / np.where(left > np.finfo(np.float32).eps * whole, left, np.inf))

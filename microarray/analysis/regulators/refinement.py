@@ -1,7 +1,8 @@
 """From a seed to the pattern, region and response that are most significant once all those choices are paid for."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -9,12 +10,14 @@ from microarray.analysis.regulators import _consensus, consensus
 from microarray.analysis.regulators.association import MAX_SITES, Association
 from microarray.analysis.regulators.regions import Promoters, Region
 from microarray.analysis.regulators.seeds import Seed
-from microarray.core.arrays import Codes, Floats
-from microarray.native.threads import check_interrupt, map_tasks
+from microarray.core.arrays import Codes, Floats, Indices
+from microarray.native.threads import map_tasks
 
 # So many of the choices with the best z-scores get the exact test.
 REGIONS_TESTED, RESPONSES_TESTED, COLUMNS_TESTED = 8, 6, 24
-PROMOTERS_PER_TASK = 1500
+PROMOTERS_PER_TASK = 3000
+
+Result = TypeVar("Result")
 
 
 class Refined(NamedTuple):
@@ -30,12 +33,6 @@ class Refined(NamedTuple):
     all_sites: Codes  # in each whole promoter
 
 
-class _Matches(NamedTuple):
-    sites: Codes  # by bin, strand and promoter
-    tallies: Floats  # for each column and choice of bases: the promoters with 0 to 3 sites
-    sums: Floats  # and the response, summed over the sites
-
-
 class Refiner:
     """Climbs from seeds, against what is left of the responses. `penalties` are those of the responses."""
 
@@ -44,24 +41,17 @@ class Refiner:
 
     def refine(self, seed: Seed) -> Refined:
         """In turn, choose the region and the response, and change one column, until nothing gains."""
-        pattern, region, response = seed.pattern, seed.region, seed.response
-        best = None
-        while True:
-            matches = self._match(pattern, region, response)
-            current = self._place(pattern, matches.sites, response)
-            if best is not None and current.log_e_value >= best.log_e_value:
-                return best
+        best = self._place(seed.pattern, seed.response)
+        while (changed := self._change_column(best)) is not None:
+            if (current := self._place(changed, best.response)).log_e_value >= best.log_e_value:
+                break
             best = current
-            if (best.region, best.response) != (region, response):
-                region, response = best.region, best.response
-                matches = self._match(pattern, region, response)
-            if (changed := self._change_column(best, matches)) is None:
-                return best
-            pattern = changed
+        return best
 
-    def _place(self, pattern: Codes, sites: Codes, response: int) -> Refined:
+    def _place(self, pattern: Codes, response: int) -> Refined:
         """The best region for this response, and then the best response for that region."""
         promoters, association = self._promoters, self._association
+        sites = self.sites_of(pattern)
         counts = np.minimum(promoters.by_region(sites), MAX_SITES)
         z = association.z_scores(counts, [response])[:, 0]
         regions = np.argsort(promoters.penalties - z**2 / 2, kind="stable")[:REGIONS_TESTED]
@@ -79,10 +69,11 @@ class Refiner:
             log_p[best] + penalty, log_p[best], *choices, counts[region], sites.sum(axis=(0, 1), dtype=np.uint8)
         )
 
-    def _change_column(self, best: Refined, matches: _Matches) -> Codes | None:
+    def _change_column(self, best: Refined) -> Codes | None:
         """The best pattern that differs in one column, if it is better. A column in a flank makes it wider."""
         numbers = np.arange(MAX_SITES + 1)
-        tallies, sums = matches.tallies.reshape(-1, len(numbers)), matches.sums.ravel()
+        tallies, sums = self.neighbors_of(best.pattern, best.region, best.response)
+        tallies, sums = tallies.reshape(-1, len(numbers)), sums.ravel()
         variances = np.maximum(tallies @ numbers**2 - (tallies @ numbers) ** 2 / len(self._promoters), 0)
         padded = np.pad(best.pattern, _consensus.FLANK, constant_values=consensus.ANY)
         is_same = (padded[:, None] == consensus.CHOICES).ravel()
@@ -98,23 +89,37 @@ class Refiner:
         is_too_wide = len(pattern) > _consensus.MAX_WIDTH
         return math.inf if is_too_wide else consensus.penalty(pattern, self._promoters.sequences.strands)
 
-    def _match(self, pattern: Codes, region: Region, response: int) -> _Matches:
-        check_interrupt()
-        promoters, values = self._promoters, self._association.responses[response]
-        codes, offsets = promoters.sequences.codes, promoters.sequences.offsets
+    def sites_of(self, pattern: Codes) -> Codes:
+        """The matches of a pattern, by bin, strand and promoter."""
+        promoters = self._promoters
         sites = np.zeros((promoters.bins, 2, len(promoters)), np.uint8)
+
+        def count(part: slice, offsets: Indices) -> None:
+            _consensus.count_sites(promoters.sequences.codes, offsets, pattern, promoters.bin_at, sites[..., part])
+
+        self._in_parts(count)
+        return sites
+
+    def neighbors_of(self, pattern: Codes, region: Region, response: int) -> tuple[Floats, Floats]:
+        """For each column and choice of bases: the promoters with 0 to 3 sites, and the response summed over the sites."""
+        promoters, values = self._promoters, self._association.responses[response]
         shape = (len(pattern) + 2 * _consensus.FLANK, len(consensus.CHOICES))
 
-        def match_part(first: int) -> tuple[Floats, Floats]:
-            part, tallies, sums = slice(first, first + PROMOTERS_PER_TASK), np.zeros((*shape, 4)), np.zeros(shape)
-            where = offsets[first : part.stop + 1], pattern, promoters.bin_at, *promoters.span(region), region.strands
-            _consensus.match(codes, *where, values[part], consensus.CHOICES, sites[..., part], tallies, sums)
-            return tallies, sums
+        def tally(part: slice, offsets: Indices) -> tuple[Floats, Floats]:
+            found = np.zeros((*shape, MAX_SITES + 1)), np.zeros(shape)
+            where = promoters.sequences.codes, offsets, pattern, *promoters.span(region), region.strands
+            _consensus.tally_neighbors(*where, values[part], consensus.CHOICES, *found)
+            return found
 
-        parts = map_tasks(match_part, range(0, len(promoters), PROMOTERS_PER_TASK), self._threads)
-        tallies, sums = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
+        tallies, sums = (np.sum(each, axis=0) for each in zip(*self._in_parts(tally), strict=True))
         tallies[..., 0] = len(promoters) - tallies[..., 1:].sum(axis=-1)
-        return _Matches(sites, tallies, sums)
+        return tallies, sums
+
+    def _in_parts(self, function: Callable[[slice, Indices], Result]) -> list[Result]:
+        """Call with each run of promoters and its offsets. The runs never depend on the threads."""
+        offsets, size = self._promoters.sequences.offsets, PROMOTERS_PER_TASK
+        firsts = range(0, len(self._promoters), size)
+        return map_tasks(lambda at: function(slice(at, at + size), offsets[at : at + size + 1]), firsts, self._threads)
 
 
 def _changed(padded: Codes, column: int, choice: int) -> Codes:

@@ -39,12 +39,12 @@ from microarray.motif.common.inputs import encode
 from microarray.motif.common.sites import log10_p_value
 from microarray.motif.em_motif import em_motif_in_groups
 from microarray.motif.in_clusters import ClusterMotifs, Finder, checked_settings, motifs_in_clusters
-from microarray.native.threads import map_tasks, one_blas_thread
+from microarray.native.threads import map_tasks, one_blas_thread, side_by_side
 
 # Of the significance level, for the whole table, the clusters and the modules. The first finds the most.
 SHARES = (0.5, 0.25, 0.25)
-# EM adds to the k-mers only where sites are long and few: at most 50 promoters of 300 bases, or 18 of 800.
-MIN_MODULE_PROMOTERS, MAX_MODULE_LETTERS, LONG_WIDTHS = 3, 15_000, range(12, 25)
+# EM adds to the k-mers only where sites are long and few: at most 40 promoters of 300 bases, or 15 of 800.
+MIN_MODULE_PROMOTERS, MAX_MODULE_LETTERS, LONG_WIDTHS = 3, 12_000, range(12, 25)
 MIN_PROMOTERS = 40  # for the whole table's tests, whose p-values hold for large samples
 
 
@@ -95,21 +95,23 @@ def find_regulators(
     if whole_table and not (subject.promoters.alphabet.is_nucleic and len(subject.promoters) >= MIN_PROMOTERS):
         whole_table = False
         notes.append(f"only the clusters were searched: the whole table needs {MIN_PROMOTERS} promoters of DNA or RNA")
-    in_clusters = motifs_in_clusters(
-        subject.promoters,
-        subject.labels,
-        finder,
-        settings,
-        seed=seed,
-        threads=threads,
-        progress=progress,
-        executor=executor,
-    )
+    work: dict[str, Any] = {"seed": seed, "threads": threads, "executor": executor}
     with one_blas_thread():
-        search = _Search(subject, used, whole_table, seed, threads, progress)
+        in_clusters, search = side_by_side(
+            lambda: motifs_in_clusters(subject.promoters, subject.labels, finder, settings, progress=progress, **work),
+            lambda _: _Search(subject, used, whole_table, seed, threads, progress),
+            threads,
+            progress,
+        )
         if whole_table:
-            searches = search.of_table(), search.of_clusters(in_clusters), search.of_modules(executor)
-            found = search.describe(distinct(search.regulators(significant(searches, SHARES)), search.association))
+            of_table, of_groups = side_by_side(
+                search.of_table,
+                lambda shown: (search.of_clusters(in_clusters), search.of_modules(shown, executor)),
+                threads,
+                progress,
+            )
+            passed = significant([of_table, *of_groups], SHARES)
+            found = search.describe(distinct(search.regulators(passed), search.association))
         else:
             found = search.describe(search.regulators(search.of_clusters(in_clusters)), in_clusters.clusters)
         sheets = {**found.sheets, "known_motifs.tsv": search.known_sheet(known)} if known else found.sheets
@@ -163,17 +165,19 @@ class _Search:
         """The motifs that a finder found in the clusters."""
         return self._from_finder(list(zip(found.motifs, found.clusters.tolist(), strict=True)), 1)
 
-    def of_modules(self, executor: Executor | None) -> list[Candidate]:
+    def of_modules(self, progress: Progress, executor: Executor | None) -> list[Candidate]:
         """The long motifs that EM finds in small modules."""
         sequences, members = self._with_copies.sequences, self._groups.members
         lengths, sizes = np.diff(sequences.offsets), members.sum(axis=1)
-        is_small = (sizes >= MIN_MODULE_PROMOTERS) & (members @ lengths <= min(MAX_MODULE_LETTERS, lengths.sum() / 2))
+        is_small = (sizes >= MIN_MODULE_PROMOTERS) & (
+            members @ (lengths - 1) <= min(MAX_MODULE_LETTERS, lengths.sum() / 2)
+        )
         groups = [group for group in np.flatnonzero(is_small).tolist() if group >= self._groups.clusters]
         if not groups or np.median(lengths) <= LONG_WIDTHS[-1]:
             return []
         promoters = [np.flatnonzero(members[group]) for group in groups]
         motifs = em_motif_in_groups(
-            sequences, promoters, LONG_WIDTHS, self._threads, progress=self._progress, executor=executor
+            sequences, promoters, LONG_WIDTHS, self._threads, progress=progress, executor=executor
         )
         found = zip(motifs, groups, strict=True)
         return self._from_finder([pair for pair in found if pair[0] and pair[0].p_value < SIGNIFICANT], len(groups))
