@@ -126,7 +126,9 @@ def test_a_control_discounts_what_it_shares(finder):
     found = finder(texts, control=control, motifs=3)
     assert holds(found[0], WORD)
     assert 25 <= found[0].site_count <= 27
-    assert [motif.p_value < 0.05 for motif in found] == [True, False]
+    assert found[0].p_value < 1e-6
+    assert not any(holds(motif, "TGGACT") for motif in found)
+    assert [motif.p_value < 0.05 for motif in found] == [True] * (len(found) - 1) + [False]
 
 
 def test_a_rare_motif_in_a_large_input_at_any_thread_count(finder):

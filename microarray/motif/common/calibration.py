@@ -19,6 +19,7 @@ from microarray.native.threads import map_tasks
 # the input (Besag and Clifford 1991), so an input without a motif costs 8.5 searches on average.
 STAGES = (2, 4, 8, 24)
 MIN_FITTED_P_VALUE = 1e-6  # two dozen null sets say nothing of the tail beyond this, where the bound is reported
+MIN_SCALE = 0.5  # the tail of -ln p has a scale of 1, but the null scores of a tiny input are nearly tied
 
 
 class CalibratedTest:
@@ -63,9 +64,10 @@ def tail_probability(score: float, null_scores: list[float]) -> float:
     """
     nulls, half = np.sort(null_scores)[::-1], len(null_scores) // 2
     median = nulls[half]
-    if score <= median or not -np.inf < median < nulls[0]:
+    if score <= median or median == -np.inf:
         return (np.count_nonzero(nulls >= score) + 1) / (len(nulls) + 1)
-    return float((half + 1) / (len(nulls) + 1) * (1 + (score - median) / (nulls[:half] - median).sum()) ** -half)
+    excess = max((nulls[:half] - median).sum(), MIN_SCALE * half)
+    return float((half + 1) / (len(nulls) + 1) * (1 + (score - median) / excess) ** -half)
 
 
 def markov_null_set(sequences: EncodedSequences, random: np.random.Generator) -> EncodedSequences:

@@ -15,7 +15,7 @@ import numpy as np
 from microarray.core.arrays import Floats, Indices
 from microarray.motif.common.background import fit_background
 from microarray.motif.common.control import composition, stratify
-from microarray.motif.common.encoded import EncodedSequences
+from microarray.motif.common.encoded import EncodedSequences, joined
 from microarray.motif.common.kmers import Shape
 from microarray.motif.common.pwm import _control
 from microarray.motif.common.pwm.target import Target
@@ -61,7 +61,7 @@ class MatchedPool(Pool):
     """The input's sequences, followed by control sequences of like length and GC content."""
 
     def __init__(self, searched: EncodedSequences, control: EncodedSequences, order: int | None) -> None:
-        both, inputs = _joined(searched, control), len(searched)
+        both, inputs = joined([dataclasses.replace(searched, codes=searched.every_copy), control]), len(searched)
         strata = stratify(composition(both.codes, both.offsets, both.alphabet), (np.arange(len(both)) < inputs) * 1)
         ratio = max(np.clip(CONTROLS_PER_SEQUENCE * len(searched.codes), *POOL_LETTERS) / len(searched.codes), 1)
         self._counts = dict(zip(*np.unique(strata[:inputs], return_counts=True), strict=True))
@@ -104,17 +104,3 @@ class Contrast:
         unexplained = 1 - max(inside[outside.argmax()], 0) / inside.max()
         two_fractions = inside.max() + outside.max() - (inside + outside).max()
         return min(evidence, float(min(unexplained * (evidence + SEARCH_GAIN), two_fractions)) - SEARCH_GAIN)
-
-
-def _joined(first: EncodedSequences, second: EncodedSequences) -> EncodedSequences:
-    """With every copy of a shared stretch. Positions in the result no longer lead back to a source."""
-    every_copy = np.concatenate([first.every_copy, second.every_copy])
-    return dataclasses.replace(
-        first,
-        codes=every_copy,
-        every_copy=every_copy,
-        unmasked=np.concatenate([first.unmasked, second.unmasked]),
-        offsets=np.append(first.offsets[:-1], first.offsets[-1] + second.offsets),
-        origins=np.concatenate([first.origins, second.origins]),
-        flipped=np.concatenate([first.flipped, second.flipped]),
-    )

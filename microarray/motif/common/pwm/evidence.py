@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from microarray.core.arrays import Floats, Indices
+from microarray.core.arrays import Flags, Floats, Indices
 from microarray.motif.common.pwm import _evidence
 from microarray.motif.common.pwm.priors import Kind
 from microarray.motif.common.pwm.target import Target
@@ -23,6 +23,7 @@ SITE_PENALTY = 0.03  # nats for each site and column: among many sites, a mere b
 MIN_END_EVIDENCE = 2  # nats; a column of background passes it once in a hundred
 MIN_SITES = 1.5  # expected; one site is no motif
 MAX_PERIODIC = 0.8  # of a motif's information: GGGGCGGGGC has 0.65, and AAAATTTT 0.5
+MAX_TRACT = 2 / 3  # of a motif's letters that are A, or T: GTAAACAA has 0.62, and TGAAAAATTT 0.5
 
 
 class Fit(NamedTuple):
@@ -94,8 +95,18 @@ def _frames(columns: int, widths: tuple[int, ...]) -> tuple[Indices, Indices]:
     return frames[:, 0], frames[:, 1]
 
 
-def is_plausible(fit: Fit) -> bool:
-    """Whether a fit has sites, and is more than a repeat of one to three letters."""
+def is_tract(target: Target, compositions: Floats) -> Flags:
+    """For each row of letter frequencies, whether it is that of a poly(dA:dT) tract that no control can discount.
+
+    Genomes have far more such tracts than a Markov chain of low order predicts.
+    """
+    is_exposed = target.contrast is None and target.sequences.alphabet.is_nucleic
+    is_rich: Flags = np.maximum(compositions[..., 0], compositions[..., 3]) > MAX_TRACT
+    return is_rich & is_exposed
+
+
+def is_plausible(target: Target, fit: Fit) -> bool:
+    """Whether a fit has sites, and is more than a repeat of one to three letters or a poly(dA:dT) tract."""
 
     def information(period: int) -> float:
         """If columns that lie a period apart had the same letter probabilities."""
@@ -104,7 +115,9 @@ def is_plausible(fit: Fit) -> bool:
         return float((counts * np.log(counts * counts.shape[1] / phases.sum(axis=1)[:, None])).sum())
 
     periodic = (information(period) for period in (1, 2, 3) if fit.width >= 3 * period)
-    return fit.expected >= MIN_SITES and max(periodic, default=0) <= MAX_PERIODIC * information(fit.width)
+    if fit.expected < MIN_SITES or is_tract(target, fit.pwm.mean(axis=0)):
+        return False
+    return max(periodic, default=0) <= MAX_PERIODIC * information(fit.width)
 
 
 def best_fits(target: Target, fits: Iterable[Fit], lead: float = 0) -> list[tuple[float, Fit]]:
@@ -117,7 +130,7 @@ def best_fits(target: Target, fits: Iterable[Fit], lead: float = 0) -> list[tupl
     for fit in ranked:
         if fit.evidence < best - lead:
             break
-        if is_plausible(fit):
+        if is_plausible(target, fit):
             score = fit.evidence
             if (contrast := target.contrast) is not None:
                 odds = (each.windows(fit.width).mean_odds(fit.pwm) for each in (target, contrast.pool.target))

@@ -10,9 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from microarray.core.arrays import Floats, Indices
-from microarray.motif.common.kmers import Shape, reverse_complements
+from microarray.motif.common.kmers import Shape, letters_of, reverse_complements
 from microarray.motif.common.pwm import _seeds
-from microarray.motif.common.pwm.evidence import MIN_SITES, Fit, best_fits, choose_width, fit_pwm
+from microarray.motif.common.pwm.evidence import MIN_SITES, Fit, best_fits, choose_width, fit_pwm, is_tract
 from microarray.motif.common.pwm.priors import Kind
 from microarray.motif.common.pwm.target import Target
 from microarray.native.threads import check_interrupt, map_tasks
@@ -21,7 +21,7 @@ from microarray.native.threads import check_interrupt, map_tasks
 SAMPLE_LETTERS = 150_000
 COMPARED_WINDOWS = 6e7  # pairs of windows at each trial width, which is all of them in up to 7,700 letters
 WINDOWS_PER_SEED = 200
-KMERS_PER_FAMILY = 4
+KMERS_PER_FAMILY, KMERS_EXAMINED = 4, 64
 FINALISTS = 5  # of each source of seeds
 WIDTH_STEPS = 3
 MAX_STARTS, MAX_LEAD = 3, 3  # a start is offered if its score is within so many nats of the best
@@ -86,7 +86,10 @@ def quick_evidence(target: Target) -> float:
 def distinct(target: Target, fits: Iterable[Fit], *, by_evidence: bool = True) -> list[Fit]:
     """The best few fits, or else the first few, leaving out each whose sites lie mostly in an earlier one's."""
     if by_evidence:
-        fits = sorted(fits, key=lambda fit: (fit.expected < MIN_SITES, -fit.evidence))
+        fits = sorted(
+            fits,
+            key=lambda fit: (fit.expected < MIN_SITES or bool(is_tract(target, fit.pwm.mean(axis=0))), -fit.evidence),
+        )
     chosen, is_taken = list[Fit](), np.zeros(target.size, bool)
     for fit in fits:
         if fit.posteriors[is_taken[fit.sites // 2 + fit.width // 2]].sum() <= fit.expected / 2:
@@ -131,7 +134,12 @@ def _best_kmers(target: Target, shape: Shape) -> list[Kmer]:
         rates = forms * (parts[codes // len(parts)] * parts[codes % len(parts)] if shape.spacer else parts[codes])
     found, expected = counts[codes], np.minimum(rates * sequences.kmers.windows(shape).sum(), counts[codes])
     ratios = found * np.log(found / expected) - found + expected
-    best = np.flatnonzero(ratios >= np.sort(ratios)[-KMERS_PER_FAMILY:].min(initial=np.inf))[:KMERS_PER_FAMILY]
+    size, best = (
+        sequences.alphabet.size,
+        np.flatnonzero(ratios >= np.sort(ratios)[-KMERS_EXAMINED:].min(initial=np.inf)),
+    )
+    best = best[~is_tract(target, np.eye(size)[letters_of(codes[best], size, shape.k)].mean(axis=1))]
+    best = best[np.argsort(-ratios[best], kind="stable")[:KMERS_PER_FAMILY]]
     return [Kmer(ratios[index], found[index] - expected[index], shape, codes[index]) for index in best]
 
 
