@@ -188,6 +188,8 @@ def matched(found, *names):
         ("gene", "ID=AT1G01010;Name=AT1G01010;locus=22;symbol=NAC001;Alias=ANAC1", "AT1G01010", ["NAC001", "anac1"]),
         ("gene", "ID=Gene:WB1;Name=WB1;locus=aap-1;sequence_name=Y110A7A.10", "WB1", ["aap-1", "Y110A7A.10"]),
         ("transcript", 'gene_id "MSTRG.1"; transcript_id "t"; ref_gene_id "up1";', "MSTRG.1", ["up1", "MSTRG.1|x"]),
+        ("gene", 'gene_id\xa0"a";\xa0gene_name\xa0"b";', "a", ["b"]),
+        ("gene", "ID=a;symbol=B1,C2", "a", ["B1", "C2"]),
         ("transcript", "ID=tx1;geneID=up1", "up1", ["tx1"]),
     ],
 )
@@ -347,5 +349,5 @@ def test_the_real_genome_of_e_coli(shared):
     found = ma.promoters(folder / "genome.fa.gz", folder / "genome.gff3.gz", length=300)
     expected = ma.read_fasta(folder / "operon_promoters.fa.gz")
     common = [name for name in expected if name in found]
-    assert sum(found[name] == expected[name] for name in common) >= 2468  # the other 35 were cut at other starts
+    assert sum(found[name] == expected[name] for name in common) >= 2468  # the other 35 were cut at other start codons
     assert matched(found, "thrA", "945803", "ECK0002", "EG10998") == ["b0002"] * 4

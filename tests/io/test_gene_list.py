@@ -18,6 +18,10 @@ from microarray.io.annotation.gene_list import read_gene_list
         " ACT1\n YAL001C\n TUB2\n",
         "ACT1 0.1\nYAL001C 0.2\nTUB2 0.3\n",
         '"1","ACT1"\n"2","YAL001C"\n"3","TUB2"\n',
+        "Gene ID\nACT1\nYAL001C\nTUB2\n",
+        "My report\n\nlogFC,gene\n1.5,ACT1\n2,YAL001C\n-1.5,TUB2\n",
+        "1.5\tACT1\n2.5\tYAL001C\n-1.5\tTUB2\n",
+        '"gene" "p"\n"7" "ACT1" 0.1\n"9" "YAL001C" 0.2\n"4" "TUB2" 0.3\n',
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(tmp_path, text):

@@ -1,5 +1,3 @@
-from collections.abc import Callable
-
 from microarray.core.arrays import Codes
 
 class Feature:
@@ -10,7 +8,6 @@ class Feature:
     start: int
     end: int
     attributes: dict[str, str]
+    transcripts: list[tuple[str, int, int]] | None
 
-def features(
-    text: Codes, file: str, is_gene: Callable[[str], bool], is_transcribed: Callable[[str], bool]
-) -> tuple[list[Feature], list[tuple[str, int, str]], list[str]]: ...
+def features(text: Codes, file: str) -> tuple[list[Feature], list[tuple[str, int, str]], list[str]]: ...

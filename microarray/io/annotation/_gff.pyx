@@ -5,9 +5,6 @@ from libc.string cimport memchr, memcmp
 
 from microarray.core.errors import InputError
 
-cdef extern from "<string.h>":
-    void* memmem(const void* text, size_t size, const void* wanted, size_t wanted_size)
-
 
 cdef struct Text:
     const char* start
@@ -20,11 +17,13 @@ cdef enum:
 
 @cython.no_gc
 cdef class Feature:
-    """One line or, in GTF, a run of lines of one transcript. `start` counts from 0, and `end` is exclusive."""
+    """One line or, in GTF, a run of lines of one gene. `start` counts from 0, and `end` is exclusive."""
 
-    cdef readonly str chromosome, source, kind, strand
+    cdef readonly str chromosome, source, strand
+    cdef readonly str kind  # gene, transcript or other
     cdef readonly Py_ssize_t start, end
     cdef readonly dict attributes
+    cdef readonly list transcripts  # the id, start and end of each in a run of GTF
 
 
 cdef inline const char* seek(const char* at, const char* end, char wanted) noexcept:
@@ -82,14 +81,20 @@ cdef bint split(Text line, char separator, Text* cells) noexcept:
 
 cdef Text value_of(Text attributes, bytes key) noexcept:
     """The value after a key and its separator; empty if there is none."""
-    cdef const char* at = attributes.start
-    while True:
-        at = <const char*> memmem(at, attributes.end - at, <const char*> key, len(key))
-        if not at:
-            return Text(attributes.end, attributes.end)
-        if at == attributes.start or (at - 1)[0] in b'; "':
-            return trimmed(at + len(key), seek(at + len(key), attributes.end, c";"))
-        at += 1
+    cdef Text rest = attributes
+    while rest.start < rest.end:
+        rest = trimmed(rest.start, rest.end)
+        if starts_with(rest, key):
+            return trimmed(rest.start + len(key), seek(rest.start + len(key), rest.end, c";"))
+        rest.start = seek(rest.start, rest.end, c";") + 1
+    return Text(attributes.end, attributes.end)
+
+
+cdef inline bint has_parent(Text attributes) noexcept:
+    """GTF has none, and is quickly told by its lack of equals signs."""
+    if seek(attributes.start, attributes.end, c"=") == attributes.end:
+        return False
+    return value_of(attributes, b"Parent=").start < attributes.end
 
 
 cdef dict parse_attributes(Text text):
@@ -113,7 +118,7 @@ cdef dict parse_attributes(Text text):
     return found
 
 
-cdef Feature feature_of(Text* cells, str file, Py_ssize_t line):
+cdef Feature feature_of(Text* cells, str kind, str file, Py_ssize_t line):
     cdef Feature feature = Feature.__new__(Feature)
     feature.start, feature.end = position(cells[START]) - 1, position(cells[END])
     feature.strand = as_str(cells[STRAND])
@@ -123,26 +128,42 @@ cdef Feature feature_of(Text* cells, str file, Py_ssize_t line):
     if feature.strand not in ("+", "-", ".", "?"):
         raise InputError(f"expected the strand as +, - or a dot, not {feature.strand!r}", file, line, STRAND + 1)
     feature.chromosome, feature.source = as_str(cells[CHROMOSOME]), as_str(cells[SOURCE])
-    feature.kind, feature.attributes = as_str(cells[KIND]).lower(), parse_attributes(cells[ATTRIBUTES])
+    feature.kind, feature.attributes = kind, parse_attributes(cells[ATTRIBUTES])
     return feature
 
 
-def features(const unsigned char[::1] text, str file, is_gene, is_transcribed):
+cdef inline bint is_same_run(Text* one, Text* other) noexcept:
+    cdef int field
+    for field in range(4):
+        if not are_equal(one[field], other[field]):
+            return False
+    return True
+
+
+cdef kind_of(str stated):
+    """What a type of feature stands for here: a gene, a transcript or something else."""
+    if stated.lower().endswith(("gene", "gene_segment")):
+        return "gene"
+    return "transcript" if stated.lower().endswith(("rna", "transcript", "cds")) else "other"
+
+
+def features(const unsigned char[::1] text, str file):
     """The features that matter, the start codons as (chromosome, start, strand), and the `##sequence-region` lines.
 
     Those that matter are genes; in GTF, the transcripts of genes that have no line; and in GFF3, features without a
-    parent that are transcribed or may be a whole chromosome. The two functions judge a feature's type.
+    parent that are transcripts or may be a whole chromosome.
     """
     cdef const char* at = <const char*> &text[0]
     cdef const char* end = at + text.shape[0]
     cdef Text[9] cells
-    cdef Text[4] run, last_run  # the chromosome, strand, gene and transcript of a line of GTF
-    cdef Text line, kind = Text(at, at), stated_gene = Text(at, at), sampled_gene = Text(at, at)
+    cdef Text line, gene, transcript, nothing = Text(at, at)
+    cdef Text stated_kind = nothing, stated_gene = nothing, sampled_gene = nothing, last_transcript = nothing
+    cdef Text[4] key, run_key = [nothing, nothing, nothing, nothing]
     cdef Py_ssize_t start, stop, number = 0
-    cdef bint of_gene = False, of_transcript = False
-    cdef Feature transcript = None
-    cdef list found = [], start_codons = [], regions = []
-    cdef dict roles = {}
+    cdef Feature run = None
+    cdef list span = None, found = [], start_codons = [], regions = []
+    cdef dict kinds = {}
+    cdef str kind = "other"
     while at < end:
         line.end = seek(at, end, c"\n")
         line, at, number = trimmed(at, line.end), line.end + 1, number + 1
@@ -157,38 +178,34 @@ def features(const unsigned char[::1] text, str file, is_gene, is_transcribed):
                 continue
             cause = f"expected GFF3 or GTF (nine columns, separated by tabs), not {as_str(line)[:40]!r}"
             raise InputError(cause, file, number)
-        if not are_equal(kind, cells[KIND]):
-            kind = cells[KIND]
-            if (name := as_str(kind)) not in roles:
-                roles[name] = is_gene(name.lower()), is_transcribed(name.lower())
-            of_gene, of_transcript = roles[name]
+        if not are_equal(stated_kind, cells[KIND]):
+            stated_kind, name = cells[KIND], as_str(cells[KIND])
+            kind = kinds.get(name) or kinds.setdefault(name, kind_of(name))
 
-        if not of_gene and value_of(cells[ATTRIBUTES], b"Parent=").start != line.end:
+        if kind != "gene" and has_parent(cells[ATTRIBUTES]):
             continue
-        start, stop = position(cells[START]) - 1, position(cells[END])
-        run[0], run[1], run[2] = cells[CHROMOSOME], cells[STRAND], value_of(cells[ATTRIBUTES], b"gene_id ")
-        if of_gene or run[2].start == run[2].end:
-            if of_gene or of_transcript or start == 0:
-                found.append(feature_of(cells, file, number))
-                stated_gene = run[2]
+        start, stop, gene = position(cells[START]) - 1, position(cells[END]), value_of(cells[ATTRIBUTES], b"gene_id ")
+        if kind == "gene" or gene.start == gene.end:
+            if kind != "other" or start == 0:
+                found.append(feature_of(cells, kind, file, number))
+                stated_gene = gene
             continue
-        if starts_with(kind, b"start_codon") and stop - start == 3 and not are_equal(run[2], sampled_gene):
-            start_codons.append((as_str(run[0]), start, as_str(run[1])))
-            sampled_gene = run[2]
-        if not are_equal(run[2], stated_gene):
-            run[3] = value_of(cells[ATTRIBUTES], b"transcript_id ")
-            if transcript is not None and 0 <= start < stop and is_same_run(run, last_run):
-                transcript.start, transcript.end = min(transcript.start, start), max(transcript.end, stop)
-            else:
-                transcript, last_run = feature_of(cells, file, number), run
-                transcript.kind = "transcript"
-                found.append(transcript)
+        if starts_with(stated_kind, b"start_codon") and stop - start == 3 and not are_equal(gene, sampled_gene):
+            start_codons.append((as_str(cells[CHROMOSOME]), start, as_str(cells[STRAND])))
+            sampled_gene = gene
+        if are_equal(gene, stated_gene):
+            continue
+        transcript = value_of(cells[ATTRIBUTES], b"transcript_id ")
+        key = [cells[CHROMOSOME], cells[STRAND], gene, run_key[3]]
+        if not are_equal(transcript, last_transcript):
+            key[3] = value_of(cells[ATTRIBUTES], b"ref_gene_id ")
+        if not (0 <= start < stop and is_same_run(key, run_key)):
+            run, run_key = feature_of(cells, "transcript", file, number), key
+            run.transcripts = []
+            found.append(run)
+        if not (run.transcripts and are_equal(transcript, last_transcript)):
+            span, last_transcript = [as_str(transcript), start, stop], transcript
+            run.transcripts.append(span)
+        span[1], span[2] = min(start, <Py_ssize_t> span[1]), max(stop, <Py_ssize_t> span[2])
+        run.start, run.end = min(run.start, start), max(run.end, stop)
     return found, start_codons, regions
-
-
-cdef inline bint is_same_run(Text* one, Text* other) noexcept:
-    cdef int field
-    for field in range(4):
-        if not are_equal(one[field], other[field]):
-            return False
-    return True

@@ -1,8 +1,9 @@
 """Reading the genes to test: one list, or several groups."""
 
-import csv
 import re
+from unicodedata import normalize
 
+from microarray.io.annotation.cells import rows_of, without_titles
 from microarray.io.annotation.gene_list import read_gene_list
 from microarray.io.annotation.gene_sets import read_gene_sets
 from microarray.io.source import RememberedSource, SourceLike, as_source
@@ -12,16 +13,14 @@ _CLUSTERS_TSV = ["id", "cluster", "fit", "note"]
 
 
 def read_gene_groups(source: SourceLike) -> list[str] | dict[str, tuple[str, ...]] | dict[str, int]:
-    """A plain list; the groups of a GMT file or of a table; or each gene's cluster in a `clusters.tsv`, -1 for none.
+    """A plain list; the groups of GMT, GMX or a table; or each gene's cluster in a `clusters.tsv`, -1 for none.
 
     A table has groups if a heading says so, or if it has two columns and the second repeats a few words or integers.
     """
     source = RememberedSource(as_source(source))
-    if re.search(r"\.gmt(\.\w+)?$", source.name, re.IGNORECASE):
+    if re.search(r"\.gm[tx](\.\w+)?$", source.name, re.IGNORECASE):
         return read_gene_sets(source)
-    lines = [line for line in source.read_text().split("\n") if line.strip() and not line.startswith("#")]
-    separator = next((mark for mark in "\t,; " if all(mark in line for line in lines)), "\t")
-    rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
+    rows = list(without_titles(rows_of(source.read_text())).values())
     if len(rows) < 2:
         return read_gene_list(source)
     if rows[0][:4] == _CLUSTERS_TSV and all(len(row) > 1 and row[1].isdecimal() for row in rows[1:]):
@@ -37,7 +36,8 @@ def read_gene_groups(source: SourceLike) -> list[str] | dict[str, tuple[str, ...
     else:
         pairs = []
     groups: dict[str, dict[str, None]] = {}
+    spellings: dict[str, str] = {}  # "Up" and "up" are one group
     for gene, group in pairs:
         if gene and group and gene != group:
-            groups.setdefault(group, {})[gene] = None
+            groups.setdefault(spellings.setdefault(normalize("NFKC", group).casefold(), group), {})[gene] = None
     return {group: tuple(genes) for group, genes in groups.items()} or read_gene_list(source)

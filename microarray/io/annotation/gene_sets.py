@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import zip_longest
 
 from microarray.core.errors import InputError
-from microarray.io.annotation.cells import rows_of
+from microarray.io.annotation.cells import Rows, rows_of, without_titles
 from microarray.io.annotation.gene_terms import (
     GAF_COLUMNS,
     TERM,
@@ -19,8 +19,6 @@ from microarray.io.source import SourceLike, as_source
 
 _WEIGHT = re.compile(r",[-+]?[\d.]+(?:[eE][-+]?\d+)?$")  # Enrichr writes GENE,1.0
 _NO_ANCESTORS = "each gene is in the GO terms that the file gives it; their ancestor terms are not added"
-
-Rows = dict[int, list[str]]  # the cells of each line, by its number
 
 
 class GeneSets(dict[str, tuple[str, ...]]):
@@ -48,9 +46,7 @@ def read_gene_sets(source: SourceLike) -> GeneSets:
     Where several fields could hold the genes, the tests of enrichment use the one that matches the genes being tested.
     """
     source = as_source(source)
-    rows = rows_of(source.read_text())
-    if titled := [number for number, row in rows.items() if any(row[1:])][:1]:
-        rows = {number: row for number, row in rows.items() if number >= titled[0]}
+    rows = without_titles(rows_of(source.read_text()))
     sets = _sets(rows, source.name, lambda _: set())
     sets._as_read = rows, source.name, dict(sets)
     return sets
@@ -61,8 +57,8 @@ def _sets(rows: Rows, file: str, genes_among: GenesAmong) -> GeneSets:
     width = max(map(len, body), default=0)
     if width >= GAF_COLUMNS and "".join(body[0][4:5]).startswith("GO:") and not TERM.match(body[0][3]):
         return _from_memberships(gaf_memberships(body, genes_among), _NO_ANCESTORS)
-    # Only GMT, and a gene followed by its terms, have lines that are much longer than the first.
-    if len(body) > 1 and width > 1 and (width <= len(body[0]) + 1 or TERM.fullmatch(body[-1][-1])):
+    # Only GMT, and genes that are followed by their terms, have lines of any length.
+    if len(body) > 1 and width > 1 and (_is_rectangular(body, width) or TERM.fullmatch(body[-1][-1])):
         columns = list(zip_longest(*body, fillvalue=""))
         if table := table_memberships(columns, genes_among):
             return _from_memberships(*table)
@@ -71,6 +67,14 @@ def _sets(rows: Rows, file: str, genes_among: GenesAmong) -> GeneSets:
             lines = [(numbers[0], [name, *blank, *rest]) for name, *rest in columns if name or any(rest)]
             return _from_lines(lines, file, genes_among)
     return _from_lines(list(rows.items()), file, genes_among)
+
+
+def _is_rectangular(body: Sequence[list[str]], width: int) -> bool:
+    """Allowing for a header without its first cell, and for empty cells that were cut off the ends of lines."""
+    lengths = list(map(len, body))
+    if width > lengths[0] + 1:
+        return False
+    return len(lengths) > width or lengths[1:] == sorted(lengths[1:], reverse=True)
 
 
 def _has_sets_in_columns(columns: Sequence[Sequence[str]], file: str, genes_among: GenesAmong) -> bool:
@@ -103,7 +107,7 @@ def _from_lines(lines: Sequence[tuple[int, list[str]]], file: str, genes_among: 
             raise InputError(f"an earlier set is also named {name!r}; each needs a name of its own", file, number)
         if "," in "".join(genes):
             genes = [_WEIGHT.sub("", gene) for gene in genes]
-        sets[name] = tuple(dict.fromkeys(filter(None, [*sets.get(name, ()), *genes])))
+        sets[name] = tuple(filter(None, dict.fromkeys([*sets[name], *genes] if name in sets else genes)))
     if not any(sets.values()):
         raise InputError("no set has a gene; in GMT, genes follow the set's name and description", file)
     if first_gene == 1:

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain
 
+from microarray.io.annotation.cells import GENE_HEADING
+
 TERM = re.compile(r"\b(?:(?:GO|HP|MP|PO|DOID|KEGG):|R-[A-Z]{3}-|IPR|PF|WP|path:[a-z]+|ko|map)\d{3,}\b")
 GAF_COLUMNS = 15  # in version 1.0; later ones have two more
 
-_GENE_HEADING = re.compile(r"(\w+[ _.])?(genes?|symbol|orf|locus)([ _.]?(stable )?(id|name|symbol))?", re.IGNORECASE)
 _TERM_HEADING = re.compile(r"term|pathway|set|gs_name|module|cluster|regulon", re.IGNORECASE)
 _NEGATED = re.compile(r"NOT(?:[|_ ][a-z]|$)")  # the qualifier of an annotation that is known to be false
 _BETWEEN_GENES = re.compile(r"[\s,;|/]+|\b[a-z]{3}:")  # KEGG puts the organism first, as in hsa:7157
@@ -37,7 +38,7 @@ class _Column:
         self.number, self.cells, self.heading = number, cells, cells[0]
         self.values = set(cells[1:]).difference(_NO_VALUE)
         self.has_accessions = 2 * sum(map(bool, map(TERM.search, self.values))) > len(self.values)
-        self.is_headed_as_genes = bool(_GENE_HEADING.fullmatch(self.heading))
+        self.is_headed_as_genes = bool(GENE_HEADING.fullmatch(self.heading))
         self.is_headed_as_terms = bool(_TERM_HEADING.search(self.heading))
 
     def groups(self, members: Sequence[Sequence[str]]) -> bool:
@@ -70,6 +71,8 @@ def table_memberships(
     members, others = list(map(listed, genes.cells)), [column for column in columns if column is not genes]
     accessions = [column for column in others if column.has_accessions]
     varied = [column for column in others if len(column.values) > 1 or len(others) == 1]
+    if not genes.values or genes.has_accessions:
+        return None
     if not (grouping := accessions or [column for column in varied if column.groups(members)]):
         return None
     terms = max(grouping, key=lambda column: (column.is_headed_as_terms, len(column.values)))

@@ -4,16 +4,17 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from urllib.parse import unquote
 
 from microarray.core.errors import InputError
+from microarray.io.annotation._gene_names import GENE_ID_KEYS, gene_id, other_names
 from microarray.io.annotation._gff import Feature, features
-from microarray.io.annotation.gene_names import GENE_ID_KEYS, gene_id, other_names
 from microarray.io.source import SourceLike, as_source
 
 _SEQUENCE_REGION = re.compile(r"##sequence-region\s+(\S+)\s+1\s+(\d+)")
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
 _NOT_GENES = re.compile(r"history(_\w+)?|\w+_pmap_position")  # WormBase's sources of retired models and genetic loci
 
 Span = tuple[int, int]  # the start counts from 0, and the end is exclusive
@@ -51,47 +52,49 @@ def read_genes(source: SourceLike) -> list[Gene]:
 def read_annotation(source: SourceLike) -> tuple[list[Gene], dict[str, Landmark]]:
     """The genes, in the order of the file, and the chromosomes. A gene with no line of its own spans its parts."""
     source = as_source(source)
-    found, start_codons, regions = features(source.as_utf8(source.blocks()), source.name, _is_gene, _is_transcribed)
-    ignored = set(filter(_NOT_GENES.fullmatch, {feature.source for feature in found}))
+    blocks = (block.replace(_NO_BREAK_SPACE, b"  ") if b"\xa0" in block else block for block in source.blocks())
+    found, start_codons, regions = features(source.as_utf8(blocks), source.name)
     landmarks: dict[str, Landmark] = defaultdict(Landmark)
     for region in filter(None, map(_SEQUENCE_REGION.match, regions)):
         landmarks[unquote(region[1])].length = int(region[2])
     for chromosome, start, strand in start_codons:
         landmarks[unquote(chromosome)].start_codons.append((start, strand))
-
-    gene_ids = {feature.attributes.get("ID") for feature in found if _is_gene(feature.kind)} - {None}
-    lines_by_gene: dict[tuple[str, str, str, str | None], list[Feature]] = {}
     for feature in found:
-        attributes, is_stated = feature.attributes, _is_gene(feature.kind)
-        if not (is_stated or _is_transcribed(feature.kind)):
+        if feature.kind == "other":
             _describe(landmarks[unquote(feature.chromosome)], feature)
-        elif (
-            (name := gene_id(attributes)) and feature.source not in ignored and attributes.get("Parent") not in gene_ids
-        ):
-            strand = "" if "part" in attributes else feature.strand  # the parts of a gene may lie on both strands
-            key = name, feature.chromosome, strand, attributes.get("ID", "") if is_stated else None
-            lines_by_gene.setdefault(key, []).append(feature)
-    if not lines_by_gene:
+    if not (genes := list(_genes(_lines_by_gene(found), landmarks))):
         raise InputError("found no gene: GFF3 needs gene lines with an ID, and GTF needs gene_id", source.name)
-
-    stated_names = {name for name, _, _, identifier in lines_by_gene if identifier is not None}
-    surroundings = _Surroundings(list(lines_by_gene.values()) if any(key[3] is None for key in lines_by_gene) else [])
-    genes = []
-    for (name, chromosome, _, identifier), lines in lines_by_gene.items():
-        if identifier is not None or "part" in lines[0].attributes:
-            if identifier is not None or name not in stated_names:
-                genes.append(_gene(name, lines) if len(lines) == 1 else _split_gene(name, lines, landmarks[chromosome]))
-        elif name not in stated_names and not surroundings.is_other_model(lines[0]):
-            genes += [gene for copy in surroundings.copies(lines) for gene in _assembled_genes(name, copy)]
     return genes, landmarks
 
 
-def _is_gene(kind: str) -> bool:
-    return kind.endswith(("gene", "gene_segment"))
+def _lines_by_gene(found: Sequence[Feature]) -> list[tuple[str, list[Feature]]]:
+    """Each gene's name with its own lines or, if it has none, with its transcripts. A gene's child is no gene."""
+    ignored = set(filter(_NOT_GENES.fullmatch, {feature.source for feature in found}))
+    gene_ids = {feature.attributes.get("ID", "") for feature in found if feature.kind == "gene"}
+    grouped, stated = defaultdict(list), set()
+    for feature in found:
+        attributes, kind = feature.attributes, feature.kind
+        if kind != "other" and feature.source not in ignored and attributes.get("Parent") not in gene_ids:
+            name = gene_id(attributes)
+            strand = "" if "part" in attributes else feature.strand  # the parts of a gene may lie on both strands
+            grouped[name, kind, feature.chromosome, strand, kind == "gene" and attributes.get("ID")].append(feature)
+            if kind == "gene":
+                stated.add(name)
+    return [(key[0], lines) for key, lines in grouped.items() if key[0] and (key[1] == "gene" or key[0] not in stated)]
 
 
-def _is_transcribed(kind: str) -> bool:
-    return kind.endswith(("rna", "transcript", "cds"))
+def _genes(lines_by_gene: Sequence[tuple[str, list[Feature]]], landmarks: dict[str, Landmark]) -> Iterator[Gene]:
+    surroundings = None
+    for name, lines in lines_by_gene:
+        first = lines[0]
+        if first.kind == "gene" or (len(lines) > 1 and "part" in first.attributes):
+            yield _split_gene(name, lines, landmarks[unquote(first.chromosome)]) if lines[1:] else _gene(name, lines)
+            continue
+        surroundings = surroundings or _Surroundings([lines[0] for _, lines in lines_by_gene])
+        if len(copies := surroundings.copies(lines)) > 1:
+            yield from (replace(_gene(name, lines), start=start, end=end) for start, end in copies)
+        elif not surroundings.is_other_model(first):
+            yield from _assembled_genes(name, lines)
 
 
 def _describe(landmark: Landmark, feature: Feature) -> None:
@@ -112,8 +115,9 @@ def _gene(name: str, lines: Sequence[Feature]) -> Gene:
     start, end = first.start, first.end
     for line in lines[1:]:
         start, end = min(start, line.start), max(end, line.end)
+    chromosome = unquote(first.chromosome) if "%" in first.chromosome else first.chromosome
     symbol, aliases = other_names(name, [line.attributes for line in lines])
-    return Gene(name, symbol, aliases, unquote(first.chromosome), start, end, first.strand)
+    return Gene(name, symbol, aliases, chromosome, start, end, first.strand)
 
 
 def _split_gene(name: str, lines: Sequence[Feature], landmark: Landmark) -> Gene:
@@ -122,10 +126,10 @@ def _split_gene(name: str, lines: Sequence[Feature], landmark: Landmark) -> Gene
     if all(line.attributes.get("part", "").partition("/")[0].isdecimal() for line in lines):
         parts = sorted(lines, key=lambda line: int(line.attributes["part"].partition("/")[0]))
     else:
-        wraps = landmark.is_circular and max(line.end for line in lines) == landmark.length
-        parts = sorted(lines, key=lambda line: (wraps and not line.start, -line.end if is_reverse else line.start))
-        if wraps and is_reverse:
-            parts.sort(key=lambda line: line.start > 0)
+        parts = sorted(lines, key=lambda line: line.start)
+        if landmark.is_circular and (parts[0].start, parts[-1].end) == (0, landmark.length):
+            parts.append(parts.pop(0))
+        parts = parts[::-1] if is_reverse else parts
     # GTF cannot say that a chromosome is circular, but a gene that runs on from its end to its first base shows it.
     leftwards = parts[::-1] if is_reverse else parts
     landmark.is_circular |= any(left.start > right.start == 0 for left, right in pairwise(leftwards))
@@ -150,11 +154,11 @@ def _assembled_genes(name: str, transcripts: Sequence[Feature]) -> Iterator[Gene
 class _Surroundings:
     """Where the features of all genes lie, for judging those that have no gene line."""
 
-    def __init__(self, lines_by_gene: Sequence[Sequence[Feature]]) -> None:
+    def __init__(self, first_lines: Sequence[Feature]) -> None:
         self._starts, self._stated = defaultdict(list), defaultdict(list)
-        for first in sorted((lines[0] for lines in lines_by_gene), key=lambda line: line.start):
+        for first in sorted(first_lines, key=lambda line: line.start):
             self._starts[first.chromosome].append(first.start)
-            if _is_gene(first.kind):
+            if first.kind == "gene":
                 self._stated[first.chromosome, first.strand].append(first)
         self._reach = {key: list(accumulate((line.end for line in some), max)) for key, some in self._stated.items()}
 
@@ -166,18 +170,18 @@ class _Surroundings:
         earlier = bisect_left(self._stated[key], line.end, key=lambda gene: gene.start)
         return earlier > 0 and self._reach[key][earlier - 1] > line.start
 
-    def copies(self, lines: Sequence[Feature]) -> list[list[Feature]]:
+    def copies(self, lines: Sequence[Feature]) -> list[Span]:
         """UCSC gives every copy of a gene the same id. Transcripts with another gene between them are two copies."""
-        transcripts = defaultdict(list)
+        spans: dict[str, Span] = {}
         for line in lines:
-            transcripts[line.attributes.get("transcript_id") or line.attributes.get("ID")].append(line)
-        starts, reach = self._starts[lines[0].chromosome], 0
-        copies: list[list[Feature]] = []
-        for start, _, some in sorted(
-            (min(p.start for p in some), i, some) for i, some in enumerate(transcripts.values())
-        ):
-            if not copies or bisect_left(starts, reach) < bisect_left(starts, start):
-                copies.append([])
-            copies[-1] += some
-            reach = max(reach, *(part.end for part in some))
+            for name, start, end in line.transcripts or [(line.attributes.get("ID", ""), line.start, line.end)]:
+                spans[name] = (min(start, spans[name][0]), max(end, spans[name][1])) if name in spans else (start, end)
+        starts, (first, *later) = self._starts[lines[0].chromosome], sorted(spans.values())
+        copies = [first]
+        for start, end in later:
+            opening, reach = copies[-1]
+            if reach < start and bisect_left(starts, reach) < bisect_left(starts, start):
+                copies.append((start, end))
+            elif reach < end:
+                copies[-1] = opening, end
         return copies

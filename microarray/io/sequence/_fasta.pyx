@@ -31,10 +31,10 @@ cdef inline bint are_letters(const char* text, Py_ssize_t size) noexcept:
 
 
 def records(blocks, check_title, clean):
-    """Yield each record's name, description and sequence, and return their number. The blocks are whole lines.
+    """From blocks of whole lines, yield flat lists of the name, description and sequence of each finished record.
 
     Text before the first header goes to `check_title`. Lines of a sequence that hold anything but letters are
-    replaced by `clean(the lines, the number of the first)`.
+    replaced by `clean(the lines, the number of the first)`. Returns the number of records.
     """
     cdef const unsigned char[::1] block
     cdef const char* at
@@ -44,7 +44,7 @@ def records(blocks, check_title, clean):
     cdef char* letters = NULL
     cdef bytearray buffer = bytearray()
     cdef Py_ssize_t first_letter, first_line, size = 0, line = 1, count = 0
-    cdef list words
+    cdef list words, finished = []
     name = description = ""
     for block in blocks:
         at = <const char*> &block[0]
@@ -68,11 +68,15 @@ def records(blocks, check_title, clean):
                 size = first_letter + len(cleaned)
             if at < end:
                 if count:
-                    yield name, description, letters[:size].decode("ascii")
+                    finished.append(name)
+                    finished.append(description)
+                    finished.append(letters[:size].decode("ascii"))
                 start, line_end = after_header_mark(at, end), end_of_line(at, end)
                 words = start[:line_end - start].decode("utf-8", "replace").split(None, 1)
                 size, at, line, count = 0, line_end + 1, line + 1, count + 1
                 name, description = words[0] if words else str(count), words[1].rstrip() if len(words) > 1 else ""
+        yield finished
+        finished = []
     if count:
-        yield name, description, letters[:size].decode("ascii")
+        yield [name, description, letters[:size].decode("ascii")]
     return count

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain, compress
 from typing import Annotated
 
 from microarray.core.arrays import Codes
@@ -41,40 +42,39 @@ def read_fasta(
     source = as_source(source)
     content = source.as_utf8(source.blocks())
     count_entries(content, ">", source.name)
-    names, descriptions, texts, skipped, notes = [], [], [], [], []
-    for name, description, text in fasta_records([content], source.name):
-        if text:
-            names.append(name)
-            descriptions.append(description)
-            texts.append(text)
-        else:
-            skipped.append(name)
-    if not texts:
+    fields = list(fasta_fields([content], source.name))
+    names, descriptions, texts, notes = fields[0::3], fields[1::3], fields[2::3], []
+    if not any(texts):
         raise InputError("no record holds a sequence", source.name)
-    if skipped:
+    if not all(texts):
+        skipped = [name for name, text in zip(names, texts, strict=True) if not text]
         notes.append(f"{counted(len(skipped), 'record')} skipped (no sequence): {listed(skipped)}")
+        names, descriptions, texts = (list(compress(column, texts)) for column in (names, descriptions, texts))
     if repeated := repeated_names(names):
         notes.append(f"{counted(len(repeated), 'sequence name')} repeated: {listed(repeated)}")
     letters = ALPHABETS.get(alphabet) or _one_alphabet(names, texts, source.name)
     return Sequences(names, texts, letters, descriptions, tuple(notes))
 
 
-def fasta_records(blocks: Iterable[bytes | Codes], file: str) -> Iterator[tuple[str, str, str]]:
-    """The name, description and sequence of each record, from runs of whole lines. A title may come first."""
-    titles: list[str] = []
+def fasta_fields(blocks: Iterable[bytes | Codes], file: str) -> Iterator[str]:
+    """The name, description and sequence of each record in turn, from runs of whole lines. A title may come first."""
+    opening = ""
 
-    def refuse() -> InputError:
-        first = "".join(titles).lstrip().partition("\n")[0]
-        cause = f"not FASTA: each sequence must follow a line such as >name, and this is {first[:40]!r}"
+    def refusal() -> InputError:
+        cause = f"not FASTA: each sequence must follow a line such as >name, and this is {opening[:40]!r}"
         return InputError(cause, file, 1)
 
     def check_title(text: str) -> None:
-        titles[1:] = [text]
+        nonlocal opening
+        opening = opening or text.lstrip().partition("\n")[0]
         if _UNNAMED_SEQUENCE.search(text):
-            raise refuse()
+            raise refusal()
 
-    if not (yield from _fasta.records(blocks, check_title, partial(_cleaned, file))):
-        raise refuse()
+    def batches() -> Iterator[list[str]]:
+        if not (yield from _fasta.records(blocks, check_title, partial(_cleaned, file))):
+            raise refusal()
+
+    return chain.from_iterable(batches())
 
 
 def _cleaned(file: str, body: str, first_line: int) -> str:
