@@ -58,3 +58,12 @@ def test_a_cut_that_only_splits_off_an_outlier_says_so(by_strain, command, tmp_p
     for text in (said, (tmp_path / "out/report.html").read_text(), (tmp_path / "out/run.json").read_text()):
         assert "only split off 1 outlier (z)" in text
     assert not outlier_notes(by_strain)
+
+
+def test_flexico_takes_logs_and_known_classes(command, tmp_path):
+    levels = 2 ** (np.random.default_rng(0).normal(6, 0.5, size=(40, 3)) + 5 * (np.arange(40) < 15)[:, None])
+    rows = [f"p{row},{int(row < 15)}," + ",".join(map(str, cells)) for row, cells in enumerate(levels)]
+    (tmp_path / "t.csv").write_text("\n".join(["id,NPM1,a,b,c", *rows]))
+    (tmp_path / "s.csv").write_text("\n".join(["sample,type", *(f"p{row},{'AB'[row < 15]}" for row in range(40))]))
+    said = command("cluster", "flexico", "t.csv", "--transform", "log2", "--samples", "s.csv", "-o", "out").stderr
+    assert "Adjusted Rand index: 1.00 with type" in said and ma.load(tmp_path / "out").table.values.max() < 15

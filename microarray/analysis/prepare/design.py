@@ -12,11 +12,11 @@ from microarray.analysis.prepare.sheet import Factors, without_replicate_numbers
 from microarray.core.design import Design
 from microarray.core.errors import InputError
 from microarray.core.phrases import counted, listed
+from microarray.core.sample_clusters import MAX_CLASSES
 from microarray.core.table import Table
 from microarray.io.table.headings import simplified
 
 TITLE = "title"
-MAX_CLASSES = 20  # the most that the colours of an annotation bar can tell apart
 _GROUP_HEADING = re.compile(r"groups?|condition|treatment|class|label|cluster|phase")
 _TIME_HEADING = re.compile(r"(time(point)?|minutes?|hours?|days?|weeks?)|time(point)?(s|min|h|hrs?|d|hours|days)")
 _REPLICATE_HEADING = re.compile(r"(bio(logical)?)?rep(licate)?(id|number)?")

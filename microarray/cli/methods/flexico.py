@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from microarray.analysis.prepare import prepare
 from microarray.cli.cluster_command import finish_clustering
 from microarray.cli.job import Job
 from microarray.cli.options import (
@@ -26,7 +27,9 @@ from microarray.cluster.flexico import flexico as function
 from microarray.cluster.flexico import split_by_kind
 from microarray.core.errors import InputError, ParameterError
 from microarray.core.flexico import Checkpoint, FlexicoClustering, Snapshot
-from microarray.core.method import settings_of
+from microarray.core.method import Setting, settings_of
+from microarray.core.parameters import Data
+from microarray.core.table import Table
 from microarray.io.flexico.heat_maps import BINARY_MAP, CONTINUOUS_MAP, heat_maps
 from microarray.io.flexico.results import CHECKPOINT, LOG, REFINEMENT, AnnealingLog
 from microarray.io.flexico_checkpoint import read_checkpoint, write_checkpoint
@@ -37,6 +40,10 @@ from microarray.io.source import RememberedSource, Source
 from microarray.io.table.reader import read_table
 
 SETTINGS = settings_of(function)
+_TRANSFORM = settings_of(prepare)["transform"]._replace(default=None)  # FlexiCo takes its values as given
+_SAMPLES = Setting(
+    "samples", Data("A sample sheet, whose classes the clusters are compared with.", "sample sheet"), None
+)
 BEST_SO_FAR = "best_so_far.tsv"
 LIVE_FILES = (CHECKPOINT, LOG, BEST_SO_FAR, BINARY_MAP, CONTINUOUS_MAP)  # which an unfinished run may leave
 OTHER_FILES = ("clusters.tsv", "centers.tsv", "memberships.tsv", "report.html", RECORD, REFINEMENT)
@@ -46,6 +53,8 @@ SECONDS_BETWEEN_CHECKPOINTS = 2
 def cluster(**options: Any) -> None:
     job = Job(options, claim=False)  # a folder that holds files is refused only if the input does not ask to resume
     data = _read_input(job)
+    if options["samples"] or options["transform"]:
+        data = dataclasses.replace(data, continuous=_prepared(job, data.continuous))
     resuming = data.resume if options["resume"] is None else options["resume"]
     job.claim_output(force=options["force"] or resuming, own=LIVE_FILES if resuming else ())
     if job.folder is None and (resuming or options["watch"]):
@@ -133,6 +142,17 @@ def _read_input(job: Job) -> FlexicoInput:
     return FlexicoInput(*split_by_kind(table))
 
 
+def _prepared(job: Job, continuous: Table) -> Table:
+    """The continuous values on the scale that was asked for, with the samples' known classes as annotation."""
+    is_by_gene = job.options["axis"] == "samples"
+    transform = job.value_of("transform", _TRANSFORM) or "none"
+    table = continuous if is_by_gene else continuous.transposed()
+    table = job.call(prepare, table, transform=transform, axis="samples", keep_samples=True)
+    classes = table.design.classes if table.design else {}
+    table = dataclasses.replace(table, column_annotations={**table.column_annotations, **classes})
+    return table if is_by_gene else table.transposed()
+
+
 def _last_checkpoint(folder: Path) -> Checkpoint:
     if not (folder / CHECKPOINT).exists():
         raise InputError(f"there is no {CHECKPOINT} to resume from; start afresh with --no-resume", str(folder))
@@ -172,6 +192,7 @@ flexico = method_command(
         click.Option(["--binary"], type=INPUT_FILE, metavar="FILE", help="A table of 0 and 1, joined to FILE by name."),
         *options_for(function, read_table, skip=["standardize"]),
         option_for(SETTINGS["standardize"]._replace(default=None)),  # both ways, to overrule a file's NormExp
+        *map(option_for, (_TRANSFORM, _SAMPLES)),
         click.Option(["--cluster-file"], metavar="NAME", help="Name of the cluster file.  [default: clustfile.txt]"),
         click.Option(["--watch"], is_flag=True, help="Refresh the heat maps at each output interval."),
         click.Option(["--resume/--no-resume"], default=None, help="Go on from the checkpoint in the folder."),
