@@ -122,7 +122,7 @@ def find_regulators(
     motifs = dataclasses.replace(
         found.motifs,
         notes=(*in_clusters.notes, *notes),
-        procedure=search.procedure(whole_table, bool(known)),
+        procedure=in_clusters.procedure + search.procedure(whole_table, bool(known)),
         provenance=Provenance(finder.__name__, citation_of(finder), recorded),
     )
     return found._replace(motifs=motifs, sheets=sheets)
