@@ -126,3 +126,8 @@ def test_edits_to_the_sets_are_kept():
     sets = read_gene_sets(io.StringIO("\n".join(map("\t".join, FORMS["GMT"]))))
     del sets["GO:0000100"]
     assert "GO:0000100" not in enrichment(LABELS, sets)["gene_set"]
+
+
+def test_a_semicolon_separates_terms_only_where_each_gene_has_one_row():
+    assert list(read_gene_sets(io.StringIO("a\tx; y\nb\tx; y\nc\tx; y\n"))) == ["x", "y"]
+    assert list(read_gene_sets(io.StringIO("x;y\ta\nx;y\tb\nx;y\tc\nz\ta\nz\tb\n"))) == ["x;y", "z"]

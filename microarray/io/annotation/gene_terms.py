@@ -41,6 +41,10 @@ class _Column:
         self.is_headed_as_genes = bool(GENE_HEADING.fullmatch(self.heading))
         self.is_headed_as_terms = bool(_TERM_HEADING.search(self.heading))
 
+    def repeats(self, factor: float = 1) -> bool:
+        """Whether its values fill more than `factor` rows each, on average."""
+        return sum(map(self.values.__contains__, self.cells[1:])) > factor * len(self.values)
+
     def groups(self, members: Sequence[Sequence[str]]) -> bool:
         """Whether each value stands for several genes, as a term does and another name of the gene does not."""
         pairs = {(cell, gene) for cell, genes in zip(self.cells, members, strict=True) for gene in genes}
@@ -81,7 +85,8 @@ def table_memberships(
     qualifiers = [column.cells for column in others if any(map(_NEGATED.match, column.values))]
     is_data = TERM.search(terms.heading) or terms.heading in terms.values or genes_among(members[0])
     has_header = genes.is_headed_as_genes or not is_data
-    named = cache(TERM.findall if accessions else lambda cell: [*map(str.strip, cell.split(";"))])
+    mark = "\n" if genes.repeats() else ";"  # only a gene that has a single row needs a list of terms
+    named = cache(TERM.findall if accessions else lambda cell: [*map(str.strip, cell.split(mark))])
     memberships = (
         (name, words[row] if column is terms and len(named(column.cells[row])) == 1 else "", members[row])
         for row in range(has_header, len(members))
@@ -96,8 +101,7 @@ def table_memberships(
 
 def _may_be_table(columns: Sequence[_Column]) -> bool:
     """GMT and GMX are wider than three columns, name each set once, and hold only genes from the third column on."""
-    first = columns[0]
-    is_repeating = sum(map(first.values.__contains__, first.cells[1:])) >= _MIN_GROUP * len(first.values) > 0
+    is_repeating = columns[0].repeats(_MIN_GROUP)
     is_headed = any(column.is_headed_as_genes for column in columns) and any(
         column.is_headed_as_terms and not column.is_headed_as_genes for column in columns
     )

@@ -31,7 +31,7 @@ cdef inline bint are_letters(const char* text, Py_ssize_t size) noexcept:
 
 
 def records(blocks, check_title, clean):
-    """From blocks of whole lines, yield flat lists of the name, description and sequence of each finished record.
+    """From blocks of whole lines, yield batches of names, descriptions and sequences. One block gives one batch.
 
     Text before the first header goes to `check_title`. Lines of a sequence that hold anything but letters are
     replaced by `clean(the lines, the number of the first)`. Returns the number of records.
@@ -44,9 +44,11 @@ def records(blocks, check_title, clean):
     cdef char* letters = NULL
     cdef bytearray buffer = bytearray()
     cdef Py_ssize_t first_letter, first_line, size = 0, line = 1, count = 0
-    cdef list words, finished = []
-    name = description = ""
+    cdef list words, names = [], descriptions = [], texts = []
     for block in blocks:
+        if texts:  # the last record may go on in this block
+            yield names[:len(texts)], descriptions[:len(texts)], texts
+            names, descriptions, texts = [names.pop()], [descriptions.pop()], []
         at = <const char*> &block[0]
         end = at + block.shape[0]
         if size + block.shape[0] >= len(buffer):  # memory is taken only as it is written to
@@ -68,15 +70,13 @@ def records(blocks, check_title, clean):
                 size = first_letter + len(cleaned)
             if at < end:
                 if count:
-                    finished.append(name)
-                    finished.append(description)
-                    finished.append(letters[:size].decode("ascii"))
+                    texts.append(letters[:size].decode("ascii"))
                 start, line_end = after_header_mark(at, end), end_of_line(at, end)
                 words = start[:line_end - start].decode("utf-8", "replace").split(None, 1)
                 size, at, line, count = 0, line_end + 1, line + 1, count + 1
-                name, description = words[0] if words else str(count), words[1].rstrip() if len(words) > 1 else ""
-        yield finished
-        finished = []
+                names.append(words[0] if words else str(count))
+                descriptions.append(words[1].rstrip() if len(words) > 1 else "")
     if count:
-        yield [name, description, letters[:size].decode("ascii")]
+        texts.append(letters[:size].decode("ascii"))
+        yield names, descriptions, texts
     return count

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, compress
+from itertools import compress
 from typing import Annotated
 
 from microarray.core.arrays import Codes
@@ -42,8 +42,8 @@ def read_fasta(
     source = as_source(source)
     content = source.as_utf8(source.blocks())
     count_entries(content, ">", source.name)
-    fields = list(fasta_fields([content], source.name))
-    names, descriptions, texts, notes = fields[0::3], fields[1::3], fields[2::3], []
+    names, descriptions, texts = next(fasta_records([content], source.name))
+    notes = []
     if not any(texts):
         raise InputError("no record holds a sequence", source.name)
     if not all(texts):
@@ -56,8 +56,8 @@ def read_fasta(
     return Sequences(names, texts, letters, descriptions, tuple(notes))
 
 
-def fasta_fields(blocks: Iterable[bytes | Codes], file: str) -> Iterator[str]:
-    """The name, description and sequence of each record in turn, from runs of whole lines. A title may come first."""
+def fasta_records(blocks: Iterable[bytes | Codes], file: str) -> Iterator[tuple[list[str], list[str], list[str]]]:
+    """Names, descriptions and sequences, in a batch for each block of whole lines. A title may come first."""
     opening = ""
 
     def refusal() -> InputError:
@@ -70,11 +70,8 @@ def fasta_fields(blocks: Iterable[bytes | Codes], file: str) -> Iterator[str]:
         if _UNNAMED_SEQUENCE.search(text):
             raise refusal()
 
-    def batches() -> Iterator[list[str]]:
-        if not (yield from _fasta.records(blocks, check_title, partial(_cleaned, file))):
-            raise refusal()
-
-    return chain.from_iterable(batches())
+    if not (yield from _fasta.records(blocks, check_title, partial(_cleaned, file))):
+        raise refusal()
 
 
 def _cleaned(file: str, body: str, first_line: int) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from microarray.core.errors import InputError
 from microarray.core.limits import require_memory
-from microarray.io.sequence.fasta import fasta_fields
+from microarray.io.sequence.fasta import fasta_records
 from microarray.io.source import SourceLike, as_source
 
 # NCBI, ENA and SGD name a whole chromosome so. A scaffold's header goes on: "chromosome 1 unlocalized scaffold".
@@ -61,10 +61,10 @@ def read_chromosomes(source: SourceLike) -> Iterator[Chromosome]:
             require_memory(2 * unfinished, f"one chromosome of {source.name}", "try a larger machine")
             yield source.decoded(block).encode()
 
-    fields = fasta_fields(blocks(), source.name)
-    for name, description, letters in zip(fields, fields, fields, strict=True):
-        if name in names:
-            raise InputError(f"not a genome in FASTA: two sequences are named {name}", source.name)
-        names.add(name)
+    for batch in fasta_records(blocks(), source.name):
         unfinished = 0
-        yield Chromosome(name, description, letters)
+        for chromosome in map(Chromosome, *batch):
+            if chromosome.name in names:
+                raise InputError(f"not a genome in FASTA: two sequences are named {chromosome.name}", source.name)
+            names.add(chromosome.name)
+            yield chromosome
