@@ -17,8 +17,7 @@ from microarray.core.progress import Progress, silent
 from microarray.core.sequences import SequencesLike, as_sequences
 from microarray.motif._em_motif._expectation import Expectation
 from microarray.motif._em_motif.proposals import Start, proposed_pwms, proposed_starts
-from microarray.motif._em_motif.steps import MAX_ITERATIONS, TOLERANCE
-from microarray.motif._em_motif.two_blocks import align_two_blocks, block_widths
+from microarray.motif._em_motif.two_blocks import MAX_ITERATIONS, TOLERANCE, align_two_blocks, block_widths
 from microarray.motif.common.encoded import EncodedSequences
 from microarray.motif.common.pwm.alignment import (
     ANR,
@@ -28,8 +27,8 @@ from microarray.motif.common.pwm.alignment import (
     Alignment,
     any_number_of_sites,
     best_alignment,
+    note_site_model,
     one_site_at_most,
-    site_model,
 )
 from microarray.motif.common.pwm.groups import search_groups
 from microarray.motif.common.pwm.polish import polished
@@ -116,15 +115,14 @@ def align_by_em(
     target: Target, model: str, palindrome: bool, proposed: Sequence[Floats], polish: bool
 ) -> Alignment | None:
     """Run EM from each start, and keep the best alignment."""
-    keep_frame = palindrome or bool(proposed)
-    site_model(target, model)
-    starts = (
-        proposed_starts(target, proposed, palindrome) if proposed else starting_points(target, palindrome=palindrome)
-    )
+    note_site_model(target, model)
+    if proposed:
+        starts = proposed_starts(target, proposed, palindrome)
+    else:
+        starts = starting_points(target, palindrome=palindrome)
     fitted = [expectation_maximization(target, start.kind, start.pwm, start.expected, model) for start in starts]
-    best = best_alignment(
-        target, [likely_sites(target, *each, model) for each in fitted], palindrome=palindrome, keep_frame=keep_frame
-    )
+    alignments, keep_frame = [likely_sites(target, *each, model) for each in fitted], palindrome or bool(proposed)
+    best = best_alignment(target, alignments, palindrome=palindrome, keep_frame=keep_frame)
     return polished(target, best, model, keep_frame=keep_frame) if polish and best else best
 
 
@@ -132,15 +130,23 @@ def expectation_maximization(
     target: Target, kind: Kind, pwm: Floats, expected: float, model: str
 ) -> tuple[Floats, float]:
     """The PWM and the expected number of sites, once the likelihood has settled."""
-    expectation, previous = Expectation(target.windows(len(pwm)), model == ANR), -np.inf
+    previous = -np.inf
     for _ in range(MAX_ITERATIONS):
         check_interrupt()
-        log_likelihood, expected, counts = expectation.step(pwm, site_prior(target, len(pwm), expected, model))
+        log_likelihood, expected, counts = expectation_step(target, pwm, expected, model)
         pwm = maximization_step(counts, kind)
         if abs(log_likelihood - previous) < TOLERANCE * target.size:
             break
         previous = log_likelihood
     return pwm, expected
+
+
+def expectation_step(target: Target, pwm: Floats, expected: float, model: str) -> tuple[float, float, Floats]:
+    """Weight each window by its posterior of being a site.
+
+    Returns the log likelihood ratio against the background, the sum of the weights, and the weighted letter counts.
+    """
+    return Expectation(target.windows(len(pwm)), model == ANR).step(pwm, site_prior(target, len(pwm), expected, model))
 
 
 def maximization_step(counts: Floats, kind: Kind) -> Floats:

@@ -11,6 +11,7 @@ from microarray.core.motif import Motifs
 from microarray.core.parameters import Polish, Seed, Threads
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import SequencesLike
+from microarray.motif.common.pwm._sampler import Sampler
 from microarray.motif.common.pwm.alignment import (
     OOPS,
     ZOOPS,
@@ -79,7 +80,8 @@ def align_by_sampling(
 ) -> Alignment | None:
     """Run the chains, and keep the best alignment that any of them passed through."""
     starts, alignments = starting_points(target), []
-    model, (groups, rounds) = site_model(target, given_model, starts), plan_chains(target, starts, restarts)
+    model = site_model(target, given_model, starts)
+    groups, rounds = plan_chains(target, starts, restarts)
     for group, (start, at_random, chains) in enumerate(groups):
         ends = []
         for random in (stream(seed, target.number, group, chain) for chain in range(chains)):
@@ -116,15 +118,20 @@ def run_chain(
     best, best_round = (-math.inf, sites), 0
     for done in range(rounds):
         check_interrupt()
-        state = by_sequence(target, sites)
-        sampler.sweep_one(state, SWEEPS_PER_ROUND, *prior)
-        sites = state[state >= 0]
+        sites = predictive_update(target, sampler, sites, prior)
         if (score := log_posterior(target, sites, width, len(first.sites))) > best[0] and len(sites) > 1:
             best, best_round = (score, sites), done
         if done - best_round >= PATIENCE:
             break
         sites = phase_shift(target, sites, width, random)
     return best
+
+
+def predictive_update(target: Target, sampler: Sampler, sites: Indices, prior: tuple[float, float]) -> Indices:
+    """A few sweeps, in which each sequence in turn loses its site and draws one by its odds under the others' PWM."""
+    state = by_sequence(target, sites)
+    sampler.sweep_one(state, SWEEPS_PER_ROUND, *prior)
+    return state[state >= 0]
 
 
 def phase_shift(target: Target, sites: Indices, width: int, random: np.random.Generator) -> Indices:

@@ -22,7 +22,7 @@ from microarray.motif.common.pwm.alignment import (
     Alignment,
     any_number_of_sites,
     best_alignment,
-    site_model,
+    note_site_model,
     without_overlaps,
 )
 from microarray.motif.common.pwm.chains import (
@@ -109,7 +109,7 @@ def align_by_sampling(
     target: Target, expected: Sequence[int | None], columns: int | None, restarts: int, seed: int, polish: bool
 ) -> Alignment | None:
     """Run the chains for one motif, and resample from the best state that any of them passed through."""
-    site_model(target, ANR)
+    note_site_model(target, ANR)
     groups, rounds = plan_chains(target, starting_points(target), restarts)
     alignments, given = [], expected[target.number]
     for group, (start, at_random, chains) in enumerate(groups):
@@ -148,10 +148,8 @@ def run_chain(chain: "Chain", columns: int | None, rounds: int) -> tuple[float, 
         log_posterior = chain.phase_shift(keep_count=columns is not None)
         chain.column_step(keep_count=columns is not None)
         if log_posterior > best[0] and len(chain.sites) > 1:
-            best, best_round = (
-                (log_posterior, Alignment(chain.sites, chain.width, None, np.flatnonzero(chain.active))),
-                done,
-            )
+            state = Alignment(chain.sites, chain.width, columns=np.flatnonzero(chain.active))
+            best, best_round = (log_posterior, state), done
         if done - best_round >= PATIENCE:
             break
     return best

@@ -16,10 +16,9 @@ from microarray.core.parameters import SpanLike
 from microarray.core.sequences import Alphabet
 from microarray.motif._em_motif._placings import Placings
 from microarray.motif._em_motif.proposals import at_width
-from microarray.motif._em_motif.steps import MAX_ITERATIONS, TOLERANCE, maximization_step
 from microarray.motif.common.encoded import EncodedSequences
 from microarray.motif.common.pwm._evidence import ColumnPrior
-from microarray.motif.common.pwm.alignment import ANR, OOPS, Alignment, is_likely, site_model
+from microarray.motif.common.pwm.alignment import ANR, OOPS, Alignment, is_likely, note_site_model
 from microarray.motif.common.pwm.evidence import ITERATIONS, MIN_END_EVIDENCE, SITE_PENALTY
 from microarray.motif.common.pwm.search import widths_for
 from microarray.motif.common.pwm.starts import starting_points
@@ -27,6 +26,9 @@ from microarray.motif.common.pwm.target import Target
 from microarray.motif.common.sites import letter_counts, list_sites, site_letters, with_p_value
 from microarray.motif.windows import MAX_WIDTH
 from microarray.native.threads import check_interrupt
+
+MAX_ITERATIONS = 50  # as in MEME
+TOLERANCE = 1e-6  # nats gained in an iteration, for each letter of the input
 
 
 class Blocks(NamedTuple):
@@ -60,7 +62,7 @@ def align_two_blocks(
     target: Target, gaps: tuple[int, ...], model: str, palindrome: bool, proposed: Sequence[Floats]
 ) -> Alignment | None:
     """Run EM from each start, move the edges of the best blocks while their evidence grows, and call the sites."""
-    site_model(target, model)
+    note_site_model(target, model)
     longest = target.sequences.longest_run(MAX_WIDTH)
     if not (widths := [width for width in target.widths if width + gaps[0] <= longest]):
         return None
@@ -102,14 +104,14 @@ def fit_blocks(
 ) -> Blocks:
     """Alternate expectation and maximisation, and measure the evidence as `fit_pwm` does."""
     placings, previous, left = Placings(target, *blocks.widths, gaps), -np.inf, len(blocks.left)
-    trials = int(np.count_nonzero(placings.rooms))
+    trials, kind = int(np.count_nonzero(placings.rooms)), target.kinds.pwm._replace(palindrome=palindrome)
     for done in range(iterations + 1):
         check_interrupt()
         fraction = site_prior(blocks, trials, model)
         log_likelihood, counts, gap_counts, _ = placings.expect(blocks, fraction)
         if done == iterations or abs(log_likelihood - previous) < TOLERANCE * target.size:
             break
-        pwm, previous = maximization_step(counts, target.frequencies, palindrome), log_likelihood
+        pwm, previous = kind.estimate(counts), log_likelihood
         blocks = Blocks(pwm[:left], pwm[left:], (gap_counts + 1) / (gap_counts + 1).sum(), gap_counts.sum())
 
     def occam_factor(counts: Floats, fitted: Floats, prior: ColumnPrior | None = None) -> float:
@@ -179,7 +181,7 @@ class BlocksAlignment(Alignment):
         lefts, rights = self.starts + reverse * (right + self.gaps), self.starts + ~reverse * (left + self.gaps)
         letters = partial(site_letters, sequences.codes, reverse=reverse)
         counts = letter_counts(np.hstack([letters(lefts, width=left), letters(rights, width=right)]), len(frequencies))
-        sites = self.listed(sequences, np.log2(maximization_step(counts, frequencies) / frequencies))
+        sites = self.listed(sequences, np.log2(target.kinds.pwm.estimate(counts) / frequencies))
         gap = int(np.bincount(self.gaps).argmax())
         pwm = np.insert(counts / len(self.sites), [left] * gap, frequencies, axis=0)
         scores = {"evidence": self.blocks.evidence, "left_block": left, "gap": gap, "right_block": right}

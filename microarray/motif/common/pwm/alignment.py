@@ -65,7 +65,7 @@ def log_likelihood_ratios(counts: Floats | Indices, backgrounds: Floats) -> Floa
     return ratios
 
 
-def site_model(target: Target, given: str | None, starts: Sequence[Fit] = ()) -> str:
+def site_model(target: Target, given: str | None, starts: Sequence[Fit]) -> str:
     """The model that was given. Or else ZOOPS; but without a control, OOPS if the first start is likelier under it."""
     model, reason = given or ZOOPS, ""
     if given is None and target.contrast is None and starts:
@@ -74,8 +74,13 @@ def site_model(target: Target, given: str | None, starts: Sequence[Fit] = ()) ->
         logs = np.log(1 - fractions + fractions * odds + 1e-300).sum(axis=1)
         model = OOPS if logs[-1] >= np.logaddexp.reduce(logs[:-1]) - math.log(len(logs) - 1) else ZOOPS
         reason = f", which is likelier than {SITE_MODELS[ZOOPS if model == OOPS else OOPS]}"
-    target.notes.append(f"each sequence was taken to have {SITE_MODELS[model]}{reason}")
+    note_site_model(target, model, reason)
     return model
+
+
+def note_site_model(target: Target, model: str, reason: str = "") -> None:
+    """Tell the user how many sites a sequence may have."""
+    target.notes.append(f"each sequence was taken to have {SITE_MODELS[model]}{reason}")
 
 
 def fraction_prior(expected: float, trials: int) -> tuple[float, float]:

@@ -153,7 +153,7 @@ class MotifSearch:
 
         for alignment in itertools.islice(find_and_erase(self.sequences, find_next), count):
             found.append(alignment)
-            if self.pool is not None and self.log_p_value(alignment) >= math.log(SIGNIFICANT):
+            if self.log_p_value(alignment) >= math.log(SIGNIFICANT) and self.pool is not None:
                 break
         progress("Finding motifs", count, count)
         return found

@@ -15,10 +15,10 @@ from microarray.motif.common.pwm import _seeds
 from microarray.motif.common.pwm.evidence import MIN_SITES, Fit, best_fits, choose_width, fit_pwm, is_tract
 from microarray.motif.common.pwm.priors import Kind
 from microarray.motif.common.pwm.target import Target
-from microarray.native.threads import check_interrupt, map_tasks
+from microarray.native.threads import check_interrupt
 
 # The search budget. More changes the counts of benchmarks.planted_motifs and accuracy_finders by one or two.
-SAMPLE_LETTERS = 150_000
+SAMPLE_LETTERS, MIN_SAMPLE_SEQUENCES = 150_000, 32
 COMPARED_WINDOWS = 6e7  # pairs of windows at each trial width, which is all of them in up to 7,700 letters
 WINDOWS_PER_SEED = 200
 KMERS_PER_FAMILY, KMERS_EXAMINED = 4, 64
@@ -43,7 +43,7 @@ class Kmer(NamedTuple):
 
 
 def starting_points(target: Target, *, palindrome: bool = False) -> list[Fit]:
-    """The few most promising motifs, best first."""
+    """The few most promising motifs, best first. With `palindrome`, only palindromes."""
     kmers = enriched_kmers(target)
     sample = subsample(target, kmers)
     general, word, mirrored = sample.kinds
@@ -56,20 +56,15 @@ def starting_points(target: Target, *, palindrome: bool = False) -> list[Fit]:
         check_interrupt()
         return [choose_width(sample, kind, fit, WIDTH_STEPS) for fit in fits]
 
-    from_windows = [
-        fit_pwm(sample, general, *seed) for seed in window_seeds(sample, trial_widths(sample.widths), COMPARED_WINDOWS)
-    ]
+    seeds = window_seeds(sample, trial_widths(sample.widths), COMPARED_WINDOWS)
+    from_windows = [fit_pwm(sample, general, *seed) for seed in seeds]
     fits = resized(general, from_kmers(general) + distinct(sample, from_windows))
     if word and mirrored:
         palindromes = resized(mirrored, distinct(sample, fits))
         fits = palindromes if palindrome else fits + palindromes + resized(word, from_kmers(word))
     if sample is not target:
         finalists = distinct(sample, (fit for _, fit in best_fits(sample, fits, math.inf)), by_evidence=False)
-        refit = map_tasks(
-            lambda fit: fit_pwm(target, fit.kind, fit.pwm, fit.expected, 2),
-            finalists[:MAX_STARTS],
-            target.sequences.threads,
-        )
+        refit = [fit_pwm(target, fit.kind, fit.pwm, fit.expected, iterations=2) for fit in finalists[:MAX_STARTS]]
         fits = [choose_width(target, fit.kind, fit, 1) for _, fit in best_fits(target, refit, MAX_LEAD)]
     return distinct(target, (fit for _, fit in best_fits(target, fits, MAX_LEAD)), by_evidence=False)[:MAX_STARTS]
 
@@ -119,7 +114,7 @@ def enriched_kmers(target: Target) -> list[Kmer]:
 
 def _best_kmers(target: Target, shape: Shape) -> list[Kmer]:
     """By the Poisson likelihood ratio of their counts, against those of the control or the background."""
-    sequences = target.sequences
+    sequences, size = target.sequences, target.sequences.alphabet.size
     counts = sequences.kmers.totals(shape)
     codes = np.flatnonzero(counts > 1)
     others = reverse_complements(shape.k)[codes] if sequences.both_strands else codes
@@ -134,10 +129,7 @@ def _best_kmers(target: Target, shape: Shape) -> list[Kmer]:
         rates = forms * (parts[codes // len(parts)] * parts[codes % len(parts)] if shape.spacer else parts[codes])
     found, expected = counts[codes], np.minimum(rates * sequences.kmers.windows(shape).sum(), counts[codes])
     ratios = found * np.log(found / expected) - found + expected
-    size, best = (
-        sequences.alphabet.size,
-        np.flatnonzero(ratios >= np.sort(ratios)[-KMERS_EXAMINED:].min(initial=np.inf)),
-    )
+    best = np.flatnonzero(ratios >= np.sort(ratios)[-KMERS_EXAMINED:].min(initial=np.inf))
     best = best[~is_tract(target, np.eye(size)[letters_of(codes[best], size, shape.k)].mean(axis=1))]
     best = best[np.argsort(-ratios[best], kind="stable")[:KMERS_PER_FAMILY]]
     return [Kmer(ratios[index], found[index] - expected[index], shape, codes[index]) for index in best]
@@ -145,10 +137,8 @@ def _best_kmers(target: Target, shape: Shape) -> list[Kmer]:
 
 def subsample(target: Target, kmers: list[Kmer]) -> Target:
     """Of a large target: some sequences with each of the best long k-mers, and as many that the content order picks."""
-    sequences, count = (
-        target.sequences,
-        max(math.ceil(len(target) * SAMPLE_LETTERS / target.size), 8 * KMERS_PER_FAMILY),
-    )
+    sequences = target.sequences
+    count = max(math.ceil(len(target) * SAMPLE_LETTERS / target.size), MIN_SAMPLE_SEQUENCES)
     if count >= len(target):
         return target
     chosen = [np.flatnonzero(sequences.kmers.windows(Shape(target.widths[-1])))[: count // 2]]
@@ -165,7 +155,7 @@ def subsample(target: Target, kmers: list[Kmer]) -> Target:
 
 
 def kmer_pwm(target: Target, kind: Kind, kmer: Kmer) -> Floats:
-    """What two sites with the k-mer would say of a motif, at the least width that holds it."""
+    """What three sites with the k-mer would say of a motif, at the least width that holds it."""
     size, pattern = target.sequences.alphabet.size, kmer.shape.pattern(kmer.code, target.sequences.alphabet.size)
     spare = next(width for width in target.widths if width >= len(pattern)) - len(pattern)
     rows = np.vstack([kind.columns.posterior(3 * np.eye(size))[1], target.frequencies])
@@ -190,13 +180,11 @@ def window_seeds(target: Target, widths: list[int], compared: float) -> list[tup
         likelihoods = _seed_likelihoods(target, width, usable, scores)
         # Neighbouring windows lead to one motif, so only the best of each few is kept.
         highest, reach = likelihoods.max(axis=1), width // 4
-        peaks = np.flatnonzero(
-            highest == sliding_window_view(np.pad(highest, reach, "edge"), 2 * reach + 1).max(axis=1)
-        )
+        nearby = sliding_window_view(np.pad(highest, reach, "edge"), 2 * reach + 1)
+        peaks = np.flatnonzero(highest == nearby.max(axis=1))
         for peak in peaks[np.argsort(-highest[peaks], kind="stable")[: len(usable) // WINDOWS_PER_SEED + FINALISTS]]:
-            seeds.append(
-                (rows[sequences.codes[usable[peak] :][:width]], FRACTIONS[likelihoods[peak].argmax()] * len(target))
-            )
+            letters = sequences.codes[usable[peak] : usable[peak] + width]
+            seeds.append((rows[letters], FRACTIONS[likelihoods[peak].argmax()] * len(target)))
     return seeds
 
 
