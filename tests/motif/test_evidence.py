@@ -60,7 +60,7 @@ def test_seeds_are_scored_by_each_other_sequences_best_window(strand):
     for seed in sites[(sites < 2 * 66) & (sites % 2 == 0)] // 2:
         scores = (indicators * table[:, stretch[seed : seed + 5]].T).sum(axis=(1, 2)) + weights[sites // 2]
         others = [owners == each for each in range(4) if each != holders[seed]]
-        assert ours[seed] == sum(scores[each].max() - int(8 * np.log(each.sum())) + 800 for each in others)
+        assert ours[seed, 0] == sum(scores[each].max() - int(8 * np.log(each.sum())) + 800 for each in others)
 
 
 def test_the_chain_adapts_to_each_sequence():
