@@ -167,7 +167,7 @@ cdef void fold_tables(const double* tables, int width, int letters, double* coun
 
 
 def words_of(const uint8_t[::1] codes, int letters):
-    """The packed words of a text, and enough more that windows past its end can be read."""
+    """The packed words of some codes, and enough more that windows past their end can be read."""
     words = np.zeros(len(codes) + MAX_WIDTH, dtype=np.uint8)
     cdef uint8_t[::1] out = words
     with nogil:
@@ -177,7 +177,7 @@ def words_of(const uint8_t[::1] codes, int letters):
 
 @cython.final
 cdef class Windows:
-    """The windows of one width in a text. Each thread needs its own."""
+    """The windows of one width in a target. Each thread needs its own."""
 
     def __init__(self, target, int width, Windows like=None):
         """`like`, of the same target and width, lends its weights."""
@@ -260,7 +260,7 @@ cdef class Windows:
             counts[self.width * self.letters - 1 - cell if window % 2 else cell] += amount
 
     cdef double condition(self, Py_ssize_t count, double prior_odds, int thread) noexcept nogil:
-        """For any number of sites that do not overlap: replace the odds of each window by the chance that it is a
+        """For any number of sites that do not overlap: replace the odds of each window by its probability of being a
         site, given that no earlier site covers its start. Returns the log of the summed odds of all arrangements.
         """
         cdef pair* odds = <pair*> &self.odds[thread, 0]

@@ -3,6 +3,8 @@ from typing import final
 from microarray.core.arrays import Floats, Indices
 from microarray.motif.windows import Windows
 
+POSITIONS_PER_PART: int
+
 @final
 class Expectation:
     def __init__(self, windows: Windows, any_number: bool) -> None: ...

@@ -18,7 +18,7 @@ from microarray.motif.common.pwm.target import Target
 
 AMBIGUOUS_BASES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "N": "ACGT"}
 AMBIGUOUS_BASES |= {"B": "CGT", "D": "AGT", "H": "ACT", "V": "ACG"}
-BACKGROUND_FRACTION = 0.2  # a letter of a consensus then has 0.85, as in the conserved columns of known motifs
+BACKGROUND_FRACTION = 0.2  # a letter of a consensus then has about 0.85, near the 0.9 of the prior's one-base columns
 
 Proposed = str | Motif | Sequence[Motif] | SequencesLike
 Start = Annotated[

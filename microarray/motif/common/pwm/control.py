@@ -23,7 +23,7 @@ from microarray.motif.common.pwm.target import Target
 CONTROLS_PER_SEQUENCE = 8  # which keeps 8/9 of the information that an endless control would give
 POOL_LETTERS = (400_000, 2_000_000)  # enough to show a genome's repeats, and few enough to scan for each motif
 LETTERS_PER_PARAMETER, MAX_ORDER = 50, 5  # of the pool's Markov chain
-DINUCLEOTIDE_PRIOR = 10  # a dinucleotide's rate varies among promoters by about a third, which is 1 / sqrt(10)
+DINUCLEOTIDE_PRIOR = 10  # a dinucleotide's rate varies among human promoters by a third, about 1 / sqrt(10)
 # What the evidence for a motif owes to the search alone, in nats. benchmarks.accuracy_finders is level from 7 to 15.
 SEARCH_GAIN = 15
 FRACTIONS = np.append(0, 1 / (1 + np.exp(np.linspace(9, -4, 27))))  # of sequences with a site, 0.5 apart in log odds

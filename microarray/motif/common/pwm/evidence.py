@@ -17,10 +17,10 @@ from microarray.motif.common.pwm import _evidence
 from microarray.motif.common.pwm.priors import Kind
 from microarray.motif.common.pwm.target import Target
 
-ITERATIONS = 3  # of variational Bayes, at a time
+ITERATIONS = 3  # of variational Bayes at a time; the first two move a PWM most
 MARGIN = 10  # columns that a motif may gain on each side in one step
 SITE_PENALTY = 0.03  # nats for each site and column: among many sites, a mere bias of composition brings about so much
-MIN_END_EVIDENCE = 2  # nats; a column of background passes it once in a hundred
+MIN_END_EVIDENCE = 2  # nats; a column of background passes it less than once in 200
 MIN_SITES = 1.5  # expected; one site is no motif
 MAX_PERIODIC = 0.8  # of a motif's information: GGGGCGGGGC has 0.65, and AAAATTTT 0.5
 MAX_TRACT = 2 / 3  # of a motif's letters that are A, or T: GTAAACAA has 0.62, and TGAAAAATTT 0.5

@@ -19,7 +19,7 @@ from microarray.motif.common.pwm.target import Target
 from microarray.motif.common.sites import letter_counts, site_letters
 from microarray.native.threads import check_interrupt
 
-MAX_PASSES = 10  # of hill climbing, which nearly always settles in three
+MAX_PASSES = 10  # of hill climbing; a guard, since each pass gains less than the last
 # Sites are of two motifs if each has five, and in two columns most sites of each have a letter of their own.
 MIN_SITES_APART, MIN_DIFFERENCES, CONSERVED = 5, 2, 0.75
 
