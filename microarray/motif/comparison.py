@@ -29,6 +29,7 @@ from microarray.native.threads import map_tasks, thread_count
 MAX_E_VALUE = 0.5
 SURE_E_VALUE = 1e-3  # so good a match names a motif even if one of the two is only a part of the other
 ALIKE = 0.7  # the least correlation of two PWMs that stand for one motif
+NEARLY_IDENTICAL = 0.9  # a correlation
 NEAR_TIE = 10  # p-values within this factor do not tell two matches apart
 MAX_NAMES = 3
 PSEUDOFREQUENCY = 0.02  # in all, for a column: a library writes 0 for a letter that its few dozen sites lacked
@@ -74,11 +75,11 @@ class Match(NamedTuple):
         """Whether the motif can take the known one's name without a question mark."""
         if self.e_value < SURE_E_VALUE:
             return True
-        # A short PWM cannot reach a low E-value. It still counts if the odds that it gives the sites outweigh, twice
-        # over, the choice among all PWMs and both strands.
+        # A short PWM cannot reach a low E-value. It still counts if the two are nearly identical, or if the odds that
+        # it gives the sites outweigh, twice over, the choice among all PWMs and both strands.
         library_size = self.e_value / self.p_value
-        recognises_sites = self.e_value < MAX_E_VALUE and self.log_odds > math.log2(4 * library_size)
-        return self.correlation >= ALIKE and (self.e_value < SIGNIFICANT or recognises_sites)
+        is_close = self.correlation >= NEARLY_IDENTICAL or self.log_odds > math.log2(4 * library_size)
+        return self.correlation >= ALIKE and self.e_value < (MAX_E_VALUE if is_close else SIGNIFICANT)
 
     @property
     def _aligned_columns(self) -> tuple[Floats, Floats]:

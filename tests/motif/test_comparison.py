@@ -70,6 +70,12 @@ def test_a_short_entry_names_the_sites_that_it_recognises_and_a_long_one_those_w
     assert found.name_of(part) == "long"
 
 
+def test_a_short_element_is_named_after_a_nearly_identical_pwm(fungi):
+    mcb = ma.Motif("m", np.eye(4)[DNA.encode(b"ACGCG")], 20)
+    name = ma.compare(mcb, fungi).name_of(mcb)
+    assert name.startswith("MBP1") and "?" not in name
+
+
 def test_random_motifs_seldom_get_a_name(fungi):
     columns, random = np.concatenate([motif.matrix for motif in fungi]), np.random.default_rng(1)
     motifs = [ma.Motif("m", random.choice(columns, 6 + number % 9), 20) for number in range(300)]

@@ -41,7 +41,8 @@ class MarkovNull:
         for alike in np.array_split(lengths, min(LENGTH_CLASSES, len(lengths))):
             expected -= len(alike) * np.expm1(matches * np.float32(-alike.mean() / max(lengths.sum(), 1)))
         scores = divergence(observed, expected, len(sequences))
-        return np.copysign(scores, observed - expected, out=scores)
+        np.copysign(scores, observed - expected, out=scores)
+        return scores
 
     def expected_counts(self, sequences: EncodedSequences, kmers: Indices) -> tuple[Floats, Floats]:
         """The mean and variance of the count of some k-mers, from each sequence's exact probability of a match."""

@@ -153,7 +153,8 @@ class MatchedNull:
         left, expected_left = (np.maximum(self.marked - count, 0) for count in (observed, self.expected))
         scores = divergence(observed, self.expected, self.drawn)
         scores += divergence(left, expected_left, self.total - self.drawn)
-        return np.copysign(scores, observed - self.expected, out=scores)
+        np.copysign(scores, observed - self.expected, out=scores)
+        return scores
 
     def expected_counts(self, sequences: EncodedSequences, kmers: Indices) -> tuple[Floats, Floats]:
         """The mean and variance of the count of some k-mers."""
