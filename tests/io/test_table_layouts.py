@@ -1,5 +1,7 @@
 """Tables as people save them: each gives the clean table's values, or a message that names the cause."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -53,6 +55,11 @@ SAME = {
     "numbered replicates below": "gene|a|b|c\nrep|1|2|1\n" + BODY,
     "serial numbers": "No.|gene|a|b|c\n1|ACT1|1.5|-2|3\n2|TUB2|4|0.25|NA\n3|CLN3|7|8|-9.5\n",
     "times below": "gene|a|b|c\ntime|0|10|20\n" + BODY,
+    "MeV's numbered rows": "id|x|note|a|b|c\n||Weight|20|25|31\n" + re.sub(r"(?m)^(\w+)", r"\1|x|y", BODY),
+    "groups above an unusual corner": "group|ctl|ctl|heat\nwhatever|a|b|c\n" + BODY,
+    "comment as wide as the header": "# made|by|a|script\nwhatever|a|b|c\n" + BODY,
+    "title as wide as the header": "Three|genes|in|yeast\n\nwhatever|a|b|c\n" + BODY,
+    "title wider than the header": "One|two|three|four|five|six|seven\nwhatever|a|b|c\n" + BODY,
     "footer": CLEAN + "Values are log2 ratios\n",
     "padded footer": CLEAN + "|||\nSource|our lab||\n",
     "comment among the rows": CLEAN.replace("TUB2", "# checked twice\nTUB2"),
@@ -89,6 +96,11 @@ def test_columns_aligned_with_spaces(read):
 def test_times_as_sample_names(read, corner, above):
     table = read(f"{above}{corner}0|7.5|20\n{BODY}")
     assert (table.row_names, table.column_names) == (IDS, ["0", "7.5", "20"])
+
+
+@pytest.mark.parametrize("header", ["yeast|ctl|20|10", "time|30|20|10", "|3.5|2|1"])
+def test_numbers_in_no_order_as_sample_names(read, header):
+    assert read(f"{header}\n{BODY}").column_names == header.split("|")[1:]
 
 
 def test_times_in_a_table_that_starts_in_a_later_column(read):
@@ -140,7 +152,7 @@ def test_doubtful_header_is_asked_about(read):
 
 @pytest.mark.parametrize("name", ["IDS", "spoT", "#NAME?", "NA", "MAX", "AID"])
 def test_first_gene_with_an_awkward_name(read, name):
-    assert read(CLEAN.replace("ACT1", name)).row_names == [name, "TUB2", "CLN3"]
+    assert read(CLEAN.replace("ACT1", name).replace("gene", "yeast")).row_names == [name, "TUB2", "CLN3"]
 
 
 def test_one_row_and_one_column(read):

@@ -13,7 +13,7 @@ _GROUPED = {"point": COMMA_OR_GROUP, "comma": POINT_OR_GROUP}
 
 def take_values(layout: Layout, decimal: str) -> Floats:
     """The values, after which the grid's text is gone. `decimal` is auto, point or comma."""
-    counts = layout.grid.tally(layout.rows).counts[layout.value_columns].sum(axis=0).tolist()  # by kind
+    counts = layout.grid.tally(layout.rows)[layout.value_columns].sum(axis=0).tolist()  # by kind
     if bad := counts[TEXT]:
         others = f" (and nor are {bad - 1:,} more cells)" if bad > 1 else ""
         raise _fault(layout, TEXT, f"is not a number{others}")
@@ -22,9 +22,8 @@ def take_values(layout: Layout, decimal: str) -> Floats:
     foreign = COMMA if decimal == "point" else POINT
     if counts[foreign]:
         raise _fault(layout, foreign, f"is not a number in a table with decimal {decimal}s")
-    if counts[_GROUPED[decimal]]:
-        return numbers_of(layout.grid, layout.rows, layout.value_columns, decimal, last_use=True)
-    return layout.grid.numbers(layout.rows, layout.value_columns, last_use=True)
+    decimal = decimal if counts[_GROUPED[decimal]] else "auto"
+    return numbers_of(layout.grid, layout.rows, layout.value_columns, decimal, last_use=True)
 
 
 def numbers_of(grid: Grid, rows: Indices, columns: list[int], decimal: str, *, last_use: bool = False) -> Floats:

@@ -1,6 +1,7 @@
 """Whether columns of numbers could be measurements of the same kind.
 
-benchmarks/calibrate_columns.py counts the errors that these limits give, on real and on simulated tables.
+benchmarks/calibrate_columns.py counts the errors that these limits give, on real tables with added annotation.
+The simulated tables of tests/io/ordinary_tables.py guard against losing samples.
 """
 
 import numpy as np
@@ -39,8 +40,9 @@ class Distributions:
         places = (np.linspace(0, 1, 21)[:, None] * (self._counts - 1)).astype(int)
         quantiles = np.take_along_axis(np.sort(values, axis=0), places, axis=0)
         self.lowest, self.low, self.high, self.highest = quantiles[[0, 2, -3, -1]]
-        self.is_whole: Flags = ~(np.floor(values) < values).any(axis=0)
+        self.is_whole = np.count_nonzero(np.floor(values) < values, axis=0) == 0
         self.is_probability: Flags = (self.lowest >= 0) & (self.highest <= 1)
+        self.varies: Flags = self.lowest < self.highest
         self.is_near_one: Flags = (self.low > 1 / 2) & (self.low < 1) & (self.high > 1) & (self.high < 2)
         # The mean magnitude without the extremes, which grows with a library's depth.
         self.scale: Floats = np.fmax(abs(quantiles[1:-1]).mean(axis=0), 1 / _HUGE)
@@ -77,7 +79,8 @@ class Distributions:
 
     def any_of(self, pairs: Flags, columns: Flags) -> Flags:
         """The columns that are paired with one of some others."""
-        return np.any(pairs & self._is_other & columns[self.landmarks], axis=1)
+        are_paired: Flags = (pairs & self._is_other & columns[self.landmarks]).sum(axis=1) > 0
+        return are_paired
 
     def hold_among(self, pairs: Flags, columns: Flags) -> bool:
         """Whether most pairs of some columns are among these. Two thirds is more than two equal groups can give."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,26 +16,13 @@ from microarray.io.table.spelling import respell, split
 # The kinds of cell. From UNMARKED on they are numbers, told apart by their decimal mark;
 # the mark of 1.120 or 1,120 may instead group thousands.
 EMPTY, TEXT, MISSING, UNMARKED, POINT, POINT_OR_GROUP, COMMA, COMMA_OR_GROUP, KINDS = range(9)
-# Ranges of kinds.
-TEXTS, NUMBERS = (TEXT, TEXT), (UNMARKED, COMMA_OR_GROUP)
-VALUES, ANYTHING = (MISSING, COMMA_OR_GROUP), (TEXT, COMMA_OR_GROUP)
+TEXTS, VALUES, NUMBERS = slice(TEXT, MISSING), slice(MISSING, KINDS), slice(UNMARKED, KINDS)
 
 Places = Sequence[int] | Indices
 
 _BYTES_IN_A_ROUND = 2**23  # between rounds Ctrl-C is heard, and text is released
 _BYTES_FOR_A_THREAD = 2**19  # a millisecond or two of work, which outweighs waking a thread
 _SAMPLED_LINES = 40  # enough that titles and footers are a minority
-
-
-class Tally(NamedTuple):
-    """The cells of each column, by kind."""
-
-    counts: Indices
-
-    def of(self, kinds: tuple[int, int]) -> Indices:
-        """For each column, those within a range of kinds."""
-        totals: Indices = self.counts[:, kinds[0] : kinds[1] + 1].sum(axis=1)
-        return totals
 
 
 def _tally(kinds: Codes) -> Indices:
@@ -91,18 +77,18 @@ class Grid:
                 lines.release_from(rows[part.start])
         return out
 
-    def count_by_row(self, kinds: tuple[int, int], columns: Places) -> NDArray[np.intc]:
+    def count_by_row(self, kinds: slice, columns: Places) -> NDArray[np.intc]:
         """For every row, its cells in some columns that lie within a range of kinds."""
         in_use, counts = np.zeros(self.width, np.uint8), np.empty(len(self.lines), np.intc)
         in_use[np.asarray(columns, np.intp)] = 1
-        _cells.count_by_row(self.kinds, *kinds, in_use, counts)
+        _cells.count_by_row(self.kinds, kinds.start, kinds.stop - 1, in_use, counts)
         return counts
 
-    def tally(self, rows: Indices) -> Tally:
-        """Of some rows, which are mostly all but a few."""
+    def tally(self, rows: Indices) -> Indices:
+        """The cells of each column by kind, in some rows, which are mostly all but a few."""
         others = np.ones(len(self.lines), bool)
         others[rows] = False
-        return Tally(self._whole_tally - _tally(self.kinds[others]))
+        return self._whole_tally - _tally(self.kinds[others])
 
     @cached_property
     def _whole_tally(self) -> Indices:

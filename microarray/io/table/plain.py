@@ -8,7 +8,7 @@ import numpy as np
 from microarray.core.arrays import Indices
 from microarray.core.phrases import counted, listed
 from microarray.io.table.decimal_marks import numbers_of
-from microarray.io.table.grid import ANYTHING, NUMBERS, TEXT, TEXTS, Grid
+from microarray.io.table.grid import EMPTY, NUMBERS, TEXT, Grid
 from microarray.io.table.headings import is_id_heading, mark_annotation, simplified, stem
 from microarray.io.table.layout import Layout, are_whole, check_lengths
 from microarray.io.table.quantities import parsed
@@ -59,7 +59,7 @@ def _keep_samples(layout: Layout, texts: Indices, decimal: str, *, transpose: bo
     columns = layout.value_columns
     values = numbers_of(layout.grid, layout.rows[rows_to_judge(len(layout.rows), len(columns))], columns, decimal)
     names = [layout.full_headings[column] for column in columns]
-    verdict = find_samples(names, values, 0 if transpose else len(layout.rows), texts[columns] > 0)
+    verdict = find_samples(names, values, 0 if transpose else len(layout.rows), np.flatnonzero(texts[columns]).tolist())
     layout.value_columns = [columns[place] for place in verdict.samples]
     layout.rivals = [[columns[place] for place in group] for group in verdict.rivals]
     layout.holds_counts, layout.sample_notes = verdict.holds_counts, verdict.notes
@@ -67,9 +67,7 @@ def _keep_samples(layout: Layout, texts: Indices, decimal: str, *, transpose: bo
 
 def _second_line(headings: list[str], lines: list[list[str]], numeric: list[int]) -> list[str] | None:
     """Where headings repeat, a line that tells their columns apart: one names the samples, the other the quantities."""
-    if not lines or any(line[0] == "EWEIGHT" for line in lines):
-        return None
-    if len({headings[column] for column in numeric} - {""}) == len(numeric):
+    if len({headings[each] for each in numeric} - {""}) == len(numeric) or any(line[0] == "EWEIGHT" for line in lines):
         return None
     return next((line for line in lines if len(set(np.take(_joined(headings, line), numeric))) == len(numeric)), None)
 
@@ -111,16 +109,15 @@ class _Columns:
     def __init__(self, grid: Grid, rows: Indices, headings: list[str], *, named: bool) -> None:
         self.grid, self.rows, self.headings, self.named = grid, rows, headings, named
         tally = grid.tally(rows)
-        self.numbers, self.texts, self.blank = tally.of(NUMBERS), tally.of(TEXTS), tally.of(ANYTHING) == 0
+        self.numbers, self.texts = tally[:, NUMBERS].sum(axis=1), tally[:, TEXT]
+        self.blank = tally[:, EMPTY] == len(rows)
         self.used = [column for column, heading in enumerate(headings) if heading or not self.blank[column]]
         self.notes: list[str] = []
 
     def find_ids(self) -> int | None:
         """The first column, unless it holds values or descriptions, or merely counts the rows."""
         first, *others = self.used or [0]
-        if self.headings[:1] == ["GID"] and others and not self._is_numeric(others[0]):
-            return others[0]
-        if others and self._counts_rows(first) and not self._is_numeric(others[0]):
+        if others and not self._is_numeric(others[0]) and (self.headings[0] == "GID" or self._counts_rows(first)):
             return others[0]
         if not self.blank[first] and (not self._is_numeric(first) or self._holds_numeric_ids(first, others)):
             return self._instead_of_descriptions(first, others)

@@ -57,7 +57,7 @@ class _LineContents:
         values = grid.count_by_row(VALUES, range(1, grid.width))
         typical = np.flatnonzero(values >= max(1, ranked(values, 0.9) / 2))
         tally = grid.tally(typical)
-        self.columns = 1 + np.flatnonzero((tally.of(VALUES) >= np.maximum(1, tally.of(TEXTS)))[1:])
+        self.columns = 1 + np.flatnonzero((tally[:, VALUES].sum(axis=1) >= np.maximum(1, tally[:, TEXT]))[1:])
         if not len(self.columns):
             advice = advice_on(grid.row(-1)[grid.filled[-1] - 1]) or "a table needs a column of numbers for each sample"
             cause = f"found no rows of numbers, and the last line is {grid.lines[-1][:60]!r}"
@@ -77,14 +77,15 @@ def _find_header(grid: Grid, contents: _LineContents, *, certain: bool) -> int |
     def merit(row: int) -> tuple[int, ...]:
         """Evidence that a line is the header, from the strongest to the weakest."""
         corner, *names = grid.row(row)
-        is_units = len(set(names)) == 1 < len(names)
         is_plain = not contents.comments[row] and not describes_samples(corner)
-        is_near, named = not grid.follows_blank(row + 1), int(np.count_nonzero(grid.kinds[row]))
-        return _fits(grid, contents, row), not is_units, is_id_heading(corner), is_plain, is_near, named
+        is_units, is_near = len(set(names)) == 1 < len(names), not grid.follows_blank(row + 1)
+        named = int(np.count_nonzero(grid.kinds[row]))
+        is_distinct = not corner and len(set(names) - {""}) >= len(contents.columns)  # unlike a line of groups above it
+        return _fits(grid, contents, row), not is_units, is_id_heading(corner), is_plain, is_near, named, is_distinct
 
     top = contents.first_numeric
     if candidates := _possible_headers(grid, contents):
-        return _with_distinct_names(grid, contents, max(candidates, key=merit))
+        return max(candidates, key=merit)
     if certain or _is_header_of_numbers(grid, contents):
         return top
     has_line_above = top == _first_of_values(grid, contents) > 0 and not grid.follows_blank(top)
@@ -101,16 +102,11 @@ def _possible_headers(grid: Grid, contents: _LineContents) -> list[int]:
     spans = grid.filled[:top] >= contents.columns[-1] + contents.comments[:top]
     spans &= 2 * np.count_nonzero(grid.kinds[:top], axis=1) > len(contents.columns)
     spans &= (contents.texts[:top] > 0) | (contents.values[:top] == 0)
-    rows = [
-        row for row in np.flatnonzero(spans).tolist() if _fits(grid, contents, row) or not grid.follows_blank(row + 1)
-    ]
-    # A gene may be called IDS or spoT, so such a line never displaces a header of distinct names.
-    has_names = any(
-        _fits(grid, contents, row)
-        and not grid.follows_blank(row + 1)
-        and len(set(grid.row(row)) - {""}) >= len(contents.columns)
-        for row in rows
-    )
+    rows = np.flatnonzero(spans).tolist()
+    rows = [row for row in rows if _fits(grid, contents, row) or not grid.follows_blank(row + 1)]
+    # A gene may be called IDS or spoT, so such a line never displaces a header of distinct names just above it.
+    near = (row for row in rows if _fits(grid, contents, row) and not grid.follows_blank(row + 1))
+    has_names = any(len(set(grid.row(row)) - {""}) >= len(contents.columns) for row in near)
     corner = next(filter(None, grid.row(top)), "")
     return [*rows, top] if is_id_heading(corner) and not has_names else rows
 
@@ -120,14 +116,6 @@ def _fits(grid: Grid, contents: _LineContents, row: int) -> bool:
     return bool(grid.filled[row] <= contents.usual_count or abs(grid.counts[row] - contents.usual_count) <= 1)
 
 
-def _with_distinct_names(grid: Grid, contents: _LineContents, row: int) -> int:
-    """Of a line of groups (ctl, ctl, heat, heat) with no corner cell and a line of names under it, the second."""
-    if row + 1 >= contents.first_numeric or grid.kinds[row, 0] != EMPTY:
-        return row
-    upper, lower = (set(grid.row(line)[1:]) - {""} for line in (row, row + 1))
-    return row + (len(lower) >= len(contents.columns) > len(upper))
-
-
 def _is_header_of_numbers(grid: Grid, contents: _LineContents) -> bool:
     """Whether the first line of numbers names the samples, as time points do, or is a gene's."""
     top = contents.first_numeric
@@ -135,15 +123,9 @@ def _is_header_of_numbers(grid: Grid, contents: _LineContents) -> bool:
     if not below:
         return False
     corner, names = grid.row(top)[0], grid.columns(below, [0])[0]
-    kinds = grid.kinds[below, 0]
-    if (
-        contents.texts[top]
-        or (grid.counts[below] > grid.counts[top]).all()
-        or describes_samples(corner)
-        or _heads_ids(grid, top, below, contents.columns[0])
-        or (not corner and all(names))
-        or (grid.kinds[top, 0] == TEXT and (kinds >= UNMARKED).all())
-    ):
+    lacks_id = (grid.counts[below] > grid.counts[top]).all() or (not corner and all(names))
+    is_label = describes_samples(corner) or (grid.kinds[top, 0] == TEXT and (grid.kinds[below, 0] >= UNMARKED).all())
+    if contents.texts[top] or lacks_id or is_label or _heads_ids(grid, top, below, contents.columns[0]):
         return True
     if grid.kinds[top, 0] == TEXT and stem(corner) in map(stem, names):
         return False

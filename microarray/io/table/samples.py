@@ -35,7 +35,7 @@ def rows_to_judge(rows: int, columns: int) -> Indices:
     return np.linspace(0, rows - 1, count).astype(np.intp)
 
 
-def find_samples(names: Sequence[str], values: Floats, rows: int, has_text: Flags | None = None) -> Verdict:
+def find_samples(names: Sequence[str], values: Floats, rows: int, with_text: Sequence[int] = ()) -> Verdict:
     """Judge columns by their headings and by the values in some of the table's `rows`.
 
     Where the headings are single words, and more than the rows, the columns are probably genes or cells.
@@ -57,11 +57,13 @@ def find_samples(names: Sequence[str], values: Floats, rows: int, has_text: Flag
         cause = f"each sample is given in several units: the values are those in {used}, not {listed(others)}"
         verdict.notes.append(f"{cause}; --columns chooses others")
     if len(columns) > 1 and not rivals:
-        is_mixed = np.zeros(len(columns), bool) if has_text is None else has_text[columns]
-        kept, unusual, *groups = _judge([headings[column] for column in columns], values[:, columns], is_mixed)
-        verdict.samples, noted, *verdict.rivals = (
-            np.compress(each, columns).tolist() for each in (kept, unusual, *groups)
+        judge = _Judge([headings[column] for column in columns], values[:, columns])
+        if len(values) >= _MIN_ROWS:
+            judge.sort_groups(np.isin(columns, with_text))
+        kept = (
+            np.compress(group & judge.kept, columns).tolist() for group in (judge.kept, judge.unusual, *judge.rivals)
         )
+        verdict.samples, noted, *verdict.rivals = kept
         if doubtful := listed(names[column] for column in noted):
             cause = f"taken as samples, although their headings or values are unlike the others': {doubtful}"
             verdict.notes.append(f"{cause}; if that is wrong, name the samples with --columns")
@@ -82,115 +84,104 @@ def _are_counts(headings: list[Heading], values: Floats) -> bool:
     return all(names_counts(heading.quantity, are_whole=whole) for heading in headings) and not (values < 0).any()
 
 
-def _judge(headings: list[Heading], values: Floats, has_text: Flags) -> list[Flags]:
-    """The samples; those of them that are unusual; and, if the evidence is split, each group that could be them."""
-    columns, names = Distributions(values), _Names(headings)
-    is_suspect, is_confirmed = _suspects(headings, columns)
-    kept, unusual = ~is_confirmed, is_suspect & ~names.in_series & ~columns.any_of(columns.close, ~is_suspect)
-    if len(values) < _MIN_ROWS:
-        return [kept, unusual & kept]
-    # The main group is the largest, where a heading in a series or with a unit counts more, and probabilities less.
-    varies = columns.lowest < columns.highest
-    weights = varies * (1 + names.in_series + 2 * names.has_unit) / (1 + 3 * columns.is_probability)
-    main, *others = sorted(columns.groups(kept), key=lambda group: -weights[group].sum())
-    if 2 * main.sum() > kept.sum():
-        unusual |= ~names.in_series & (columns.lowest.astype(bool) | varies) & ~columns.resemble(main)
-    if np.count_nonzero(is_unsigned := kept & (columns.lowest >= 0) & varies) == 1 < np.count_nonzero(kept & varies):
-        unusual |= is_unsigned & ~names.in_series
-    rivals = []
-    if others:
-        is_unlike, is_sample, is_annotation = _weigh_others(columns, names, main, kept & ~main, has_text)
-        kept, unusual = kept & ~is_annotation, unusual | is_unlike
-        rivals = [group & kept for group in others if (group & kept & ~is_sample).any()]
-    kept[list(_summaries(headings, columns, np.flatnonzero(main), names.in_series))] = False
-    return [kept, unusual & kept & ~names.is_condition, *([main & kept, *rivals] if rivals else [])]
+class _Judge:
+    """Weighs headings against distributions. If the evidence is split, the `rivals` could each be the samples."""
 
-
-def _weigh_others(
-    columns: Distributions, names: "_Names", main: Flags, others: Flags, has_text: Flags
-) -> tuple[Flags, Flags, Flags]:
-    """Of the columns outside the main group: those whose values nothing explains, the samples, and the annotation."""
-    is_named, in_main_series = names.are_related(main) or names.has_unit[main].all(), names.in_series_of(main)
-    # Samples show what a further one would look like only if they agree, and are not all controls.
-    are_controls = columns.is_near_one[main].all() or all(each.names_control for each in names.of(main))
-    agree = main.sum() > others.sum() or (is_named and not (others & in_main_series).any())
-    agree &= not are_controls and (is_named or columns.hold_among(columns.same_shape, main))
-    is_p_value = columns.is_probability & ~columns.any_of(columns.same_shape, main)
-    is_p_value &= agree and not columns.is_probability[main].any()
-    has_usual_depth, is_comparable = (
-        test(main) & ~is_p_value for test in (columns.have_usual_depth, columns.are_comparable)
-    )
-    is_weak = columns.lack_signal(main) | columns.are_baselines(main) | (np.isnan(columns.low) & (not is_named))
-    # The more that its heading speaks for a column, the less like the others its values need to be.
-    is_sample = is_weak | in_main_series
-    is_sample |= has_usual_depth & (
-        (names.in_series & names.is_numbered) | names.is_condition | (not agree and not is_named)
-    )
-    is_sample |= is_comparable & (names.in_series | names.share_word_with(main) | (not agree or not is_named))
-    has_kin = names.in_series | names.share_word_with(main) | names.is_condition
-    if names.has_unit[main].all() and main.sum() > 1:  # then a sample would have the unit too
-        is_sample, has_kin = is_sample & names.has_unit, has_kin & names.has_unit
-    is_annotation = np.where(has_kin, is_p_value & ~columns.is_whole, is_named | has_text)
-    return others & ~is_weak & ~is_comparable, is_sample, others & ~is_sample & is_annotation
-
-
-class _Names:
-    """What the headings of some columns have in common."""
-
-    def __init__(self, headings: list[Heading]) -> None:
-        self._headings, series = headings, Counter(heading.series for heading in headings)
+    def __init__(self, headings: list[Heading], values: Floats) -> None:
+        self.headings, self.columns = headings, Distributions(values)
+        series = Counter(heading.series for heading in headings)
         self.in_series = np.array([series[heading.series] > 1 for heading in headings])
-        self.is_numbered = np.array([heading.is_numbered for heading in headings])
-        self.is_condition = np.array([heading.names_condition for heading in headings])
         self.has_unit = np.array([bool(heading.sample and units_of(heading.quantity)) for heading in headings])
+        self.is_condition = np.array([heading.names_condition for heading in headings])
+        self.kept, self.unusual = np.ones(len(headings), bool), np.zeros(len(headings), bool)
+        self.rivals: list[Flags] = []
+        self._drop_suspects()
 
-    def of(self, group: Flags) -> list[Heading]:
-        return [self._headings[column] for column in np.flatnonzero(group).tolist()]
+    def _drop_suspects(self) -> None:
+        """Columns with a word such as Score or SD must resemble the others. Those with one word are judged together."""
+        columns, quantities = self.columns, Counter(heading.quantity for heading in self.headings)
+        # A word that most headings have, as in "total RNA", says nothing against them; one that no other has, does.
+        suspects = {
+            heading.quantity
+            for heading in self.headings
+            if heading.quantity
+            and 2 * quantities[heading.quantity] <= len(self.headings)
+            and (heading.suggests_annotation or quantities[heading.quantity] == 1)
+        }
+        trusted = np.array([heading.quantity not in suspects for heading in self.headings])
+        if not suspects or not trusted.any():
+            return
+        is_possible = columns.have_usual_depth(trusted) | columns.are_baselines(trusted)
+        passes = columns.resemble(trusted) | (is_possible & [heading.is_ambiguous for heading in self.headings])
+        for quantity in suspects:
+            family = np.array([heading.quantity == quantity for heading in self.headings])
+            self.kept[family] = passes[family].mean() >= 0.5
+        self.unusual = ~trusted & ~self.in_series & ~columns.any_of(columns.close, trusted)
 
-    def in_series_of(self, group: Flags) -> Flags:
-        series = {heading.series for heading in self.of(group)}
-        return np.array([heading.series in series for heading in self._headings])
+    def sort_groups(self, has_text: Flags) -> None:
+        """The largest group of like columns are samples. Series and units count more, and probabilities less."""
+        columns = self.columns
+        weights = columns.varies * (1 + self.in_series + 2 * self.has_unit) / (1 + 3 * columns.is_probability)
+        main, *groups = sorted(columns.groups(self.kept), key=lambda group: -weights[group].sum())
+        is_alone = ~self.in_series & (columns.varies | (columns.lowest != 0))
+        if 2 * main.sum() > self.kept.sum():
+            self.unusual |= is_alone & ~columns.resemble(main)
+        if (is_unsigned := self.kept & columns.varies & (columns.lowest >= 0)).sum() == 1 < main.sum():
+            self.unusual |= is_alone & is_unsigned
+        if groups:
+            is_undecided = self._weigh_others(main, self.kept & ~main, has_text)
+            self.rivals = [main, *(group for group in groups if is_undecided[group].any())] * bool(is_undecided.any())
+        self.kept[list(self._summaries(np.flatnonzero(main)))] = False
+        self.unusual &= ~self.is_condition
 
-    def share_word_with(self, group: Flags) -> Flags:
-        words = {word for heading in self.of(group) for word in heading.sample.split()}
-        return np.array([not words.isdisjoint(heading.sample.split()) for heading in self._headings])
+    def _weigh_others(self, main: Flags, others: Flags, has_text: Flags) -> Flags:
+        """The more that its heading speaks for a column, the less like the main group its values need to be.
 
-    def are_related(self, group: Flags) -> bool:
-        """Whether most of the headings share a word, or all but their numbers, with another of them."""
-        parts = [{heading.series, *heading.sample.split()} for heading in self.of(group)]
-        uses = Counter(part for some in parts for part in some)
-        return 2 * sum(any(uses[part] > 1 for part in some) for some in parts) > len(parts)
+        It is annotation if both speak against it. Returns the columns for which the evidence is split.
+        """
+        columns, named = self.columns, [self.headings[column] for column in np.flatnonzero(main)]
+        series, words = {each.series for each in named}, {word for each in named for word in each.sample.split()}
+        in_main_series = np.array([heading.series in series for heading in self.headings])
+        is_related = self.in_series | [not words.isdisjoint(heading.sample.split()) for heading in self.headings]
+        is_replicate = self.in_series & [heading.is_numbered for heading in self.headings]
+        has_pattern = _are_related(named) or self.has_unit[main].all()
+
+        # Samples show what a further one would look like only if they agree, and are not all controls.
+        agree = main.sum() > others.sum() or (has_pattern and not (others & in_main_series).any())
+        agree &= has_pattern or columns.hold_among(columns.same_shape, main)
+        agree &= not columns.is_near_one[main].all() and not all(heading.names_control for heading in named)
+        is_p_value = columns.is_probability & ~columns.any_of(columns.same_shape, main)
+        is_p_value &= agree and not columns.is_probability[main].any()
+
+        is_weak = columns.lack_signal(main) | columns.are_baselines(main) | (np.isnan(columns.low) & (not has_pattern))
+        is_comparable, has_depth = columns.are_comparable(main), columns.have_usual_depth(main)
+        is_sample = is_comparable & (is_related | (not agree or not has_pattern))
+        is_sample |= has_depth & (is_replicate | self.is_condition | (not agree and not has_pattern))
+        is_sample = (is_sample & ~is_p_value) | is_weak | in_main_series
+        is_annotation = np.where(is_related | self.is_condition, is_p_value & ~columns.is_whole, has_pattern | has_text)
+        if self.has_unit[main].all() and len(named) > 1:  # then a sample would have the unit too
+            is_sample, is_annotation = is_sample & self.has_unit, is_annotation | ~self.has_unit
+        self.kept &= ~others | is_sample | ~is_annotation
+        self.unusual |= others & ~is_weak & ~is_comparable
+        return others & self.kept & ~is_sample
+
+    def _summaries(self, main: Indices) -> Iterator[int]:
+        """A first or last column that adds up the others, and any that adds up replicates, as WT does WT_1 and WT_2."""
+        for column in main[[0, -1]].tolist():
+            if not self.in_series[column] and self.columns.summarizes(column, main[main != column], replicates=False):
+                yield column
+        replicates = defaultdict(list)
+        for column in main.tolist():
+            if self.headings[column].is_numbered:
+                replicates[self.headings[column].series.removesuffix(" rep")].append(column)
+        for column, heading in enumerate(self.headings):
+            some = () if heading.is_numbered else replicates.get(heading.series, ())
+            if some and self.columns.summarizes(column, np.array(some), replicates=True):
+                yield column
 
 
-def _suspects(headings: list[Heading], columns: Distributions) -> tuple[Flags, Flags]:
-    """The columns with a word such as Score or SD, and those of them that do not resemble the others."""
-    families = defaultdict(list)
-    for column, heading in enumerate(headings):
-        families[heading.quantity].append(column)
-    is_suspect = np.zeros(len(headings), bool)
-    for quantity, family in families.items():
-        if quantity and 2 * len(family) <= len(headings):  # a word that most headings have says nothing against them
-            is_suspect[family] = len(family) == 1 or headings[family[0]].suggests_annotation
-    if is_suspect.all() or not is_suspect.any():
-        return np.zeros_like(is_suspect), np.zeros_like(is_suspect)
-    is_ambiguous = np.array([heading.is_ambiguous for heading in headings])
-    is_possible = columns.have_usual_depth(~is_suspect) | columns.are_baselines(~is_suspect)
-    is_confirmed = is_suspect & ~columns.resemble(~is_suspect) & ~(is_ambiguous & is_possible)
-    for family in families.values():  # those with the same word are judged together
-        is_confirmed[family] = is_confirmed[family].mean() > 0.5
-    return is_suspect, is_confirmed
-
-
-def _summaries(headings: list[Heading], columns: Distributions, main: Indices, in_series: Flags) -> Iterator[int]:
-    """A first or last column that adds up all the others, and any that adds up replicates, as WT does WT_1, WT_2."""
-    for column in main[[0, -1]].tolist():
-        if not in_series[column] and columns.summarizes(column, main[main != column], replicates=False):
-            yield column
-    replicates = defaultdict(list)
-    for column in main.tolist():
-        if headings[column].is_numbered:
-            replicates[headings[column].series.removesuffix(" rep")].append(column)
-    for column, heading in enumerate(headings):
-        some = () if heading.is_numbered else replicates.get(heading.series, ())
-        if some and columns.summarizes(column, np.array(some), replicates=True):
-            yield column
+def _are_related(headings: list[Heading]) -> bool:
+    """Whether most of the headings share a word, or all but their numbers, with another of them."""
+    parts = [{heading.series, *heading.sample.split()} for heading in headings]
+    uses = Counter(part for some in parts for part in some)
+    return 2 * sum(any(uses[part] > 1 for part in some) for some in parts) > len(parts)
