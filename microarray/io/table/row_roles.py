@@ -80,8 +80,8 @@ def _find_header(grid: Grid, contents: _LineContents, *, certain: bool) -> int |
         is_plain = not contents.comments[row] and not describes_samples(corner)
         is_units, is_near = len(set(names)) == 1 < len(names), not grid.follows_blank(row + 1)
         named = int(np.count_nonzero(grid.kinds[row]))
-        is_distinct = not corner and len(set(names) - {""}) >= len(contents.columns)  # unlike a line of groups above it
-        return _fits(grid, contents, row), not is_units, is_id_heading(corner), is_plain, is_near, named, is_distinct
+        is_groups = not corner and len(set(names) - {""}) < len(contents.columns)  # as in ctl, ctl, heat
+        return _fits(grid, contents, row), not is_units, is_id_heading(corner), is_plain, is_near, named, not is_groups
 
     top = contents.first_numeric
     if candidates := _possible_headers(grid, contents):

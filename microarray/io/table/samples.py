@@ -163,7 +163,8 @@ class _Judge:
             is_sample, is_annotation = is_sample & self.has_unit, is_annotation | ~self.has_unit
         self.kept &= ~others | is_sample | ~is_annotation
         self.unusual |= others & ~is_weak & ~is_comparable
-        return others & self.kept & ~is_sample
+        is_undecided: Flags = others & self.kept & ~is_sample
+        return is_undecided
 
     def _summaries(self, main: Indices) -> Iterator[int]:
         """A first or last column that adds up the others, and any that adds up replicates, as WT does WT_1 and WT_2."""
