@@ -138,9 +138,15 @@ def test_barely_counted_genes_are_set_aside():
 
 def test_doubt_stops():
     study = Study(500, 8, 4)
-    for values in (100 * 2**study.logs * study.depths**2, (27 - study.logs).round()):
+    for values in (100 * 2**study.logs * study.depths**2, (np.arange(10, 20)[:, None] * [1, 2, 1, 2])):
         with pytest.raises(ma.InputError, match="transform='counts'"):
             ma.prepare(values)
+
+
+def test_small_whole_numbers_without_depth_are_left_alone():
+    rounded_ct, toy = (27 - Study(500, 8, 4).logs).round(), np.repeat([[12, 17, 22, 27], [27, 22, 17, 12]], 6, axis=0)
+    for values in (rounded_ct, toy):
+        np.testing.assert_array_equal(ma.prepare(values).values, values)
 
 
 def test_a_method_warns_of_raw_counts():

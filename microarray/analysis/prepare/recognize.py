@@ -28,7 +28,7 @@ MAX_LOW_ABUNDANCE = 100  # nor does FPKM or TPM skip to this
 MAX_LOGGED_COUNT = 20  # 2^20 is a million reads, so rounded logarithms stay below it
 LONG_TAIL = 3  # the 99th percentile over the median; exp(2.33 sd) for a log-normal, so an sd of 0.7 in log2
 MIN_GENES = 10  # fewer cannot show how spread depends on level
-_MIN_VALUES_BESIDE_A_CODE = 20  # of m values, the outermost gap exceeds the others' range about once in 2^m
+_MIN_VALUES_BESIDE_A_CODE = 20  # of m values, the outermost step exceeds the others' range about once in 2^m
 _MAX_ZEROS_IN_RATIOS = 0.05  # a ratio is zero only by mishap, whereas log(x + 1) near 1 is zero very often
 _NINES = re.compile(r"-?99+(\.9*)?")
 
@@ -66,6 +66,14 @@ class _Spread(NamedTuple):
     @property
     def has_long_tail(self) -> bool:
         return bool(self.high > LONG_TAIL * self.median)
+
+
+def look_unlogged(values: Floats) -> bool:
+    """Whether the values are never negative, and have a long upper tail that is too high for logarithms."""
+    if not (positive := values[values > 0]).size or (values < 0).any():
+        return False
+    median, high = np.quantile(positive, [0.5, 0.99])
+    return bool(high > max(MAX_LOG, LONG_TAIL * median))
 
 
 def without_missing_codes(table: Table) -> Table:
@@ -121,10 +129,10 @@ def recognize(table: Table, *, is_unlogged: bool = False) -> Verdict:
 
 
 def _whole(sample: Floats, spread: _Spread) -> Verdict:
-    if spread.lowest > MAX_LOGGED_COUNT / 2 and spread.highest <= MAX_LOG and not spread.has_long_tail:
-        _refuse_to_guess("small counts", "counts", "rounded logarithms or Ct values", "none")
-    if spread.highest > MAX_LOGGED_COUNT or (spread.has_long_tail and len(sample) >= MIN_GENES):
+    if spread.highest > MAX_LOG or (spread.has_long_tail and len(sample) >= MIN_GENES):
         return Verdict(Scale.COUNTS, "they are whole numbers")
+    if spread.highest > MAX_LOGGED_COUNT and _depth_dominates(sample, 3):  # only then does the choice matter much
+        _refuse_to_guess("small counts", "counts", "rounded logarithms or Ct values", "none")
     return Verdict(Scale.LOGGED, "they are whole, but too small for counts")
 
 
