@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from microarray.analysis.enrichment import Enrichment, enrichment
+from microarray.analysis.enrichment import enrichment
 from microarray.analysis.prepare import prepare
 from microarray.analysis.two_groups import up_and_down
 from microarray.cli.job import Job
@@ -17,9 +17,7 @@ from microarray.cluster.common.stability import STABILITY, with_stability
 from microarray.core.clustering import Clustering
 from microarray.core.method import Setting, settings_of
 from microarray.core.parameters import Data, RandomSeed
-from microarray.core.phrases import listed
 from microarray.core.table import Table
-from microarray.io.output.results import Files
 from microarray.io.table.reader import read_table
 from microarray.methods import find_method
 from microarray.native.threads import thread_count
@@ -33,20 +31,6 @@ def prepared_table(job: Job) -> Table:
     return job.call(prepare, job.read_table(), progress=job.progress)
 
 
-def finish_clustering(job: Job, clustering: Clustering, more_files: Files | None = None) -> None:
-    """Write a clustering, with any further files of the command's own, and summarise it."""
-    tests = clustering.own_sheets.get("enrichment.tsv")
-    functions = _describe_functions(tests, clustering.k) if isinstance(tests, Enrichment) else []
-    job.save(clustering, describe_clustering(clustering) + functions, files=more_files)
-
-
-def _describe_functions(enriched: Enrichment, k: int) -> list[str]:
-    best = [
-        f"{number} in {enriched.label(rows[0])}" for number in range(1, k + 1) if (rows := enriched.leading(number))
-    ]
-    return [f"Enriched clusters: {listed(best)}" if best else "No cluster is enriched in a gene set"]
-
-
 def cluster_command(function: Callable[..., Clustering]) -> click.Command:
     """The command for a method: read, prepare, cluster and write."""
 
@@ -55,9 +39,10 @@ def cluster_command(function: Callable[..., Clustering]) -> click.Command:
         table = job.read_table()
         gene_sets = job.value_of("gene_sets", _GENE_SETS)  # a fault in this file should show before the long work
         clustering = _clustered(job, function, job.call(prepare, table, progress=job.progress))
-        if gene_sets is not None:
-            clustering = clustering.with_sheet("enrichment.tsv", job.call(enrichment, clustering, gene_sets))
-        finish_clustering(job, clustering)
+        tests = None if gene_sets is None else job.call(enrichment, clustering, gene_sets)
+        if tests is not None:
+            clustering = clustering.with_sheet("enrichment.tsv", tests)
+        job.save(clustering, describe_clustering(clustering, tests))
 
     stability = [option_for(setting) for setting in (STABILITY, _SEED) if setting.name not in settings_of(function)]
     further = [*report_options(), option_for(_GENE_SETS), *stability, scheduler_option()]

@@ -1,20 +1,29 @@
 """The few lines that tell a user what was found."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from microarray.core.clustering import Clustering
 from microarray.core.motif import SIGNIFICANT, Motif
 from microarray.core.phrases import counted, listed
 from microarray.core.sample_clusters import describe_sample_clusters
 
+if TYPE_CHECKING:
+    from microarray.analysis.enrichment import Enrichment
 
-def describe_clustering(clustering: Clustering) -> list[str]:
-    """The clusters' sizes, and the scores."""
+
+def describe_clustering(clustering: Clustering, tests: "Enrichment | None" = None) -> list[str]:
+    """The clusters' sizes, the scores and, if gene sets were tested, each cluster's best."""
     sizes = clustering.sizes
     rows = len(clustering.labels) + len(clustering.table.dropped)
     line = f"{counted(clustering.k, 'cluster')} with {sizes.sum():,} of {counted(rows, 'row')}"
     line += f"; sizes {listed(sizes, 12)}" if clustering.k else ""
-    return [line, *describe_scores(clustering.scores), *describe_sample_clusters(clustering.sheets)]
+    lines = [line, *describe_scores(clustering.scores), *describe_sample_clusters(clustering.sheets)]
+    if tests is not None:
+        numbers = range(1, clustering.k + 1)
+        best = [f"{number} in {tests.label(rows[0])}" for number in numbers if (rows := tests.leading(number))]
+        lines.append(f"Enriched clusters: {listed(best)}" if best else "No cluster is enriched in a gene set")
+    return lines
 
 
 def describe_scores(scores: Mapping[str, float | int | str]) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from microarray.analysis.prepare import prepare
-from microarray.cli.cluster_command import finish_clustering
+from microarray.analysis.prepare.recognize import look_unlogged
 from microarray.cli.job import Job
 from microarray.cli.options import (
     INPUT_FILE,
@@ -23,6 +23,7 @@ from microarray.cli.options import (
     output_options,
 )
 from microarray.cli.report_options import report_options
+from microarray.cli.summaries import describe_clustering
 from microarray.cluster.flexico import flexico as function
 from microarray.cluster.flexico import split_by_kind
 from microarray.core.errors import InputError, ParameterError
@@ -55,6 +56,9 @@ def cluster(**options: Any) -> None:
     data = _read_input(job)
     if options["samples"] or options["transform"]:
         data = dataclasses.replace(data, continuous=_prepared(job, data.continuous))
+    if not options["transform"] and look_unlogged(data.continuous.values):
+        advice = "the continuous values look unlogged, which suits Gaussian clusters badly; add --transform log2"
+        data = dataclasses.replace(data, continuous=data.continuous.noting(advice))
     resuming = data.resume if options["resume"] is None else options["resume"]
     job.claim_output(force=options["force"] or resuming, own=LIVE_FILES if resuming else ())
     if job.folder is None and (resuming or options["watch"]):
@@ -109,7 +113,7 @@ class Run:
 
     def _save(self, found: FlexicoClustering) -> None:
         log = partial(self.log.write, found, self.cluster_file, time.monotonic() - self.started)
-        finish_clustering(self.job, found, {LOG: log})
+        self.job.save(found, describe_clustering(found), files={LOG: log})
 
     def _finish_early(self, found: FlexicoClustering) -> None:
         """Keep the best so far, but never in place of another run's complete results."""
