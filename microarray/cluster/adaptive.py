@@ -118,7 +118,7 @@ def adaptive(
     array([0, 0, 0, 0, 0, 0])
     """
     threads = thread_count(threads)
-    profiles = usable_profiles(table, axis, True, threads, fewest_values=3)
+    profiles = usable_profiles(table, axis, True, threads, min_values=3)
     values, observed = profiles.values, summarize_rows(profiles.values, threads).observed
     effective = effective_columns(values, observed, stream(seed, 0), threads)
     problem = Problem(values, Sphere(values, observed, threads), effective, significance, min_size, threads, progress)

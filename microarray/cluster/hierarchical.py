@@ -261,7 +261,7 @@ def measurable_rows(
         profiles,
         values=values,
         rows=profiles.rows[~unusable],
-        has_gaps=bool(np.isnan(values).any()),
+        has_missing=bool(np.isnan(values).any()),
         set_aside={**profiles.set_aside, **dict.fromkeys(found, "constant")},
         notes=(*profiles.notes, f"{counted(len(found), 'row')} left unassigned (constant): {names}"),
     )
@@ -270,7 +270,7 @@ def measurable_rows(
 
 def weighted_space(profiles: Profiles, metric: Metric) -> Space:
     """Columns count by their weights: Cluster 3.0's EWEIGHT for a tree of genes, and GWEIGHT for one of samples."""
-    table, values, has_missing = profiles.table, profiles.values, profiles.has_gaps
+    table, values, has_missing = profiles.table, profiles.values, profiles.has_missing
     if (given := table.column_weights) is None:
         return Space(values, np.ones(values.shape[1]), metric, has_missing, profiles.threads)
     if (bad := ~((given >= 0) & (given <= MAX_WEIGHT))).any():

@@ -97,7 +97,7 @@ def kmeans(
     choice = choose_k(profiles, candidates, partial(quick_partition, seed=seed), seed, progress, executor)
 
     best = best_partition(
-        NearestSearch(values if profiles.has_gaps else in_fewer_columns(values), threads),
+        NearestSearch(values if profiles.has_missing else in_fewer_columns(values), threads),
         choice.k,
         restarts=restarts,
         seed=seed,

@@ -25,7 +25,7 @@ from microarray.core.parameters import Axis, Choice, Number, Several, Standardiz
 from microarray.core.phrases import listed
 from microarray.core.progress import Progress, silent
 from microarray.core.table import TableLike
-from microarray.native.rows import cluster_means, summarize_rows
+from microarray.native.rows import cluster_means, row_medians, summarize_rows
 from microarray.native.threads import thread_count
 
 # Neither changes the result. A larger table is first divided into groups that no close pair links, which saves
@@ -85,7 +85,7 @@ def quality(
     array([ 0, -1,  0])
     """
     threads = thread_count(threads)
-    profiles = usable_profiles(table, axis, standardize, threads, fewest_values=1 if metric == "euclidean" else 3)
+    profiles = usable_profiles(table, axis, standardize, threads, min_values=1 if metric == "euclidean" else 3)
     values = profiles.values if standardize or metric == "euclidean" else z_scores(profiles.values, threads)
 
     if around is None:
@@ -171,7 +171,7 @@ def describe(
         labels[cluster.rows] = label
     labels, order = by_falling_size(labels, len(clusters))
     clusters = [clusters[label] for label in order]
-    medians = np.array([median_profile(profiles.values[cluster.rows]) for cluster in clusters])
+    medians = np.array([row_medians(profiles.values[cluster.rows].T) for cluster in clusters])
     diameters = np.array([cluster.diameter for cluster in clusters])
     seeds = profiles.rows[[cluster.rows[0] for cluster in clusters]]
     means = cluster_means(values, labels, len(clusters), profiles.threads)
@@ -192,11 +192,3 @@ def describe(
         diameters=diameters,
         seeds=seeds,
     )
-
-
-def median_profile(members: Floats) -> Floats:
-    """Each column's median over its observed cells. `numpy.nanmedian` is far slower on many small clusters."""
-    ranked, columns = np.sort(members, axis=0), np.arange(members.shape[1])
-    observed = len(members) - np.isnan(members).sum(axis=0)
-    median: Floats = (ranked[(observed - 1) // 2, columns] + ranked[observed // 2, columns]) / 2
-    return median

@@ -18,7 +18,6 @@ class Design:
     time_labels: Sequence[str] = ()  # the times as the sample sheet writes them
     blocks: Sequence[str] = ()  # batches or subjects, whose effect is taken out
     classes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # factors of the sheet; "" is unknown
-    group_name: str = ""  # for a legend
     time_name: str = ""  # for an axis
 
     @property

@@ -11,7 +11,7 @@ _CELLS_FOR_A_THREAD = 250_000  # below this, waiting for a thread can cost more 
 
 
 class RowSummary(NamedTuple):
-    """Each field has an entry for each row. A constant row has a deviation of exactly 0, and is all NaN when standardised."""
+    """Each field has an entry for each row. A constant row has a deviation of exactly 0, and z-scores of NaN."""
 
     observed: Indices
     means: Floats
@@ -55,3 +55,11 @@ def fits(values: Floats, labels: Indices, centers: Floats, threads: int, *, stan
     out = np.empty(len(values))
     _rows.fits(values, labels, np.ascontiguousarray(centers), standardized, out, useful_threads(values, threads))
     return out
+
+
+def row_medians(values: Floats) -> Floats:
+    """The median of the observed values of each row. NumPy's `nanmedian` takes several times as long."""
+    ascending, rows = np.sort(values, axis=1), np.arange(len(values))
+    observed = np.count_nonzero(values == values, axis=1)
+    medians: Floats = (ascending[rows, (observed - 1) // 2] + ascending[rows, observed // 2]) / 2
+    return medians

@@ -130,10 +130,10 @@ def _own_fields(folder: _Folder, table: Table, labels: Any, types: Mapping[str, 
     """The fields that each method's result adds, as far as its files hold them."""
     texts, sheets, names = folder.texts, folder.sheets, list(table.row_names)
     fields: dict[str, Any] = {}
-    if shares := texts.get("memberships.tsv"):
-        listed = matrix(shares, 1)[:, : len(shares) - 1 - ("noise" in shares)]
+    if written := texts.get("memberships.tsv"):
+        listed = matrix(written, 1)[:, : len(written) - 1 - ("noise" in written)]
         fields["memberships"] = np.full((len(names), listed.shape[1]), np.nan)
-        fields["memberships"][_places(shares["id"], names)] = listed
+        fields["memberships"][_places(written["id"], names)] = listed
     if grid := sheets.get("grid.tsv"):
         shape = int(max(grid["grid_row"])), int(max(grid["grid_column"]))
         fields["grid"] = types["grid"](*shape, folder.parameters["topology"])

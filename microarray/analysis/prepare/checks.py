@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from microarray.analysis.prepare.scale import row_medians
 from microarray.cluster.common.principal_axes import principal_axes
 from microarray.core.arrays import Column, Flags, Floats
 from microarray.core.counts import spaced_rows
 from microarray.core.table import Table
+from microarray.native.rows import row_medians
 from microarray.native.threads import one_blas_thread
 
 FAILED_DEPTH, DOUBTFUL_DEPTH = 1 / 20, 1 / 5  # of the median; libraries of one study differ about twofold

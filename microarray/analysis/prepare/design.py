@@ -61,7 +61,6 @@ def with_design(table: Table, factors: Factors, roles: Roles, *, needs_groups: b
         groups=[" ".join(levels).strip() for levels in zip(*map(factors.__getitem__, roles.group), strict=True)],
         blocks=factors[roles.block] if roles.block else (),
         classes={heading: factors[heading] for heading in [*used, *_candidates(factors, MAX_CLASSES)]},
-        group_name=", ".join(roles.group),
     )
     if roles.time:
         design, time_notes = _with_times(design, factors[roles.time], roles.time)

@@ -11,7 +11,7 @@ from microarray.core.counts import spaced_rows
 from microarray.core.errors import InputError
 from microarray.core.phrases import counted
 from microarray.core.table import Table
-from microarray.native.rows import summarize_rows
+from microarray.native.rows import row_medians, summarize_rows
 
 FLOOR = 1  # for intensities less a background
 _MIN_GENES_FOR_RATIOS = 100  # their median is then within an eighth of one gene's noise
@@ -134,11 +134,3 @@ def centered(table: Table, statistic: str, threads: int) -> Table:
     """Subtract each gene's mean or median."""
     middles = summarize_rows(table.values, threads).means if statistic == "mean" else row_medians(table.values)
     return table.after(f"centred each gene on its {statistic}", table.values - middles[:, None])
-
-
-def row_medians(values: Floats) -> Floats:
-    """The median of the observed values of each row. NumPy's `nanmedian` takes several times as long."""
-    ascending, rows = np.sort(values, axis=1), np.arange(len(values))
-    observed = np.count_nonzero(values == values, axis=1)
-    medians: Floats = (ascending[rows, (observed - 1) // 2] + ascending[rows, observed // 2]) / 2
-    return medians

@@ -233,7 +233,7 @@ cdef inline void add_missing_sums(
                 by_column[column * width + i] = by_column[i * width + column] = record[i * LANES]
         else:
             add_multiple(part.moments.sums + cluster * width, record[0], rows.basis + column * width, rows.dimensions)
-            products[0 if rows.contrasts_only else column] += record[LANES]  # spheres use only the squares' sum
+            products[0 if rows.contrasts_only else column] += record[LANES]  # all that spherical models use
     if not terms.coupled:
         return
     multiply(half_rotated, by_column, False, rows.basis, columns, width)

@@ -37,7 +37,7 @@ class Profiles:
     rows: Indices  # where each row of `values` is in the table
     columns: Indices
     standardized: bool
-    has_gaps: bool
+    has_missing: bool
     set_aside: Mapping[int, str]  # the other rows of the table, with reasons
     notes: tuple[str, ...]
     threads: int
@@ -103,11 +103,11 @@ def min_profile_values(samples: int) -> int:
 
 
 def usable_profiles(
-    data: TableLike, axis: str, standardize: bool, threads: int, fewest_values: int = 1, *, warn_of_counts: bool = True
+    data: TableLike, axis: str, standardize: bool, threads: int, min_values: int = 1, *, warn_of_counts: bool = True
 ) -> Profiles:
     """Set aside empty columns, and rows that have too few values or (when standardising) are constant.
 
-    A method that compares rows by correlation asks for more than one value in `fewest_values`.
+    A method that compares rows by correlation asks for more than one value in `min_values`.
     """
     table = as_table(data).transposed() if axis == "samples" else as_table(data)
     if 0 in table.shape:
@@ -119,9 +119,9 @@ def usable_profiles(
     if standardize and (pairs := summary.observed == 2).any():
         values[pairs] = np.sign(values[pairs]) * np.sqrt(0.5)  # exactly, or rounding error would tell them apart
 
-    if standardize or fewest_values > 1:
-        fewest_values = max(fewest_values, min_profile_values(int(summary.observed.max())))
-    too_empty = summary.observed < fewest_values
+    if standardize or min_values > 1:
+        min_values = max(min_values, min_profile_values(int(summary.observed.max())))
+    too_empty = summary.observed < min_values
     constant = standardize & (summary.deviations == 0) & ~too_empty
     set_aside: dict[int, str] = {}
     for reason, unusable in (("too few values", too_empty), ("constant", constant)):
@@ -132,7 +132,7 @@ def usable_profiles(
     rows = np.flatnonzero(~(too_empty | constant))
     if not len(rows):
         advice = "; --no-standardize clusters rows by level" if standardize else ""
-        raise InputError(f"no row can be clustered: each is constant or has fewer than {fewest_values} values{advice}")
+        raise InputError(f"no row can be clustered: each is constant or has fewer than {min_values} values{advice}")
     if set_aside:
         values = values[rows]
 
@@ -142,8 +142,8 @@ def usable_profiles(
         notes.append(f"{counted(int(empty.sum()), 'column')} set aside (no values): {names}")
         columns = columns[~empty]
         values = np.ascontiguousarray(values[:, columns])
-    has_gaps = bool(summary.observed[rows].min() < len(columns))
-    return Profiles(table, values, rows, columns, standardize, has_gaps, set_aside, tuple(notes), threads)
+    has_missing = bool(summary.observed[rows].min() < len(columns))
+    return Profiles(table, values, rows, columns, standardize, has_missing, set_aside, tuple(notes), threads)
 
 
 def _summarize_finite(table: Table, standardize: bool, threads: int) -> tuple[RowSummary, list[str]]:

@@ -27,7 +27,7 @@ from microarray.report.heat_map import MAX_NAMED_ROWS, PALETTE, SHADES, Bar, Hea
 from microarray.report.style import INK, MISSING
 
 _LINE = 1.1 * LINE_HEIGHT / 72  # inches, as are these:
-_BAR, _GAP, _NUMBERS, _TREE, _KEY = 0.1, 0.02, 0.3, 0.6, 0.8
+_BAR, _SPACING, _NUMBERS, _TREE, _KEY = 0.1, 0.02, 0.3, 0.6, 0.8
 _MAX_LINES, _LEGEND_LETTERS = 60, 26  # of text, down a page and across a legend
 _LEGEND_STYLE: Any = {"alignment": "left", "borderaxespad": 0, "borderpad": 0, "handlelength": 0.9, "labelspacing": 0.2}
 
@@ -89,7 +89,7 @@ def _inches(names: Sequence[str]) -> float:
 
 def _draw_side(ax: Axes, side: Side, edge: str) -> float:
     """The bars, last first, and then the tree, outwards from the left or the top edge. Returns the room they take."""
-    is_top, offset = edge == "top", _GAP
+    is_top, offset = edge == "top", _SPACING
     inches = _inches_from(ax, 0, is_top)
 
     def strip(thickness: float) -> Axes:
@@ -111,7 +111,7 @@ def _draw_side(ax: Axes, side: Side, edge: str) -> float:
             [[(run.start, 0), (run.stop, 0), (run.stop, 1), (run.start, 1)] for run in bar.runs], (-1, 4, 2)
         )
         inset.add_collection(PolyCollection(list(boxes[..., turn]), fc=[run.color for run in bar.runs], lw=0), False)
-        offset += _BAR + _GAP
+        offset += _BAR + _SPACING
         if side.is_clustered and bar is side.bars[-1] and bar.title == "cluster":
             offset += _number_clusters(ax, inset, bar, is_top)
         if is_top:
@@ -132,4 +132,4 @@ def _number_clusters(ax: Axes, inset: Axes, bar: Bar, is_top: bool) -> float:
     if len(bar.runs) <= _MAX_LINES:
         for run in bar.runs[1:]:
             (ax.axvline if is_top else ax.axhline)(run.start, color="white", linewidth=0.7)
-    return _LINE + _GAP if is_top else _NUMBERS
+    return _LINE + _SPACING if is_top else _NUMBERS
