@@ -33,7 +33,7 @@ _PUNCTUATION = str.maketrans(dict.fromkeys(punctuation, " "))
 _ONE_WORD = re.compile(r" (?:(?<=\d )(?=(?:min(?! signal)|percent)\b)|(?<=ms )(?=ms))")  # 10 min names a sample
 _REPLICATE_LETTER = re.compile(r"\b[a-z]\b")
 _CONTROL = re.compile(r"(controls?|ctr?l|mock|vehicle|dmso|untreated|wt|ref|reference|baseline|input)[ \d]*")
-_TIME_OR_DOSE = re.compile(r"[\d ]+(min|[hd]|hrs?|[nuµμm]m)")
+_TIME_OR_DOSE = re.compile(r"[\d ]+(min|minutes|[hdw]|hrs?|hours?|days?|wks?|weeks?|[nuµμm]m)")
 _FOLD_CHANGE = re.compile(r"l(og\d*|\d|(?<![a-z]l)) *fc|fold *change|coef(?<![a-z]coef)")
 
 Quantity = tuple[str, ...]
