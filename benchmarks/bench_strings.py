@@ -1,15 +1,11 @@
-"""The word search, alone and in the main job, as whole processes against STREME."""
+"""The k-mer search, as a whole process against STREME."""
 
 import re
-import sys
 from functools import partial
 
 from benchmarks.harness import DATA, MICROARRAY, Case, Program
 
-SEQUENCES, EXPRESSION = DATA / "sequences", DATA / "expression"
-PROMOTERS = SEQUENCES / "yeast_upstream800.fa.gz"
-STRESS = {"PAC": "CTCATCG", "RRPE": "AAA[AT]TTTT", "STRE": "AGGGG", "Rpn4": "GGTGGCAA", "Rap1": "A[CT]CC[AG]TAC"}
-CELL_CYCLE = {"MCB": "ACGCG", "forkhead": "TAAACA"}
+SEQUENCES = DATA / "sequences"
 
 
 def significant_words(meme_text):
@@ -26,10 +22,6 @@ def judge(known, folder, output):
     return ", ".join(name for name, pattern in known.items() if re.search(pattern, words)) or "none"
 
 
-def judge_folder(known, folder, output):
-    return judge(known, folder, (folder / "results" / "motifs.meme").read_text())
-
-
 def one_set(name, known, target=2):
     path, verdict = SEQUENCES / name, partial(judge, known)
     streme = ["streme", "--p", path, "--dna", "--nmotifs", 3, "--text"]
@@ -41,22 +33,8 @@ def one_set(name, known, target=2):
     )
 
 
-def main_job(name, k, known):
-    table = EXPRESSION / name
-    ours = [*MICROARRAY, "run", table, "--promoters", PROMOTERS, "-k", k, "--no-report", "-o", "results"]
-    theirs = [sys.executable, "-m", "benchmarks.kmeans_then_streme", table, PROMOTERS, k]
-    return Case(
-        f"run, {name}, k={k}",
-        Program("microarray", ours, partial(judge_folder, known)),
-        [Program("scikit-learn, then STREME", theirs, partial(judge, known), needs=["streme"])],
-        20 if known is STRESS else 2,
-    )
-
-
 CASES = [
     one_set("KLF1_500bp.fa", {"KLF1": "CC[AC]CACCC"}, target=10),
     one_set("GABPA_top1000.fa", {"GABPA": "CCGGAAGT"}),
-    one_set("rp60_up800.fa", {"Rap1": STRESS["Rap1"]}),
-    main_job("spellman800.tsv", 5, CELL_CYCLE),
-    main_job("gasch6152.tsv.gz", 20, STRESS),
+    one_set("rp60_up800.fa", {"Rap1": "A[CT]CC[AG]TAC"}),
 ]
