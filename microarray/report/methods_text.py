@@ -12,8 +12,8 @@ from microarray.report.contents import Contents
 _NAMING = (
     "Motifs were compared with a library over all offsets, by the Euclidean distance between columns (Gupta et al. "
     "2007), and named after the best convincing match and its near ties. A match is convincing at an E-value below "
-    "0.001 or, given a correlation of 0.7, below 0.05 (0.5 where the correlation reaches 0.9, or the known PWM scores the sites highly). A question "
-    "mark follows a name that has only an E-value below 0.05."
+    "0.001 or, given a correlation of 0.7, below 0.05 (0.5 where the correlation reaches 0.9, or the known PWM "
+    "scores the sites highly). A question mark follows a name that has only an E-value below 0.05."
 )
 _LIKEWISE = "were tested for the gene sets as the clusters were, with a false discovery rate of their own."
 _OF_SHEETS = {

@@ -106,7 +106,7 @@ def _target_cutoff(response: Singles, has_site: Flags) -> float:
 
 
 def distinct(regulators: Sequence[Regulator], association: Association) -> list[Regulator]:
-    """Each motif once, best first, with the best p-value of its versions, in the version whose sites go best with expression."""
+    """Each motif once, best first: the version whose sites go best with expression, with the best p-value of any."""
     if not regulators:
         return []
     ranked = sorted(regulators, key=lambda each: each.candidate.log_e_value)

@@ -101,7 +101,7 @@ class Refiner:
         return sites
 
     def neighbors_of(self, pattern: Codes, region: Region, response: int) -> tuple[Floats, Floats]:
-        """For each column and choice of bases: the promoters with 0 to 3 sites, and the response summed over the sites."""
+        """For each column and choice of bases: the promoters with 0 to 3 sites, and the sites' summed response."""
         promoters, values = self._promoters, self._association.responses[response]
         shape = (len(pattern) + 2 * _consensus.FLANK, len(consensus.CHOICES))
 

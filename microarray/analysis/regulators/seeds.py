@@ -19,6 +19,7 @@ NULL_SHAPE = Shape(6)  # numerous enough for a precise median, and common enough
 SEEDS_PER_SHAPE = 300  # bounds the work; a strong motif overlaps a hundred or so
 MIN_STEPS = 2  # in a standard deviation of a response, so that rounding adds at most 4% to its variance
 MAX_SHORTFALL = 2.0  # nats by which a seed may fail to pay for its pattern; refinement does not rescue weaker ones
+MAX_POSITIONS_AT_ONCE = 100_000_000  # over all threads, each of which holds 8 bytes a position
 MEDIAN_CHI_SQUARE = 0.455  # with one degree of freedom
 # Means of a response over a k-mer's promoters, at which discounts are tabulated. A tiny module's genes reach 64.
 _MEANS = np.linspace(-8, 8, 257) * np.abs(np.linspace(-8, 8, 257))
@@ -48,6 +49,7 @@ class Screen:
         self._blocks = _blocks(association.responses, self._scale)
         self._discounts = np.ones((len(self._blocks) * _seeds.BLOCK, len(_MEANS)), np.float32)
         self._discounts[:count] = [_tail_discounts(*association.histogram(response)) for response in range(count)]
+        threads = min(threads, max(MAX_POSITIONS_AT_ONCE // len(promoters.sequences.codes), 2))
         found = map_tasks(self._best_seeds, SHAPES, threads, progress=progress, stage="Testing k-mers")
         self.seeds = [seed for seeds in found for seed in seeds]
 
