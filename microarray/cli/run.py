@@ -91,7 +91,7 @@ def _routes(cluster: str, motif: str) -> dict[str, Route]:
 
 
 def describe_analysis(analysis: Analysis) -> list[str]:
-    lines = describe_clustering(analysis.clustering)
+    lines = describe_clustering(analysis.clustering, analysis.enrichment)
     if analysis.ica is not None and analysis.ica.k and analysis.ica is not analysis.clustering:
         lines.append(f"{counted(analysis.ica.k, 'overlapping module')}")
     if not len(analysis.promoters):

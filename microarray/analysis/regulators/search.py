@@ -246,9 +246,10 @@ class _Search:
             f"K-mers and spaced pairs were also tested against {responses} of expression (the genes' weights in "
             "independent components and in modules, their clusters, and their mean and variability) by log-linear "
             "regression, allowing for promoter composition, gene families and the motifs already found. The best were "
-            "refined, each with a range of positions and a strand, and grown into PWMs. Small modules were searched for long sites by EM.",
-            "Each distinct motif is listed once. P-values are corrected for all the searches, and adjusted for a false "
-            "discovery rate of 5% among the motifs (Benjamini and Hochberg 1995).",
+            "refined, each with a range of positions and a strand, and grown into PWMs. Small modules "
+            "were searched for long sites by EM.",
+            "Each distinct motif is listed once. P-values are corrected for each whole search, and adjusted for a false "
+            "discovery rate of 5% among its motifs (Benjamini and Hochberg 1995).",
         )
         clusters_only = "P-values are corrected for the whole search and for the number of clusters."
         activity = (

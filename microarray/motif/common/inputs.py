@@ -57,7 +57,7 @@ def encode(
     if encoded.longest_run(min_width) < min_width:
         causes = "lower case, repeats" if mask_lowercase else "repeats"
         raise NothingToSearchError(
-            f"no {noun} has {min_width} letters in a row, once {causes} and unknown letters are masked"
+            f"no {noun} has {counted(min_width, 'letter')} in a row, once {causes} and unknown letters are masked"
         )
     return dataclasses.replace(encoded, notes=(*short_sequence_notes(source, min_width), *_copy_notes(encoded)))
 
