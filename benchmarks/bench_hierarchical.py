@@ -29,7 +29,7 @@ def small_counts():
     return np.random.default_rng(7).poisson(0.5, (6000, 12)).astype(np.float64)
 
 
-def few_gaps(rows):
+def few_missing(rows):
     """Every pair shares some columns: Bio.Cluster takes rows that share none for equal."""
     return synthetic(40, rows, 80, noise=1.5, gaps=0.05)
 
@@ -168,9 +168,9 @@ CASES = [
     beside_ranks(overlapping(4000)),
     beside_masked_products(gasch()),
     beside_masked_products(overlapping(4000, gaps=0.3)),
-    beside_biopython(few_gaps(1500), "centroid", "uncentered"),
-    beside_biopython(few_gaps(1500), "centroid", "absolute-pearson"),
-    beside_biopython(few_gaps(500), "average", "spearman"),
-    beside_biopython(few_gaps(300), "average", "kendall"),
+    beside_biopython(few_missing(1500), "centroid", "uncentered"),
+    beside_biopython(few_missing(1500), "centroid", "absolute-pearson"),
+    beside_biopython(few_missing(500), "average", "spearman"),
+    beside_biopython(few_missing(300), "average", "kendall"),
     optimal_order(spellman(2500, fill=True)),
 ]

@@ -78,7 +78,7 @@ def case(name, table, k, restarts=10, iterations=300, *, our_table=None, needs_d
 
 CASES = [
     case("Gasch, k=20", gasch, 20, needs_data=True),
-    case("Gasch with its gaps (filled for peers)", gasch, 20, our_table=partial(gasch, False), needs_data=True),
+    case("Gasch with missing values (filled for peers)", gasch, 20, our_table=partial(gasch, False), needs_data=True),
     case("200,000x50, k=50, one start of 30 rounds", partial(planted, 200_000, 50, 50), 50, 1, 30),
     case("200,000x50 of pure noise, k=50, one start of 30 rounds", partial(planted, 200_000, 50, 1), 50, 1, 30),
     case("Spellman's first 800, k=5", partial(cell_cycle, 800), 5, needs_data=True),

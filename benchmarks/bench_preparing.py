@@ -70,7 +70,7 @@ STEPS = {  # our settings, and the same in pandas
 def preparing(program, step, rows, columns):
     import pandas as pd
 
-    values = grouped_values(rows, columns, gaps=0 if step in ("quantiles", "counts") else 0.05)
+    values = grouped_values(rows, columns, missing=0 if step in ("quantiles", "counts") else 0.05)
     values = np.floor(np.exp(4 + 1.5 * values)) if step == "counts" else values
     names, headings = [f"g{row // 3}" for row in range(rows)], [f"s{column}" for column in range(columns)]
     settings, in_pandas = STEPS[step]

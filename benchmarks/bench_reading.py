@@ -27,8 +27,8 @@ def fasta_case(name, path, opener="open", target=2):
 
 
 CASES = [  # where the target is 1, starting Python is most of the time
-    table_case("20,000 x 200 with gaps", Made(table, 20_000, 200), target=1),
-    table_case("200,000 x 200 with gaps", Made(table, 200_000, 200)),
+    table_case("20,000 x 200 with missing values", Made(table, 20_000, 200), target=1),
+    table_case("200,000 x 200 with missing values", Made(table, 200_000, 200)),
     table_case("20,000 x 200, 17 digits", Made(table, 20_000, 200, "r"), target=1),
     table_case("200,000 x 8", Made(table, 200_000, 8), target=1),
     table_case("2,000,000 x 8", Made(table, 2_000_000, 8)),

@@ -59,7 +59,7 @@ def kmeans_case(name, path, k, *options, restarts=10):
     return Case(" ".join([f"whole command, k-means, {name}, k={k}", *options]), ours, peers, needs_data=False)
 
 
-TALL, WIDE, GAPPY = Made(table, 200_000, 8), Made(table, 200, 20_000), Made(table, 20_000, 50, ".4f", 0.3)
+TALL, WIDE, INCOMPLETE = Made(table, 200_000, 8), Made(table, 200, 20_000), Made(table, 20_000, 50, ".4f", 0.3)
 CASES = [
     table_case(10_000, 200),
     table_case(200_000, 8, decimals=4),
@@ -69,9 +69,9 @@ CASES = [
     kmeans_case("200,000 x 8", TALL, 8, "--no-report"),
     kmeans_case("200 x 20,000", WIDE, 8),
     kmeans_case("200 x 20,000", WIDE, 8, "--axis", "samples"),
-    kmeans_case("20,000 x 50 with 30% gaps", GAPPY, 8),
-    kmeans_case("20,000 x 50 with 30% gaps", GAPPY, 8, "--figures", "png"),
-    kmeans_case("20,000 x 50 with 30% gaps", GAPPY, 500, restarts=1),
+    kmeans_case("20,000 x 50 with 30% missing", INCOMPLETE, 8),
+    kmeans_case("20,000 x 50 with 30% missing", INCOMPLETE, 8, "--figures", "png"),
+    kmeans_case("20,000 x 50 with 30% missing", INCOMPLETE, 500, restarts=1),
     Case(
         "whole command, run, 200,000 x 8 and 50,000 promoters",
         command("run", TALL, "--promoters", Made(fasta, 50_000, 200), "-k", 8),

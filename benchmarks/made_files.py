@@ -30,21 +30,21 @@ def script(name, code, path, shown):
     return Program(name, [sys.executable, "-c", source, path], lambda _, output: output.strip())
 
 
-def grouped_values(rows, columns, gaps=0.05, seed=0):
+def grouped_values(rows, columns, missing=0.05, seed=0):
     """Eight groups of rows."""
     random = np.random.default_rng(seed)
     values = np.random.default_rng(1).normal(size=(8, columns))[np.arange(rows) % 8]
     values += 0.7 * random.normal(size=values.shape)
-    values[random.random(values.shape) < gaps] = np.nan
+    values[random.random(values.shape) < missing] = np.nan
     return values
 
 
-def table(path, rows, columns, style=".4f", gaps=0.05):
+def table(path, rows, columns, style=".4f", missing=0.05):
     line, step = "g%d" + f"\t%{style}" * columns + "\n", 8 * (10_000 // columns + 1)
     with path.open("w") as out:
         out.write("gene" + "".join(f"\ts{column}" for column in range(columns)) + "\n")
         for start in range(0, rows, step):
-            block = grouped_values(min(step, rows - start), columns, gaps, start + 2).tolist()
+            block = grouped_values(min(step, rows - start), columns, missing, start + 2).tolist()
             out.write("".join(line % (row, *values) for row, values in enumerate(block, start)).replace("nan", "NA"))
 
 

@@ -27,13 +27,13 @@ def _expression(file, rows, fill):
 
 
 def spellman(rows=6178, fill=False):
-    """`fill` gives gaps the row's mean, and standardises: what most peers need."""
-    name = f"Spellman {rows:,}x77{'' if fill else ' with gaps'}"
+    """`fill` gives missing values the row's mean, and standardises: what most peers need."""
+    name = f"Spellman {rows:,}x77{'' if fill else ' with missing values'}"
     return Workload(name, partial(_expression, "spellman6178.tsv.gz", rows, fill), True)
 
 
 def gasch(fill=False):
-    name = f"Gasch 6,152x173{'' if fill else ' with gaps'}"
+    name = f"Gasch 6,152x173{'' if fill else ' with missing values'}"
     return Workload(name, partial(_expression, "gasch6152.tsv.gz", None, fill), True)
 
 
@@ -42,7 +42,7 @@ def _planted(*shape, **keywords):
 
 
 def synthetic(k, rows, columns, *, noise, strays=0, gaps=0.0):
-    name = f"{rows + strays:,}x{columns:,}" + (f" with {gaps:.0%} gaps" if gaps else "")
+    name = f"{rows + strays:,}x{columns:,}" + (f" with {gaps:.0%} missing" if gaps else "")
     return Workload(name, partial(_planted, k, rows, columns, noise=noise, strays=strays, gaps=gaps))
 
 

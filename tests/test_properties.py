@@ -117,7 +117,7 @@ ODD_TABLES = {
     "huge": SMALL * 1e300,
     "large": SMALL * 1e90,
     "tiny": SMALL * 1e-300,
-    "mostly gaps": planted(3, 60, 14, gaps=0.85)[0],
+    "mostly missing": planted(3, 60, 14, gaps=0.85)[0],
     "text": [["a", "b"], ["c", "d"]],
     "ragged": [[1, 2], [3]],
     "past 2**31 cells": np.broadcast_to(np.int8(1), (2**21, 2**21)),

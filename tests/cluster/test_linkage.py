@@ -41,11 +41,11 @@ def small_tables_take_the_routes_of_large_ones(monkeypatch):
     monkeypatch.setattr("microarray.cluster._hierarchical.mergers.SMALL_TABLE_ROWS", 0)
 
 
-def planted(rows, columns, gaps=0.0, seed=0):
+def planted(rows, columns, missing=0.0, seed=0):
     random = np.random.default_rng(seed)
     values = random.normal(size=(6, columns))[random.integers(6, size=rows)] + random.normal(size=(rows, columns))
     values = values * random.uniform(0.5, 2, (rows, 1)) + random.normal(size=(rows, 1))
-    return np.where(random.random(values.shape) < gaps, np.nan, values)
+    return np.where(random.random(values.shape) < missing, np.nan, values)
 
 
 def weighted(values, weights):
@@ -69,14 +69,14 @@ def test_trees_equal_scipys(linkage, metric, shape):
     assert_same_tree(ours, hierarchy.linkage(values, linkage, SCIPY_METRICS[metric]))
 
 
-@pytest.mark.parametrize("gaps", [0, 0.2])
+@pytest.mark.parametrize("missing", [0, 0.2])
 @pytest.mark.parametrize("metric", BIO_METRICS)
 @pytest.mark.parametrize("linkage", BIO_LINKAGES)
-def test_trees_equal_bio_clusters_with_weights(linkage, metric, gaps):
-    values, weights = planted(110, 21, gaps), uneven_weights(21)
-    if metric == "spearman" and gaps:
-        # With gaps, Bio.Cluster's weighted ranks depart from the definition. Without weights, short rows tie.
-        values, weights = planted(50, 200, gaps), np.ones(200)
+def test_trees_equal_bio_clusters_with_weights(linkage, metric, missing):
+    values, weights = planted(110, 21, missing), uneven_weights(21)
+    if metric == "spearman" and missing:
+        # With missing values, Bio.Cluster's weighted ranks depart from the definition. Without weights, short rows tie.
+        values, weights = planted(50, 200, missing), np.ones(200)
     theirs = Cluster.treecluster(
         np.nan_to_num(values),
         np.isfinite(values).astype(np.intc),
@@ -90,11 +90,11 @@ def test_trees_equal_bio_clusters_with_weights(linkage, metric, gaps):
     assert len(set(zip(ours.groups(7), theirs.cut(7), strict=True))) == 7
 
 
-@pytest.mark.parametrize("gaps", [0, 0.3])
+@pytest.mark.parametrize("missing", [0, 0.3])
 @pytest.mark.parametrize("metric", METRICS)
-def test_other_linkages_follow_their_definitions(metric, gaps):
-    columns = 25 if gaps else 12  # narrow enough to go without a matrix, or wide enough to have no ties
-    values, weights = planted(50, columns, gaps), uneven_weights(columns)
+def test_other_linkages_follow_their_definitions(metric, missing):
+    columns = 25 if missing else 12  # narrow enough to go without a matrix, or wide enough to have no ties
+    values, weights = planted(50, columns, missing), uneven_weights(columns)
     table, distances = weighted(values, weights), slow.condensed(values, metric, weights)
     assert_same_tree(ma.hierarchical(table, "weighted", metric).linkage, hierarchy.linkage(distances, "weighted"))
     power = 1 if metric == "euclidean" else 2  # any other distance stands for a squared one
@@ -117,12 +117,12 @@ def assert_merges_are_closest_pairs(merges, distances, linkage):
 
 
 @pytest.mark.parametrize("metric", ["pearson", "uncentered", "spearman", "kendall", "mean-square"])
-@pytest.mark.parametrize("gaps", [0, 0.15])
+@pytest.mark.parametrize("missing", [0, 0.15])
 @pytest.mark.parametrize("linkage", ["single", "complete", "average"])
-def test_ties_and_rows_that_are_constant_where_shared(linkage, gaps, metric):
+def test_ties_and_rows_that_are_constant_where_shared(linkage, missing, metric):
     random = np.random.default_rng(2)
     values = random.integers(3, size=(40, 5))[random.integers(40, size=60)].astype(float)
-    values[:, 1:][random.random((60, 4)) < gaps] = np.nan
+    values[:, 1:][random.random((60, 4)) < missing] = np.nan
     tree = ma.hierarchical(values, linkage, metric)
     assert_merges_are_closest_pairs(tree.linkage, slow.condensed(values[tree.rows], metric, np.ones(5)), linkage)
 
@@ -155,18 +155,18 @@ def test_awkward_tables_merge_closest_pairs_at_any_thread_count(linkage, kind):
         rows.append(first)
 
 
-@pytest.mark.parametrize(("metric", "gaps"), [("pearson", 0.3), ("kendall", 0), ("cityblock", 0.1)])
-def test_halving_the_rows_leaves_single_linkage_as_it_was(metric, gaps, monkeypatch):
-    values = planted(850, 12, gaps)
+@pytest.mark.parametrize(("metric", "missing"), [("pearson", 0.3), ("kendall", 0), ("cityblock", 0.1)])
+def test_halving_the_rows_leaves_single_linkage_as_it_was(metric, missing, monkeypatch):
+    values = planted(850, 12, missing)
     halved = ma.hierarchical(values, "single", metric).linkage
     monkeypatch.setattr("microarray.cluster._hierarchical.mergers.UNDIVIDED_ROWS", 1000)
     np.testing.assert_array_equal(halved[:, 2], ma.hierarchical(values, "single", metric).linkage[:, 2])
 
 
 @pytest.mark.parametrize("metric", ["pearson", "absolute-uncentered", "euclidean"])
-@pytest.mark.parametrize("gaps", [0.05, 0.6])
-def test_rough_bounds_lose_no_neighbour_among_missing_values(metric, gaps, monkeypatch):
-    values = planted(600, 40, gaps) + 3
+@pytest.mark.parametrize("missing", [0.05, 0.6])
+def test_rough_bounds_lose_no_neighbour_among_missing_values(metric, missing, monkeypatch):
+    values = planted(600, 40, missing) + 3
     table = weighted(values, uneven_weights(40) ** 6)
     bounded = ma.hierarchical(table, "centroid", metric).linkage
     monkeypatch.setattr("microarray.cluster.common.distances.metrics.Metric.comes_from_products", False)
@@ -215,16 +215,16 @@ def test_no_digits_are_lost_to_scale(linkage, change):
     np.testing.assert_allclose(ours[:, 2], hierarchy.linkage(values, linkage)[:, 2], rtol=1e-8)
 
 
-@pytest.mark.parametrize("gaps", [0, 0.1])
-def test_a_high_level_costs_pearson_no_digits(gaps):
-    values = planted(100, 20, gaps)
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_a_high_level_costs_pearson_no_digits(missing):
+    values = planted(100, 20, missing)
     assert_same_tree(ma.hierarchical(values + 1e7).linkage, ma.hierarchical(values).linkage, 1e-6)
 
 
-@pytest.mark.parametrize("gaps", [0, 0.1])
+@pytest.mark.parametrize("missing", [0, 0.1])
 @pytest.mark.parametrize("linkage", LINKAGES)
-def test_threads_change_nothing(linkage, gaps):
-    values = planted(1500, 60, gaps)
+def test_threads_change_nothing(linkage, missing):
+    values = planted(1500, 60, missing)
     one, three = (ma.hierarchical(values, linkage, threads=threads).linkage for threads in (1, 3))
     assert one.tobytes() == three.tobytes()
 

@@ -41,7 +41,7 @@ def test_tamayo_without_polish_equals_the_listing():
 
 @pytest.mark.parametrize("training", ["batch", "online"])
 @pytest.mark.parametrize(("topology", "reach"), [("rectangular", 2.01), ("hexagonal", 1.01)])
-def test_labels_and_errors_with_gaps(data, training, topology, reach):
+def test_labels_and_errors_with_missing_values(data, training, topology, reach):
     table = ma.read_table(data / "spellman800.tsv")
     found = ma.som(table, (6, 9), topology=topology, training=training)
     squares = squared_distances(standardized(table.values), found.centers)

@@ -180,7 +180,9 @@ AWKWARD = {
     "all zero": lambda: ma.kmeans(np.zeros((4, 3)), 1, standardize=False),
     "huge": lambda: ma.kmeans(groups() * 1e90, 3, standardize=False),
     "tiny": lambda: ma.kmeans(groups() * 1e-90, 3, standardize=False),
-    "gaps": lambda: ma.kmeans([[-1, 2, np.nan, 4], [np.nan] * 4, [5, 5, np.nan, 5], [np.inf, 2, np.nan, 1]], 2),
+    "missing values": lambda: ma.kmeans(
+        [[-1, 2, np.nan, 4], [np.nan] * 4, [5, 5, np.nan, 5], [np.inf, 2, np.nan, 1]], 2
+    ),
     "no cluster": lambda: ma.quality(groups(), diameter=1e-6),
     "wide": lambda: ma.kmeans(groups(6, 5000), 3),
     "samples": lambda: ma.kmeans(groups(), 2, axis="samples"),
@@ -196,7 +198,7 @@ def test_awkward_tables_give_small_pages_of_finite_numbers(name):
     assert len(text) < 1e6 and not re.search(r"\b(nan|inf)\b", re.sub(r'src="[^"]*"', "", text))
 
 
-@pytest.mark.parametrize("name", ["one row", "all zero", "gaps", "no cluster"])
+@pytest.mark.parametrize("name", ["one row", "all zero", "missing values", "no cluster"])
 def test_awkward_tables_give_figures(name):
     assert report_files(AWKWARD[name](), (), {}, False, "svg")["figures/heat_map.svg"].endswith(b"</svg>\n")
 
