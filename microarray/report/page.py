@@ -95,8 +95,10 @@ def _title(contents: Contents) -> str:
 
 
 def _subtitle(contents: Contents, inputs: Sequence[Source]) -> str:
-    parts = (part.provenance for part in (contents.clustering, contents.modules, contents.motifs) if part is not None)
-    methods = " and ".join(", ".join(dict.fromkeys(filter(None, map(method_title, parts)))).rsplit(", ", 1))
+    modules = contents.modules if contents.modules is not None and contents.modules.k else None
+    parts = [part.provenance for part in (contents.clustering, modules, contents.motifs) if part is not None]
+    titles = ("direction of change" if part.method == "up_and_down" else method_title(part) for part in parts)
+    methods = " and ".join(", ".join(dict.fromkeys(filter(None, titles))).rsplit(", ", 1))
     return ", by ".join(filter(None, [Path(inputs[0].name).name if inputs else "", methods]))
 
 

@@ -1,6 +1,7 @@
 """Every kind of table, at many sizes, must come out on one scale."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
@@ -138,21 +139,22 @@ def test_barely_counted_genes_are_set_aside():
 
 def test_doubt_stops():
     study = Study(500, 8, 4)
-    for values in (100 * 2**study.logs * study.depths**2, (np.arange(10, 20)[:, None] * [1, 2, 1, 2])):
+    for values in (100 * 2**study.logs * study.depths**2, np.arange(10, 20)[:, None] * [1, 2, 1, 2]):
         with pytest.raises(ma.InputError, match="transform='counts'"):
             ma.prepare(values)
 
 
 def test_small_whole_numbers_without_depth_are_left_alone():
     rounded_ct, toy = (27 - Study(500, 8, 4).logs).round(), np.repeat([[12, 17, 22, 27], [27, 22, 17, 12]], 6, axis=0)
-    for values in (rounded_ct, toy):
+    for values in (rounded_ct, toy, toy[3:7]):
         np.testing.assert_array_equal(ma.prepare(values).values, values)
 
 
-def test_a_method_warns_of_raw_counts():
+@pytest.mark.parametrize("method", [partial(ma.kmeans, k=2), ma.hierarchical])
+def test_a_method_warns_of_raw_counts(method):
     counts = Study(100, 6, 5).counts(200)
     with pytest.warns(UserWarning, match=r"ma\.prepare") as caught:
-        ma.kmeans(counts, k=2)
+        method(counts)
     assert caught[0].filename == __file__
     with warnings.catch_warnings():
         warnings.simplefilter("error")

@@ -121,7 +121,7 @@ def test_a_stronger_batch_does_not_hide_a_change():
     assert not is_matched_by_shuffles(moderated_f(*study), 0.05, *study)
 
 
-def test_two_groups_go_up_and_down():
+def test_two_groups_go_up_and_down(tmp_path):
     table = factorial().with_columns(range(11, -1, -1))  # the control comes last
     prepared = ma.prepare(table, samples={name: name[:3] for name in NAMES}, changing=0.001)
     found = up_and_down(prepared)
@@ -132,6 +132,8 @@ def test_two_groups_go_up_and_down():
     assert (np.diff(changes) < 0).all()
     assert found.row_details["rank"][found.row_details["log2_fold_change"].argmin()] == 1
     assert up_and_down(ma.prepare(table)) is None
+    ma.write_report(ma.run(prepared), tmp_path / "report.html")
+    assert "direction of change" in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize(

@@ -119,3 +119,14 @@ def test_counts_and_fold_changes_are_variables_too(command, table, tmp_path):
     table.assign(mutations=np.arange(60) % 7, logFC=np.linspace(-1, 1, 60)).to_csv(tmp_path / "t.csv")
     command(*FLEXICO, "t.csv", "--no-report", "-o", "out")
     assert list(pd.read_csv(tmp_path / "out/centers.tsv", sep="\t"))[2:] == [*table, "mutations", "logFC"]
+
+
+def test_a_note_says_if_the_values_look_unlogged(command, table):
+    unlogged = table.assign(**{name: 100 * 2 ** table[name] for name in table.columns[20:]})
+    for values, options, is_noted in (
+        (unlogged, (), True),
+        (unlogged, ("--transform", "log2"), False),
+        (table, (), False),
+    ):
+        done = command(*FLEXICO, "-", "--max-temperatures", 2, *options, input=values.to_csv())
+        assert ("look unlogged" in done.stderr) == is_noted

@@ -131,7 +131,7 @@ def recognize(table: Table, *, is_unlogged: bool = False) -> Verdict:
 def _whole(sample: Floats, spread: _Spread) -> Verdict:
     if spread.highest > MAX_LOG or (spread.has_long_tail and len(sample) >= MIN_GENES):
         return Verdict(Scale.COUNTS, "they are whole numbers")
-    if spread.highest > MAX_LOGGED_COUNT and _depth_dominates(sample, 3):  # only then does the choice matter much
+    if spread.highest > MAX_LOGGED_COUNT and _depth_dominates(sample, MIN_GENES):  # else the choice matters little
         _refuse_to_guess("small counts", "counts", "rounded logarithms or Ct values", "none")
     return Verdict(Scale.LOGGED, "they are whole, but too small for counts")
 

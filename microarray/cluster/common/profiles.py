@@ -1,5 +1,6 @@
 """The first and last step of every clustering method: from a table to usable rows, and back."""
 
+import inspect
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -113,7 +114,7 @@ def usable_profiles(
     if 0 in table.shape:
         raise InputError(f"the table is empty: {counted(table.shape[0], 'row')} by {counted(table.shape[1], 'column')}")
     if warn_of_counts and not table.is_prepared and (table.holds_counts or look_like_counts(table.values)):
-        warnings.warn(_RAW_COUNTS, stacklevel=4)  # past the method and the check of its settings
+        _warn_the_caller(_RAW_COUNTS)
     summary, notes = _summarize_finite(table, standardize, threads)
     values = summary.values
     if standardize and (pairs := summary.observed == 2).any():
@@ -144,6 +145,14 @@ def usable_profiles(
         values = np.ascontiguousarray(values[:, columns])
     has_missing = bool(summary.observed[rows].min() < len(columns))
     return Profiles(table, values, rows, columns, standardize, has_missing, set_aside, tuple(notes), threads)
+
+
+def _warn_the_caller(message: str) -> None:
+    """Python shows a warning once for each place, so the place must be the user's line, however deep the method is."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("microarray."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def _summarize_finite(table: Table, standardize: bool, threads: int) -> tuple[RowSummary, list[str]]:
