@@ -21,7 +21,7 @@ def describe_clustering(clustering: Clustering, tests: "Enrichment | None" = Non
     lines = [line, *describe_scores(clustering.scores), *describe_sample_clusters(clustering.sheets)]
     if tests is not None:
         numbers = range(1, clustering.k + 1)
-        best = [f"{number} in {tests.label(rows[0])}" for number in numbers if (rows := tests.leading(number))]
+        best = [f"{number} in {tests.label(sets[0])}" for number in numbers if (sets := tests.leading(number))]
         lines.append(f"Enriched clusters: {listed(best)}" if best else "No cluster is enriched in a gene set")
     return lines
 
