@@ -18,9 +18,9 @@ from typing import Any, NamedTuple
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("MICROARRAY_DATA", ROOT.parent / "shared" / "data"))
 MICROARRAY = [sys.executable, "-m", "microarray"]
-MOST_REPEATS = 5
+MAX_REPEATS = 5
 PATIENCE = 4.0  # seconds; slower work is repeated less
-LEAST_TOTAL = 0.1  # seconds; quicker work is repeated more
+MIN_TOTAL = 0.1  # seconds; quicker work is repeated more
 
 
 class Measurement(NamedTuple):
@@ -32,7 +32,7 @@ class Measurement(NamedTuple):
 def repeated(once: Callable[[], float]) -> float:
     """The median of a few timings."""
     times = [once()]
-    while sum(times) < (PATIENCE if len(times) < MOST_REPEATS else LEAST_TOTAL):
+    while sum(times) < (PATIENCE if len(times) < MAX_REPEATS else MIN_TOTAL):
         times.append(once())
     return statistics.median(times)
 
@@ -131,7 +131,7 @@ class RCall:
             suppressMessages(library({self.package})); set.seed(1)
             x <- matrix(readBin("x", "double", {values.size}), {len(values)}, byrow = TRUE)
             times <- c()
-            while (length(times) < {MOST_REPEATS} && sum(times) < {PATIENCE})
+            while (length(times) < {MAX_REPEATS} && sum(times) < {PATIENCE})
                 times <- c(times, system.time(result <- {{ {self.call} }})[["elapsed"]])
             cat("\\n", median(times), "\\t", {{ {self.quality} }}, "\\n", sep = "")""")
         _, megabytes, output = run_process([self._rscript(), "call.R"], threads, folder)

@@ -9,7 +9,7 @@ from tests.planted import planted, same_partition
 
 
 @pytest.mark.parametrize("gaps", [0, 0.05])
-@pytest.mark.parametrize("name", CLUSTERERS)
+@pytest.mark.parametrize("name", [name for name in CLUSTERERS if name != "ica"])  # a module is a minority of the genes
 def test_planted_clusters(name, gaps):
     values, labels = planted(3, 123, 37, noise=0.2, gaps=gaps)
     found = CLUSTERERS[name](values).labels

@@ -120,7 +120,9 @@ def run(
         return given_clusters(clustered, labels_by_name(labels, table), standardize, threads)
 
     def own_modules(shown: Progress) -> Modules | None:
-        return ica(tested, **work | {"progress": shown}) if search == "all" and cluster != "ica" else None
+        if search == "clusters" or cluster == "ica":
+            return None
+        return ica(tested, seed=seed, threads=threads, progress=shown, executor=executor)
 
     clustering, modules = side_by_side(clusters, own_modules, threads, progress)
     modules = clustering if isinstance(clustering, Modules) else modules

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from microarray.core.arrays import Floats, Indices
+from microarray.core.arrays import Indices
 from microarray.io.table.grid import Grid
 
 
@@ -45,8 +43,3 @@ def check_lengths(grid: Grid, rows: Indices, min_cells: int, max_cells: int) -> 
         if found > max_cells:
             fault, advice = "long", "a separator inside a name or number needs quotes round the cell"
         raise grid.error(f"this line is {fault}: it has {found} of {max_cells} cells; {advice}", row)
-
-
-def are_whole(numbers: Floats) -> bool:
-    """Whether all the numbers that are present are whole."""
-    return not (np.floor(numbers) < numbers).any()

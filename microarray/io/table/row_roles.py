@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from microarray.core.arrays import Indices
+from microarray.core.counts import are_whole
 from microarray.core.errors import InputError
 from microarray.core.phrases import counted, listed
 from microarray.io.table.grid import EMPTY, TEXT, TEXTS, UNMARKED, VALUES, Grid, ranked
 from microarray.io.table.headings import describes_samples, is_id_heading, stem
-from microarray.io.table.layout import are_whole
 from microarray.io.table.spelling import advice_on
 
 _MAX_ANNOTATION_ROWS = 1000  # bounds the search; GEO and TCGA files have a few hundred at most

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from microarray.core.arrays import Flags, Floats, Indices
+from microarray.core.counts import are_whole
 from microarray.core.phrases import listed
 from microarray.io.table.distributions import Distributions, are_plainly_alike
 from microarray.io.table.headings import patterns
-from microarray.io.table.layout import are_whole
 from microarray.io.table.quantities import Heading, choose_quantity, could_form_grid, names_counts, parsed, units_of
 
 _MIN_ROWS = 20  # with fewer, a Kolmogorov-Smirnov test cannot tell distributions apart that overlap by half

@@ -9,12 +9,12 @@ from typing import TextIO
 import numpy as np
 
 from microarray.core.arrays import Floats
+from microarray.core.counts import are_whole
 from microarray.core.errors import ParameterError
 from microarray.core.table import Table, TableLike, as_table
 from microarray.io.output.target import open_for_text
 from microarray.io.output.tsv import blocks_of, number_rows, write_line, write_rows
 from microarray.io.table.headings import mark_annotation
-from microarray.io.table.layout import are_whole
 from microarray.io.table.samples import find_samples, rows_to_judge
 from microarray.io.table.spelling import respell
 
