@@ -1,4 +1,12 @@
-"""Motif EM (Lawrence and Reilly 1990), with the site models of Bailey and Elkan (1995)."""
+"""Motif EM (Lawrence and Reilly 1990), with the site models of Bailey and Elkan (1995).
+
+1. Take a first PWM (`starting_points` or `proposed_starts`).
+2. Weight each window by its posterior of being a site (`expectation_step`; compiled as `Expectation.step`).
+3. Estimate the PWM from the weighted letters (`maximization_step`).
+4. Repeat until the likelihood settles (`expectation_maximization`), and report the sites (`likely_sites`).
+
+The polish then chooses the sites again or, under ANR, sets those of a second motif apart (`polished`).
+"""
 
 import dataclasses
 from collections.abc import Sequence
@@ -86,7 +94,9 @@ def em_motif(
         align = partial(align_by_em, model=sites, palindrome=palindrome, proposed=proposed, polish=polish)
     else:
         width = block_widths(width, span_values(gap)[-1], sites, palindrome, sequences.alphabet)
-        align = partial(align_two_blocks, gaps=span_values(gap), model=sites, palindrome=palindrome, proposed=proposed)
+        align = partial(
+            align_two_blocks, spacers=span_values(gap), model=sites, palindrome=palindrome, proposed=proposed
+        )
     search = MotifSearch(
         sequences, width, control, genes, background_order, strand, mask_lowercase, threads, any_number=sites == ANR
     )

@@ -1,4 +1,12 @@
-"""The Gibbs site sampler (Lawrence et al. 1993): redraw each sequence's site from the PWM of all the others."""
+"""The Gibbs site sampler (Lawrence et al. 1993): redraw each sequence's site from the PWM of all the others.
+
+1. Start with a site in each sequence (`random_sites` or `sites_of`).
+2. Remove each site in turn, and draw another by its odds (`predictive_update`; compiled as `Sampler.sweep_one`).
+3. Every few sweeps, shift all the sites together (`phase_shift`).
+4. Keep the best state, until it stops improving (`run_chain`), and restart (`align_by_sampling`).
+
+The polish then chooses the sites again (`polished`).
+"""
 
 import math
 from functools import partial

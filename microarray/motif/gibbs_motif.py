@@ -1,4 +1,13 @@
-"""The Gibbs motif sampler (Neuwald, Liu and Lawrence 1995): any number of sites, and a choice of columns."""
+"""The Gibbs motif sampler (Neuwald, Liu and Lawrence 1995): any number of sites, and a choice of columns.
+
+1. Start with the expected number of sites (`random_sites`, or those of a starting point).
+2. Draw for every window whether it is a site (`Chain.site_step`; compiled as `Sampler.sweep_any`).
+3. Draw a shift of all the sites, and the active columns (`Chain.phase_shift`, `Chain.column_step`).
+4. Keep the best state, until it stops improving (`run_chain`), and restart (`align_by_sampling`).
+5. Resample with the columns fixed, and report the sites that half the sweeps had (`resample`).
+
+The polish counts every column in step 5, and sets the sites of a second, similar motif apart (`polished`).
+"""
 
 import dataclasses
 import math

@@ -1,4 +1,12 @@
-"""Greedy alignment (Hertz and Stormo 1990, 1999): grow many alignments by one best window at a time."""
+"""Greedy alignment (Hertz and Stormo 1990, 1999): grow many alignments by one best window at a time.
+
+1. Begin an alignment at every window, or at a few sites of a starting point (`align_greedily`, `first_alignments`).
+2. Add to each alignment its best window from an unused sequence (`extend`; compiled as `best_children`).
+3. Drop duplicates, and keep the alignments with most information (`keep_best`).
+4. Repeat until every sequence has a site (`beam_search`, `add_the_rest`).
+
+The polish then chooses the sites again (`polished`).
+"""
 
 import math
 from functools import partial
@@ -94,7 +102,10 @@ def align_greedily(target: Target, given_model: str | None, beam: int, polish: b
 
 
 def first_alignments(target: Target, start: Fit) -> Indices:
-    """Rows of a few of a starting point's sites, surest first. Among many windows, one site's best match is chance."""
+    """Rows of a few of a starting point's sites, likeliest first.
+
+    In a large input, the window that is most like a single site is usually not a site.
+    """
     likely = one_site_at_most(target, start.pwm, start.expected)
     assert likely.posteriors is not None
     sites, size = (

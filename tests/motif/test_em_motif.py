@@ -220,7 +220,7 @@ def test_two_blocks_are_summed_as_a_plain_loop_sums_them(piece):
         columns = np.r_[:2, 2 + gap : 7 + gap]
         for site, owner, codes, _ in every_window(target, 7 + gap):
             chances = target.probabilities[site // 2 :][: 7 + gap][:: 1 - site % 2 * 2][columns]
-            odds = blocks.gap_priors[index] * (matrix[np.arange(7), codes[columns]] / chances).prod()
+            odds = blocks.spacer_priors[index] * (matrix[np.arange(7), codes[columns]] / chances).prod()
             placed[owner].append((odds, site, index, codes[columns]))
     counts, gap_counts, log_likelihood = np.zeros((7, 4)), np.zeros(3), 0
     placings = Placings(target, 2, 5, gaps)

@@ -1,4 +1,4 @@
-"""The expectation step for two blocks with a variable gap. A site's odds are one block's times the other's."""
+"""The expectation step for two blocks with a variable spacer. A site's odds are one block's times the other's."""
 
 import numpy as np
 
@@ -17,47 +17,48 @@ cdef enum:  # the rows of the scratch space, which have a pair of strands for ea
 
 @cython.final
 cdef class Placings:
-    """Every start, strand and gap of two blocks in a target.
+    """Every start, strand and spacer of two blocks in a target.
 
     The *near* block of a site is the one at its start: the left block on the forward strand, and the right one on the
-    reverse. The *far* block's odds are kept at the start that the site would have without a gap, plus the gap.
+    reverse. The *far* block's odds are kept at the start that the site would have without a spacer, plus the spacer.
     """
 
     cdef readonly object rooms  # for each sequence, its starts and strands that have room for a site
     cdef Windows left, right
     cdef const uint8_t[::1] runs
-    cdef const Py_ssize_t[::1] gaps
-    cdef const double[::1] gap_priors
+    cdef const Py_ssize_t[::1] spacers
+    cdef const double[::1] spacer_priors
     cdef double[:, ::1] scratch
     cdef Py_ssize_t width
 
-    def __init__(self, target, int left_width, int right_width, gaps):
-        """`gaps` must rise."""
+    def __init__(self, target, int left_width, int right_width, spacers):
+        """`spacers` must rise."""
         self.left, self.right = target.windows(left_width), target.windows(right_width)
         self.width = left_width + right_width
-        self.runs, self.gaps = run_lengths(target.sequences.codes, self.left.letters), np.array(gaps, dtype=np.intp)
-        self.rooms = target.windows(self.width + gaps[0]).room
-        self.scratch = np.empty((ROWS, 2 * (self.left.longest + self.width + max(gaps))))
+        self.runs = run_lengths(target.sequences.codes, self.left.letters)
+        self.spacers = np.array(spacers, dtype=np.intp)
+        self.rooms = target.windows(self.width + spacers[0]).room
+        self.scratch = np.empty((ROWS, 2 * (self.left.longest + self.width + max(spacers))))
 
     cdef load(self, blocks):
         cdef const double[:, ::1] left = blocks.left, right = blocks.right
         self.left.load(&left[0, 0])
         self.right.load(&right[0, 0])
-        self.gap_priors = blocks.gap_priors
+        self.spacer_priors = blocks.spacer_priors
 
     cdef inline pair* row(self, int name) noexcept nogil:
         return <pair*> &self.scratch[name, 0]
 
-    cdef inline Py_ssize_t fitting_gaps(self, Py_ssize_t start) noexcept nogil:
-        """How many of the gaps give a site from this start that holds only letters."""
-        cdef Py_ssize_t count = self.gaps.shape[0]
-        while count and self.width + self.gaps[count - 1] > self.runs[start]:
+    cdef inline Py_ssize_t fitting_spacers(self, Py_ssize_t start) noexcept nogil:
+        """How many of the spacers give a site from this start that holds only letters."""
+        cdef Py_ssize_t count = self.spacers.shape[0]
+        while count and self.width + self.spacers[count - 1] > self.runs[start]:
             count -= 1
         return count
 
     cdef Py_ssize_t score(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
         """Fill NEAR and FAR for sites at these starts. Returns the number of windows that they reach over."""
-        cdef Py_ssize_t i, span = self.width + self.gaps[self.gaps.shape[0] - 1]
+        cdef Py_ssize_t i, span = self.width + self.spacers[self.spacers.shape[0] - 1]
         cdef Py_ssize_t reach = count + min(max(self.runs[first + count - 1] - 1, 0), span)
         cdef double* lefts = &self.scratch[LEFT, 0]
         cdef double* rights = &self.scratch[RIGHT, 0]
@@ -69,27 +70,27 @@ cdef class Placings:
             self.row(FAR)[i] = pair_of(rights[2 * (i + self.left.width)], lefts[2 * (i + self.right.width) + 1])
         return reach
 
-    cdef double spread(self, Py_ssize_t first, Py_ssize_t count, Py_ssize_t reach, double* by_gap) noexcept nogil:
-        """Sum the odds of all sites: by window of each block in LEFT and RIGHT, by gap, and in all."""
+    cdef double spread(self, Py_ssize_t first, Py_ssize_t count, Py_ssize_t reach, double* by_spacer) noexcept nogil:
+        """Sum the odds of all sites: by window of each block in LEFT and RIGHT, by spacer, and in all."""
         cdef pair* near = self.row(NEAR)
         cdef pair* far = self.row(FAR)
         cdef pair* far_amounts = self.row(FAR_AMOUNTS)
         cdef double* lefts = &self.scratch[LEFT, 0]
         cdef double* rights = &self.scratch[RIGHT, 0]
-        cdef const Py_ssize_t* gaps = &self.gaps[0]
-        cdef const double* priors = &self.gap_priors[0]
+        cdef const Py_ssize_t* spacers = &self.spacers[0]
+        cdef const double* priors = &self.spacer_priors[0]
         cdef pair odds, own, block, total = pair_of(0, 0)
-        cdef Py_ssize_t i, gap
+        cdef Py_ssize_t i, spacer
         memset(far_amounts, 0, reach * sizeof(pair))
         memset(lefts, 0, reach * sizeof(pair))
         memset(rights, 0, reach * sizeof(pair))
         for i in range(count):
             own, block = pair_of(0, 0), near[i]
-            for gap in range(self.fitting_gaps(first + i)):
-                odds = block * far[i + gaps[gap]] * priors[gap]
+            for spacer in range(self.fitting_spacers(first + i)):
+                odds = block * far[i + spacers[spacer]] * priors[spacer]
                 own += odds
-                far_amounts[i + gaps[gap]] += odds
-                (<pair*> by_gap)[gap] += odds
+                far_amounts[i + spacers[spacer]] += odds
+                (<pair*> by_spacer)[spacer] += odds
             near[i] = own
             total += own
         for i in range(count):
@@ -100,16 +101,16 @@ cdef class Placings:
         return pair_sum(total)
 
     def expect(self, blocks, double fraction):
-        """The log likelihood ratio; the expected letters of both blocks, and gaps; each sequence's mean odds."""
+        """The log likelihood ratio; the expected letters of both blocks, and spacers; each sequence's mean odds."""
         cdef int letters = self.left.letters, split = self.left.width
-        counts, gap_counts = np.empty((self.width, letters)), np.zeros(len(self.gaps))
+        counts, spacer_counts = np.empty((self.width, letters)), np.zeros(len(self.spacers))
         means = np.ones(len(self.rooms))
         cdef double[:, ::1] counts_out = counts
-        cdef double[::1] gaps_out = gap_counts, means_out = means, by_gap = np.empty(2 * len(self.gaps))
+        cdef double[::1] spacers_out = spacer_counts, means_out = means, by_spacer = np.empty(2 * len(self.spacers))
         cdef double[::1] left_words = np.zeros(table_size(split, letters))
         cdef double[::1] right_words = np.zeros(table_size(self.right.width, letters))
         cdef const Py_ssize_t[::1] rooms = self.rooms
-        cdef Py_ssize_t sequence, first, count, reach, gap
+        cdef Py_ssize_t sequence, first, count, reach, spacer
         cdef double total, likelihood, scale, log_likelihood = 0
         self.load(blocks)
         with nogil:
@@ -119,25 +120,25 @@ cdef class Placings:
                 first = self.left.bounds[sequence]
                 count = self.left.bounds[sequence + 1] - first
                 reach = self.score(first, count)
-                by_gap[:] = 0
-                total = self.spread(first, count, reach, &by_gap[0])
+                by_spacer[:] = 0
+                total = self.spread(first, count, reach, &by_spacer[0])
                 likelihood = 1 - fraction + fraction * total / rooms[sequence] + 1e-300
                 scale = fraction / rooms[sequence] / likelihood
                 log_likelihood += log(likelihood)
                 means_out[sequence] = total / rooms[sequence]
-                for gap in range(gaps_out.shape[0]):
-                    gaps_out[gap] += scale * (by_gap[2 * gap] + by_gap[2 * gap + 1])
+                for spacer in range(spacers_out.shape[0]):
+                    spacers_out[spacer] += scale * (by_spacer[2 * spacer] + by_spacer[2 * spacer + 1])
                 self.left.add(&self.scratch[LEFT, 0], scale, first, first + reach, &left_words[0])
                 self.right.add(&self.scratch[RIGHT, 0], scale, first, first + reach, &right_words[0])
             fold_tables(&left_words[0], split, letters, &counts_out[0, 0])
             fold_tables(&right_words[0], self.right.width, letters, &counts_out[split, 0])
-        return log_likelihood, counts, gap_counts, means
+        return log_likelihood, counts, spacer_counts, means
 
     def best(self, blocks):
-        """The best site of each sequence, and its gap; 0 for a sequence without room."""
+        """The best site of each sequence, and its spacer; 0 for a sequence without room."""
         found = np.zeros((2, len(self.rooms)), dtype=np.intp)
         cdef Py_ssize_t[:, ::1] out = found
-        cdef Py_ssize_t sequence, first, count, i, gap
+        cdef Py_ssize_t sequence, first, count, i, spacer
         cdef double odds, most
         self.load(blocks)
         with nogil:
@@ -146,8 +147,9 @@ cdef class Placings:
                 count = self.left.bounds[sequence + 1] - first
                 self.score(first, count)
                 for i in range(2 * count):
-                    for gap in range(self.fitting_gaps(first + i // 2)):
-                        odds = self.scratch[NEAR, i] * self.scratch[FAR, i + 2 * self.gaps[gap]] * self.gap_priors[gap]
+                    for spacer in range(self.fitting_spacers(first + i // 2)):
+                        odds = self.scratch[NEAR, i] * self.scratch[FAR, i + 2 * self.spacers[spacer]]
+                        odds *= self.spacer_priors[spacer]
                         if odds > most:
-                            most, out[0, sequence], out[1, sequence] = odds, 2 * first + i, self.gaps[gap]
+                            most, out[0, sequence], out[1, sequence] = odds, 2 * first + i, self.spacers[spacer]
         return found[0], found[1]

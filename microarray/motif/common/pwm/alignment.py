@@ -99,7 +99,7 @@ def log_posterior(target: Target, sites: Indices, width: int, expected: float) -
 
 def is_likely(posteriors: Floats) -> Flags:
     """Which are at least a half; or else the two highest, so that there is a motif to show."""
-    return (posteriors > 0) & (posteriors >= np.sort(posteriors)[-2:].min(initial=0.5))
+    return (posteriors > 0) & (posteriors >= float(np.sort(posteriors)[-2:].min(initial=0.5)))
 
 
 def one_site_at_most(target: Target, pwm: Floats, expected: float) -> Alignment:
@@ -154,7 +154,7 @@ def best_alignment(
 
 def growth_factors(max_count: int) -> Floats:
     """For each count c, (c + 1)^(c + 1) / c^c: how one more such letter multiplies an alignment's likelihood."""
-    counts = np.arange(max_count + 1)
+    counts = np.arange(max_count + 1, dtype=np.float64)
     factors: Floats = (counts + 1) * np.exp(counts * np.log1p(1 / np.maximum(counts, 1)))
     return factors
 

@@ -49,8 +49,10 @@ class Fit(NamedTuple):
 def fit_pwm(target: Target, kind: Kind, pwm: Floats, expected: float, iterations: int = ITERATIONS) -> Fit:
     """The evidence for the motif that lies near a PWM with so many sites."""
     windows = target.windows(len(pwm))
-    evidence, *rest = _evidence.refine(windows, kind.columns, pwm, expected, iterations, kind.palindrome)
-    return Fit(kind, evidence + kind.log_prior, *rest)
+    evidence, pwm, sites, posteriors = _evidence.refine(
+        windows, kind.columns, pwm, expected, iterations, kind.palindrome
+    )
+    return Fit(kind, evidence + kind.log_prior, pwm, sites, posteriors)
 
 
 def choose_width(target: Target, kind: Kind, fit: Fit, steps: int) -> Fit:

@@ -43,7 +43,7 @@ def search_groups(
     search = partial(_search, align, sequences, Pool(sequences, sampled, affordable_order(sequences)), sampled, widths)
 
     def null_score(random: np.random.Generator) -> float:
-        return search(random.choice(len(sequences), len(groups[random.integers(len(groups))]), replace=False))[0]
+        return search(random.choice(len(sequences), len(groups[int(random.integers(len(groups)))]), replace=False))[0]
 
     found = map_tasks(search, groups, threads, progress=progress, stage="Searching modules", executor=executor)
     test = CalibratedTest(null_score, threads)
@@ -60,4 +60,4 @@ def _search(
     if (evidence := quick_evidence(target) if target.widths else -math.inf) < MIN_QUICK_EVIDENCE:
         return evidence - math.log(len(widths)), None
     found = align(target)
-    return corrected_score(found, widths), found and found.motif(group, target, 0)
+    return corrected_score(found, widths), None if found is None else found.motif(group, target, 0)

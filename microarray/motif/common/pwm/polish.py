@@ -60,7 +60,7 @@ def most_informative(target: Target, alignment: Alignment, reach: int) -> Alignm
         ratios = log_likelihood_ratios(*target.tally(found[ratio], width, reach))
         # Choosing the sites again wins back about a nat for each column, so the other shifts are hopeless.
         shifts = np.flatnonzero(np.convolve(ratios, np.ones(width), "valid") > max(found) - width) - reach
-        found.update(settled(target.shifted(found[ratio], width, shift)) for shift in shifts if shift)
+        found.update(settled(target.shifted(found[ratio], width, shift)) for shift in shifts.tolist() if shift)
     return Alignment(found[max(found)], width)
 
 

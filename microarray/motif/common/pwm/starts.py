@@ -159,7 +159,8 @@ def kmer_pwm(target: Target, kind: Kind, kmer: Kmer) -> Floats:
     size, pattern = target.sequences.alphabet.size, kmer.shape.pattern(kmer.code, target.sequences.alphabet.size)
     spare = next(width for width in target.widths if width >= len(pattern)) - len(pattern)
     rows = np.vstack([kind.columns.posterior(3 * np.eye(size))[1], target.frequencies])
-    return rows[np.concatenate([[size] * (spare // 2), pattern, [size] * (spare - spare // 2)]).astype(int)]
+    pwm: Floats = rows[np.pad(pattern, (spare // 2, spare - spare // 2), constant_values=size)]
+    return pwm
 
 
 def trial_widths(widths: tuple[int, ...]) -> list[int]:

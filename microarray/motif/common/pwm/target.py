@@ -82,6 +82,6 @@ class Target:
         """The sites moved along the motif, without those that would leave their sequence or meet a non-letter."""
         moved = np.clip(sites + 2 * np.where(sites % 2, -shift, shift), 0, 2 * self.size - 1)
         stays = self.sequences.sequence_of(moved // 2) == self.sequences.sequence_of(sites // 2)
-        return moved[
-            stays & (np.abs(moved - sites) == 2 * abs(shift)) & (self.windows(width).all_weights[moved // 2] > 0)
-        ]
+        stays &= np.abs(moved - sites) == 2 * abs(shift)
+        kept: Indices = moved[stays & (self.windows(width).all_weights[moved // 2] > 0)]
+        return kept
