@@ -6,6 +6,7 @@ python -m benchmarks.accuracy_ica [--constants]
 import importlib
 import sys
 from functools import cache
+from itertools import product
 from unittest import mock
 
 import numpy as np
@@ -14,13 +15,20 @@ import microarray as ma
 from benchmarks import score
 from benchmarks.harness import DATA
 
-TRUTH = DATA.parent / "truth"
+TRUTH, FISSION = DATA.parent / "truth", DATA.parent / "studies/fission"
+ANNOTATED = {  # tables, with their gene sets
+    "Gasch": (DATA / "expression/gasch6152.tsv.gz", DATA / "expression/sgd_go_slim.gmt"),
+    "Spellman": (DATA / "expression/spellman6178.tsv.gz", DATA / "expression/sgd_go_slim.gmt"),
+    "fission": (FISSION / "counts.csv.gz", FISSION / "go_slim.gmt"),
+}
 VARIED = {
     "ica.VARIANCE_PRIOR": (0.3, 1, 10),
-    "ica.MIN_COMPONENTS": (10, 50, 1000),
-    "_ica.modules.MIN_GENES": (3, 5),
-    "_ica.modules.MEMBER_FDR": (0.002, 0.05),
-    "_ica.modules.PRIOR_AXES": (1, 20, 300),
+    "ica.SIZES": (1, 4, 9),
+    "ica.AVERAGED_TOLERANCE": (1e-4, 1e-2),
+    "_ica.members.MEMBER_FDR": (0.01, 0.1),
+    "_ica.members.CORE_WEIGHT": (0.5, 0.7),
+    "_ica.members.CLEAR_MARGIN": (1.25, 2),
+    "_ica.modules.MIN_GENES_OF_BEST": (4, 8),
     "_ica.modules.MAX_JACCARD": (0.4, 0.8),
 }
 
@@ -35,6 +43,23 @@ def planted_modules(genes, samples, modules, *, signal, missing=0.0, signed=Fals
         values[rows] += signal * np.outer(weights, random.normal(size=samples))
     values[random.random(values.shape) < missing] = np.nan
     return values, planted
+
+
+def noise_tables(genes, samples, seed):
+    """Tables of every kind in which no two genes are related, by name."""
+    random, shape = np.random.default_rng(seed), (genes, samples)
+    of_genes, of_samples = random.lognormal(0, 0.7, (genes, 1)), random.lognormal(0, 0.5, samples)
+    means = random.lognormal(4, 2, (genes, 1)) * random.lognormal(0, 0.3, samples)
+    return {
+        "normal": random.normal(size=shape),
+        "uneven genes": random.normal(size=shape) * of_genes,
+        "uneven samples": random.normal(size=shape) * of_samples,
+        "long tails, uneven genes": random.standard_t(3, shape) * of_genes,
+        "long tails, uneven samples": random.standard_t(3, shape) * of_samples,
+        "skewed": random.exponential(size=shape),
+        "Poisson": ma.prepare(random.poisson(means)).values,
+        "negative binomial": ma.prepare(random.negative_binomial(5, 5 / (5 + means))).values,
+    }
 
 
 def recovery(wanted, found):
@@ -59,27 +84,43 @@ def regulon_scores(organism, seed=0):
     return "{} modules; {} of {} regulons; {:.2f}".format(len(modules), *score.module_scores(modules, known))
 
 
-def annotated_modules(name):
-    """In yeast, which played no part in choosing the constants: how many modules have a function."""
-    found = ma.ica(ma.prepare(ma.read_table(DATA / "expression" / name)))
-    tests = ma.enrichment(found, ma.read_gene_sets(DATA / "expression" / "sgd_go_slim.gmt"))
-    return f"{sum(bool(tests.significant(label)) for label in range(found.k))} of {found.k} modules have a GO term"
+def annotated_modules(table, gene_sets):
+    """How many modules have an enriched gene set, and how many there are."""
+    found = ma.ica(ma.prepare(ma.read_table(table)))
+    tests = ma.enrichment(found, ma.read_gene_sets(gene_sets))
+    return sum(bool(tests.significant(label)) for label in range(found.k)), found.k
+
+
+def noise_with_modules():
+    shapes = 3 * list(product((1000, 6000), (6, 12, 20, 30, 50)))
+    found = [ma.ica(values).k for seed, shape in enumerate(shapes) for values in noise_tables(*shape, seed).values()]
+    return f"{np.count_nonzero(found)} of {len(found)} tables of noise have a module"
 
 
 def main():
-    for samples, signal, missing in [(60, 2, 0), (60, 1, 0), (60, 1, 0.2), (30, 2, 0), (30, 1, 0), (12, 2, 0)]:
+    for samples, signal, missing in [
+        (60, 2, 0),
+        (60, 1, 0),
+        (60, 1, 0.2),
+        (30, 2, 0),
+        (30, 1, 0),
+        (20, 2, 0),
+        (12, 2, 0),
+    ]:
         tables = [planted_modules(2000, samples, 6, signal=signal, missing=missing, seed=seed) for seed in range(5)]
         f1 = np.mean([recovery(planted, ma.ica(values).module_rows) for values, planted in tables])
         print(f"{samples} samples, signal {signal}, {missing:.0%} missing: F1 {f1:.2f}")
+    print(noise_with_modules())
     for organism in ("ecoli", "bsubtilis"):
         print(organism, *(regulon_scores(organism, seed) for seed in range(3)), sep=" | ")
-    for name in ("gasch6152.tsv.gz", "spellman6178.tsv.gz"):
-        print(name, annotated_modules(name))
+    for name, files in ANNOTATED.items():
+        print(name, "{} of {} modules have a GO term".format(*annotated_modules(*files)))
     for constant, values in VARIED.items() if "--constants" in sys.argv else ():
         module, _, name = f"microarray.cluster.{constant}".rpartition(".")
         for value in values:
             with mock.patch.object(importlib.import_module(module), name, value):
-                print(f"{name} = {value}", regulon_scores("ecoli"), regulon_scores("bsubtilis"), sep=" | ")
+                figures = regulon_scores("ecoli"), regulon_scores("bsubtilis"), noise_with_modules()
+                print(f"{name} = {value}", *figures, sep=" | ")
 
 
 if __name__ == "__main__":

@@ -8,13 +8,13 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import count, takewhile
 from typing import Annotated
 
 import numpy as np
 
+from microarray.cluster._ica.members import noise_of
 from microarray.cluster._ica.modules import Module, distinct_modules, modules_of, recurring
-from microarray.cluster._ica.whitening import MAX_COMPONENTS, VARIANCE_PRIOR, axes_above_noise
+from microarray.cluster._ica.whitening import MAX_COMPONENTS, VARIANCE_PRIOR, axes_above_noise, scaled_with_scales
 from microarray.cluster._ica.whitening import Whitened as Whitened
 from microarray.cluster._ica.whitening import scale_genes as scale_genes
 from microarray.cluster._ica.whitening import whiten as whiten
@@ -32,8 +32,12 @@ from microarray.core.table import TableLike
 from microarray.native.random import stream
 from microarray.native.threads import check_interrupt, map_tasks, one_blas_thread, thread_count
 
-MIN_COMPONENTS = 20  # of the smaller decompositions; benchmarks/accuracy_ica.py varies it
+MIN_COMPONENTS, SIZES = (
+    20,
+    7,
+)  # of the largest decomposition; and the most decompositions, which benchmarks/accuracy_ica.py varies
 TOLERANCE, MAX_ITERATIONS = 1e-4, 200  # as in scikit-learn's FastICA
+AVERAGED_TOLERANCE = 1e-3  # for starts whose components are averaged; benchmarks/accuracy_ica.py varies it
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -65,7 +69,7 @@ class Modules(Clustering):
 def ica(
     table: TableLike,
     components: Annotated[
-        int | None, Integer("Number of components; by default, as many as stand above the noise.", 1, 2000)
+        int | None, Integer("Number of components; by default, several numbers are chosen from the data.", 1, 2000)
     ] = None,
     *,
     restarts: Annotated[int, Integer("Random starts; a component must recur in more than half.", 1, 1000)] = 3,
@@ -92,46 +96,58 @@ def ica(
     axes = min(max(components or 0, MAX_COMPONENTS), genes, samples)
     require_memory(genes * (40 * samples + (8 * restarts + 16 * threads) * axes), "ICA", "try fewer rows or restarts")
 
-    whitened = whiten(scale_genes(_as_given(profiles), VARIANCE_PRIOR if standardize else None), axes)
+    scaled, scales = scaled_with_scales(_as_given(profiles), VARIANCE_PRIOR if standardize else None)
+    whitened = whiten(scaled, axes)
     if components and components > whitened.axes:
         raise InputError(f"cannot find {counted(components, 'component')}: the table's rank is {whitened.axes}")
-    sizes = [components] if components else decomposition_sizes(axes_above_noise(whitened))
+    above_noise = 0 if components else axes_above_noise(whitened)
+    sizes = [components] if components else decomposition_sizes(above_noise, whitened.rank)
 
     starts = [(size, start) for size in sizes for start in range(restarts)]
-    task = partial(_from_start, whitened.scores, seed)
+    task = partial(_from_start, whitened.scores, seed, AVERAGED_TOLERANCE if restarts > 1 else TOLERANCE)
     found = map_tasks(task, starts, threads, progress=progress, stage="ICA", executor=executor)
+    noise = noise_of(whitened, scales)
     with one_blas_thread():
         kept = [recurring(found[first : first + restarts]) for first in range(0, len(found), restarts)]
-        modules = distinct_modules(module for each in kept for module in modules_of(each, whitened))
+        modules = distinct_modules([module for each in kept for module in modules_of(each, whitened, noise)])
 
-    account = _account(sizes, components is None, restarts, sum(map(len, kept)), len(modules), max_modules)
+    account = _account(sizes, above_noise, restarts, sum(map(len, kept)), len(modules), max_modules)
     scores = {"components": max(sizes, default=0), "modules": min(len(modules), max_modules)}
     return _result(profiles, modules[:max_modules], account, scores)
 
 
-def decomposition_sizes(components: int) -> list[int]:
+def decomposition_sizes(above_noise: int, rank: int) -> list[int]:
     """The numbers of components to try, two for each halving. Many split a large module, which fewer keep whole.
 
-    >>> decomposition_sizes(100), decomposition_sizes(12), decomposition_sizes(0)
-    ([100, 71, 50, 35, 25], [12], [])
+    A small module may lift no axis above the noise, so some more are tried. If most axes are noise, the others
+    count the table's programs, and a handful of components would only merge them.
+
+    >>> decomposition_sizes(100, 150), decomposition_sizes(17, 17)
+    ([100, 71, 50, 35, 25, 18, 12], [17, 12, 8, 6, 4, 3, 2])
+    >>> decomposition_sizes(6, 50), decomposition_sizes(0, 50)
+    ([20, 14, 10, 7], [])
     """
-    smaller = (round(components / 2 ** (step / 2)) for step in count(1))
-    return [components, *takewhile(lambda size: size >= MIN_COMPONENTS, smaller)] if components else []
+    if not above_noise:
+        return []
+    most = max(above_noise, min(MIN_COMPONENTS, rank))
+    fewest = min(above_noise, MIN_COMPONENTS if 2 * above_noise <= rank + 1 else 2)
+    sizes = {round(most / 2 ** (step / 2)) for step in range(SIZES)}
+    return sorted((size for size in sizes if size >= fewest), reverse=True)
 
 
 def fast_ica(whitened: Whitened, components: int, seed: int = 0, start: int = 0) -> Singles:
     """The genes' weights (genes by components) in the independent components of the leading axes, from one start."""
-    unmixing = _from_start(whitened.scores, seed, (min(components, whitened.axes), start))
+    unmixing = _from_start(whitened.scores, seed, TOLERANCE, (min(components, whitened.axes), start))
     with one_blas_thread():
         weights = whitened.scores[:, : len(unmixing)] @ unmixing.T
     weights[:, np.einsum("ij,ij,ij->j", weights, weights, weights) < 0] *= -1  # the longer tail is the upper one
     return weights
 
 
-def _from_start(scores: Singles, seed: int, task: tuple[int, int]) -> Singles:
+def _from_start(scores: Singles, seed: int, tolerance: float, task: tuple[int, int]) -> Singles:
     components, _ = task
     with one_blas_thread():
-        return unmix(scores[:, :components], stream(seed, *task).standard_normal((components, components)))
+        return unmix(scores[:, :components], stream(seed, *task).standard_normal((components, components)), tolerance)
 
 
 def unmix(scores: Singles, start: Floats, tolerance: float = TOLERANCE) -> Singles:
@@ -191,15 +207,17 @@ def _as_given(profiles: Profiles) -> Floats:
     return values
 
 
-def _account(sizes: list[int], is_chosen: bool, restarts: int, kept: int, modules: int, max_modules: int) -> list[str]:
+def _account(sizes: list[int], above_noise: int, restarts: int, kept: int, modules: int, max_modules: int) -> list[str]:
     """What was decided, in sentences."""
     if not sizes:
         return ["No principal axis has more variance than noise would give, so there are no modules."]
     sentences = []
-    if is_chosen:
-        reason = "the default's limit" if sizes[0] == MAX_COMPONENTS else "one for each principal axis above the noise"
+    if above_noise:
+        axes = f"{'At least ' * (above_noise == MAX_COMPONENTS)}{above_noise} of the principal axes"
         smaller = f", and again with {', '.join(map(str, sizes[1:]))}" if sizes[1:] else ""
-        sentences.append(f"FastICA was run with {counted(sizes[0], 'component')} ({reason}){smaller}.")
+        sentences.append(
+            f"{axes} stood above the noise. FastICA was run with {counted(sizes[0], 'component')}{smaller}."
+        )
     sentences.append(
         f"Of {counted(sum(sizes), 'component')}, {kept} recurred in more than half of {counted(restarts, 'start')}, "
         f"and the genes that stand out in them form {counted(modules, 'distinct module')}."

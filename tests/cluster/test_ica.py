@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import microarray as ma
-from benchmarks.accuracy_ica import planted_modules, recovery
+from benchmarks.accuracy_ica import annotated_modules, noise_tables, planted_modules, recovery
+from microarray.cluster._ica.members import noise_of, trimmed_fractions
 from microarray.cluster._ica.modules import recurring
-from microarray.cluster._ica.whitening import axes_above_noise
+from microarray.cluster._ica.whitening import axes_above_noise, scaled_with_scales
 from microarray.cluster.ica import fast_ica, scale_genes, unmix, whiten
 from microarray.native.random import stream
 
@@ -75,16 +76,57 @@ def test_planted_overlapping_modules_are_recovered(options):
     assert recovery(rows, planted) > 0.9
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_noise_has_no_module(seed):
-    random = np.random.default_rng(seed)
-    normal = random.normal(size=(2000, 30))
+@pytest.mark.parametrize(("samples", "signal", "least"), [(12, 2, 0.7), (20, 2, 0.9), (30, 1, 0.8)])
+def test_planted_modules_are_recovered_from_few_samples(samples, signal, least):
+    tables = [planted_modules(2000, samples, 6, signal=signal, seed=seed) for seed in range(5)]
+    assert np.mean([recovery(planted, ma.ica(values).module_rows) for values, planted in tables]) > least
+
+
+def test_modules_are_recovered_from_counts_whose_noise_differs_between_genes():
+    random = np.random.default_rng(0)
+    values, planted = planted_modules(3000, 30, 5, signal=8)
+    means = random.lognormal(5, 1.5, (3000, 1)) * 2 ** (0.1 * values)
+    sizes = 1 / random.lognormal(-3.5, 1, (3000, 1))
+    logs = np.log2(random.negative_binomial(sizes, sizes / (sizes + means)) + 1)
+    assert recovery(planted, ma.ica(logs).module_rows) > 0.8
+
+
+def test_the_example_study_has_a_module_for_each_phase_of_the_cell_cycle():
+    found = ma.ica(ma.prepare(ma.read_table("data/example_counts.tsv.gz")))
+    for genes in map(set, ma.read_gene_sets("data/spellman800_phases.gmt").values()):
+        by_chance = len(genes) / len(found.table.row_names)
+        assert max(len(genes & set(module)) / len(module) for module in found.modules.values()) > 3 * by_chance
+
+
+def test_a_small_study_of_counts_has_modules_with_functions(shared):
+    study = shared.parent / "studies/fission"
+    with_function, modules = annotated_modules(study / "counts.csv.gz", study / "go_slim.gmt")
+    assert with_function >= max(10, modules / 2)
+
+
+@pytest.mark.parametrize("prior_axes", [4, 10])
+def test_the_prior_of_the_genes_noise_is_the_one_that_they_were_drawn_from(prior_axes):
+    random = np.random.default_rng(0)
+    values = random.normal(size=(8000, 21)) / np.sqrt(random.chisquare(prior_axes, (8000, 1)))
+    scaled, scales = scaled_with_scales(values, 3)
+    assert noise_of(whiten(scaled), scales).freedom - 19 == pytest.approx(prior_axes, rel=0.2)
+
+
+def test_trimming_takes_away_the_weight_of_an_outlier_but_not_that_of_a_member():
+    values = np.random.default_rng(0).normal(size=(3000, 20))
+    values[0, 0] += 40
+    values[1, :2] += 20
+    whitened = whiten(scale_genes(values, None))
+    component = whitened.scores[1] / np.linalg.norm(whitened.scores[1])
+    outlier, member = trimmed_fractions(component, np.arange(2), whitened)
+    assert outlier < 0.2 < 0.8 < member
+
+
+@pytest.mark.parametrize(("genes", "samples"), [(2000, 6), (1000, 12), (1000, 20), (2000, 30)])
+def test_noise_has_no_module(genes, samples):
     for values in (
-        normal,
-        normal * random.lognormal(0, 0.7, (2000, 1)),
-        normal * random.lognormal(0, 0.5, 30),
-        random.standard_t(3, (2000, 30)) * random.lognormal(0, 0.5, 30),
-        random.permuted(VALUES, axis=0),
+        *noise_tables(genes, samples, samples).values(),
+        np.random.default_rng(genes).permuted(VALUES, axis=0),
     ):
         result = ma.ica(values)
         assert (result.k, set(result.labels), result.weights.shape) == (0, {-1}, (len(values), 0))

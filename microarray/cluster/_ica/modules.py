@@ -1,27 +1,21 @@
 """From the components of several starts to distinct modules of genes."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
+from microarray.cluster._ica.members import MIN_GENES, Noise, members, trimmed_fractions, z_scores
 from microarray.cluster._ica.whitening import Whitened
 from microarray.core.arrays import Floats, Indices, Singles
 from microarray.core.motif import SIGNIFICANT
 
 MIN_CORRELATION = 0.5**0.5  # above this, a component can match only one of another start's uncorrelated components
-MAD_OF_NORMAL = NormalDist().inv_cdf(0.75)
-ROUNDING = 1e-4  # far above the error of single precision, and far below any measurement's
-EDGES = np.linspace(0, 3, 13)  # of bins of |z|; within 3 robust standard deviations nearly all genes are non-members
-FREEDOMS, SCALES = np.geomspace(500, 2, 50), np.linspace(0.7, 1.1, 41)  # of Student's t, from normal to very long tails
 
 # benchmarks/accuracy_ica.py varies each of these.
-MIN_GENES = 4  # that must stand out beyond doubt
-MEMBER_FDR = 0.01
-PRIOR_AXES = 80  # of average noise, added to each gene's own axes so that a flat gene does not stand out
 MAX_JACCARD = 0.6  # modules that are more alike count as one
+MIN_GENES_OF_BEST = 6  # beyond doubt, in some module; ICA seeks out long tails, and finds four in 3% of tables of noise
 
 
 class Module(NamedTuple):
@@ -31,6 +25,7 @@ class Module(NamedTuple):
     z_scores: Singles  # of those genes; negative for a gene that moves against the others
     weights: Singles  # of all genes
     activity: Floats
+    beyond_doubt: int  # how many of its genes pass Bonferroni's correction
 
     @property
     def strength(self) -> float:
@@ -62,70 +57,29 @@ def recurring(starts: Sequence[Singles]) -> Singles:
     return np.reshape(means, (-1, found.shape[1])).astype(np.float32)
 
 
-def modules_of(components: Singles, whitened: Whitened) -> Iterator[Module]:
-    """The module of each component in which enough genes stand out.
+def modules_of(components: Singles, whitened: Whitened, noise: Noise) -> Iterator[Module]:
+    """The module of each component in which enough genes stand out beyond doubt.
 
-    A component that lies mostly in one sample is passed over: outliers there look the same, and are no co-expression.
+    Outliers are no co-expression, so neither the component nor those genes' weights may rest on one sample.
     """
-    if not len(components):
-        return
     axes = components.shape[1]
-    weights, activities = components @ whitened.scores[:, :axes].T, components @ whitened.loadings[:axes]
-    scores = z_scores(weights, whitened)
-    limits = member_limits(scores)
-    beyond_doubt = -NormalDist().inv_cdf(SIGNIFICANT / (2 * axes * len(whitened.scores)))  # Bonferroni
-    for z, weight, activity in zip(scores, weights, activities, strict=True):
-        candidates = np.flatnonzero(np.abs(z) > limits[-1])
-        ranked = candidates[np.argsort(-np.abs(z[candidates]), kind="stable")]
-        genes = ranked[: np.flatnonzero(np.abs(z[ranked]) > limits[: len(ranked)]).max(initial=-1) + 1]
-        is_spread = 2 * np.square(activity).max() < np.square(activity).sum()
-        if is_spread and np.count_nonzero(np.abs(z[genes]) > beyond_doubt) >= MIN_GENES:
+    activities = components @ whitened.loadings[:axes]
+    is_spread = 2 * np.square(activities).max(axis=1) < np.square(activities).sum(axis=1)
+    components, activities = components[is_spread], activities[is_spread]
+    weights = components @ whitened.scores[:, :axes].T
+    limit = -NormalDist().inv_cdf(SIGNIFICANT / (2 * whitened.scores.size))  # Bonferroni, for genes and axes
+    for component, z, weight, activity in zip(components, z_scores(weights, noise), weights, activities, strict=True):
+        genes = members(z, weight, noise)
+        trimmed = np.abs(z[genes]) * trimmed_fractions(component, genes, whitened)
+        if (beyond_doubt := int(np.count_nonzero(trimmed > limit))) >= MIN_GENES:
             sign = 1 if z[genes].sum() > 0 else -1
-            yield Module(genes, sign * z[genes], sign * weight, sign * activity)
+            yield Module(genes, sign * z[genes], sign * weight, sign * activity, beyond_doubt)
 
 
-def z_scores(weights: Singles, whitened: Whitened) -> Singles:
-    """Each gene's weight against its own noise, which its other axes show, in robust standard deviations."""
-    ratios = weights / np.sqrt((whitened.squared_lengths - weights * weights).clip(0) + PRIOR_AXES)
-    ratios -= np.median(ratios, axis=1, keepdims=True)
-    spreads = np.median(np.abs(ratios), axis=1, keepdims=True) / MAD_OF_NORMAL
-    scores: Singles = ratios / spreads.clip(ROUNDING)  # without noise, most genes have one and the same weight
-    return scores
-
-
-def member_limits(scores: Singles) -> Floats:
-    """The |z| that the gene of each rank must pass, by Benjamini and Hochberg's rule under an empirical null.
-
-    In real tables most genes follow each component a little, so non-members have longer tails than a normal curve.
-    The null is a Student's t, fitted to the centre of all the z-scores (after Efron 2004, JASA 99:96): the one with
-    the shortest tails that a likelihood-ratio test does not reject.
-    """
-    from scipy.special import stdtrit
-
-    sizes, genes = np.abs(scores), scores.shape[1]
-    log_likelihoods = _log_bin_probabilities() @ np.diff([np.count_nonzero(sizes < edge) for edge in EDGES.tolist()])
-    least = log_likelihoods.max() - NormalDist().inv_cdf(SIGNIFICANT) ** 2 / 2
-    shortest = np.argmax(log_likelihoods.max(axis=1) > least)
-    ranks = np.geomspace(1, genes)  # the limits change slowly, and are interpolated between these
-    quantiles = -SCALES[log_likelihoods[shortest].argmax()] * stdtrit(
-        FREEDOMS[shortest], MEMBER_FDR / 2 * ranks / genes
-    )
-    limits: Floats = np.interp(np.log(np.arange(1, genes + 1)), np.log(ranks), quantiles)
-    return limits
-
-
-@cache
-def _log_bin_probabilities() -> Floats:
-    """For each null, by degrees of freedom and scale: how the central |z| fall into the bins."""
-    from scipy.special import stdtr
-
-    masses = np.diff(stdtr(FREEDOMS[:, None, None], EDGES / SCALES[:, None]))
-    logs: Floats = np.log(masses / masses.sum(axis=2, keepdims=True))
-    return logs
-
-
-def distinct_modules(candidates: Iterable[Module]) -> list[Module]:
-    """The modules from the strongest down, without those that repeat a stronger one."""
+def distinct_modules(candidates: Sequence[Module]) -> list[Module]:
+    """The modules from the strongest down, without those that repeat a stronger one. Noise gives none."""
+    if all(module.beyond_doubt < MIN_GENES_OF_BEST for module in candidates):
+        return []
     kept: list[tuple[Module, set[int]]] = []
     for module in sorted(candidates, key=lambda module: -module.strength):
         genes = set(module.genes.tolist())

@@ -34,12 +34,18 @@ def scale_genes(values: Floats, prior: float | None = VARIANCE_PRIOR) -> Floats:
 
     Flat genes, which are mostly noise, then count for little. Without a prior, the genes are only centred.
     """
+    return scaled_with_scales(values, prior)[0]
+
+
+def scaled_with_scales(values: Floats, prior: float | None) -> tuple[Floats, Floats]:
+    """What `scale_genes` gives, and the number that each gene was divided by."""
     summary = summarize_rows(np.ascontiguousarray(values), 1)
     deviations = np.nan_to_num(summary.deviations)
     spreads = np.ones(len(values)) if prior is None else np.hypot(deviations, prior**0.5 * np.median(deviations))
-    scaled: Floats = values - summary.means[:, None]
-    scaled /= np.where(spreads > 0, spreads, 1)[:, None]
-    return scaled
+    scales = np.where(spreads > 0, spreads, 1)
+    scaled = values - summary.means[:, None]
+    scaled /= scales[:, None]
+    return scaled, scales
 
 
 def whiten(scaled: Floats, axes: int = MAX_COMPONENTS) -> Whitened:
