@@ -109,7 +109,10 @@ def ica(
     noise = noise_of(whitened, scales)
     with one_blas_thread():
         kept = [recurring(found[first : first + restarts]) for first in range(0, len(found), restarts)]
-        modules = distinct_modules([module for each in kept for module in modules_of(each, whitened, noise)])
+        # The largest decomposition gives the small, tight modules, and the others give whole programs.
+        modules = distinct_modules(
+            [module for each in kept for module in modules_of(each, whitened, noise, tight=each is kept[0])]
+        )
 
     account = _account(sizes, above_noise, restarts, sum(map(len, kept)), len(modules), max_modules)
     scores = {"components": max(sizes, default=0), "modules": min(len(modules), max_modules)}

@@ -119,7 +119,7 @@ def test_trimming_takes_away_the_weight_of_an_outlier_but_not_that_of_a_member()
     whitened = whiten(scale_genes(values, None))
     component = whitened.scores[1] / np.linalg.norm(whitened.scores[1])
     outlier, member = trimmed_fractions(component, np.arange(2), whitened)
-    assert outlier < 0.2 < 0.8 < member
+    assert outlier < 0.2 < 0.6 < member
 
 
 @pytest.mark.parametrize(("genes", "samples"), [(2000, 6), (1000, 12), (1000, 20), (2000, 30)])

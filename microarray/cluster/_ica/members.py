@@ -62,11 +62,11 @@ def _medians(rows: Singles) -> Singles:
     return (ordered[:, (count - 1) // 2, None] + ordered[:, count // 2, None]) / 2
 
 
-def members(z: Singles, weights: Singles, noise: Noise) -> Indices:
-    """A core of significant genes with the largest weights, and then clearly significant ones down to the widest gap.
+def members(z: Singles, weights: Singles, noise: Noise, *, tight: bool) -> Indices:
+    """A core of significant genes with the largest weights, and the clearly significant ones, by falling z-score.
 
     With many samples, hundreds of genes follow a component a little, and significantly, so that is not enough.
-    The gene with the largest z-score comes first.
+    A tight module ends at the widest gap in the weights beyond its core.
     """
     z, weights = np.abs(z), np.abs(weights)
     candidates = np.flatnonzero(z > noise.limits[-1])
@@ -77,6 +77,8 @@ def members(z: Singles, weights: Singles, noise: Noise) -> Indices:
     leading = np.sort(weights[genes])[-MIN_GENES:]
     is_core = weights[genes] >= min(CORE_WEIGHT * leading.mean(), leading[0])
     eligible = genes[is_core | (z[genes] > CLEAR_MARGIN * noise.limits[: len(genes)])]
+    if not tight:
+        return eligible
 
     falling = np.sort(weights[eligible])[::-1]
     next_weight = weights[weights < falling[-1]].max(initial=0)

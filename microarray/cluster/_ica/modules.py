@@ -57,7 +57,7 @@ def recurring(starts: Sequence[Singles]) -> Singles:
     return np.reshape(means, (-1, found.shape[1])).astype(np.float32)
 
 
-def modules_of(components: Singles, whitened: Whitened, noise: Noise) -> Iterator[Module]:
+def modules_of(components: Singles, whitened: Whitened, noise: Noise, *, tight: bool) -> Iterator[Module]:
     """The module of each component in which enough genes stand out beyond doubt.
 
     Outliers are no co-expression, so neither the component nor those genes' weights may rest on one sample.
@@ -69,7 +69,7 @@ def modules_of(components: Singles, whitened: Whitened, noise: Noise) -> Iterato
     weights = components @ whitened.scores[:, :axes].T
     limit = -NormalDist().inv_cdf(SIGNIFICANT / (2 * whitened.scores.size))  # Bonferroni, for genes and axes
     for component, z, weight, activity in zip(components, z_scores(weights, noise), weights, activities, strict=True):
-        genes = members(z, weight, noise)
+        genes = members(z, weight, noise, tight=tight)
         trimmed = np.abs(z[genes]) * trimmed_fractions(component, genes, whitened)
         if (beyond_doubt := int(np.count_nonzero(trimmed > limit))) >= MIN_GENES:
             sign = 1 if z[genes].sum() > 0 else -1
