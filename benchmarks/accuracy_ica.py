@@ -27,7 +27,7 @@ VARIED = {
     "ica.AVERAGED_TOLERANCE": (1e-4, 1e-2),
     "_ica.members.MEMBER_FDR": (0.01, 0.1),
     "_ica.members.CORE_WEIGHT": (0.5, 0.7),
-    "_ica.members.CLEAR_MARGIN": (1.25, 2),
+    "_ica.members.CLEAR_MARGIN": (1.5, 2),
     "_ica.modules.MIN_GENES_OF_BEST": (4, 8),
     "_ica.modules.MAX_JACCARD": (0.4, 0.8),
 }

@@ -109,10 +109,9 @@ def ica(
     noise = noise_of(whitened, scales)
     with one_blas_thread():
         kept = [recurring(found[first : first + restarts]) for first in range(0, len(found), restarts)]
-        # The largest decomposition gives the small, tight modules, and the others give whole programs.
-        modules = distinct_modules(
-            [module for each in kept for module in modules_of(each, whitened, noise, tight=each is kept[0])]
-        )
+        # A program recurs in several decompositions, so cutting every other one tightly gives its core and its whole.
+        cut = (modules_of(each, whitened, noise, tight=step % 2 == 0) for step, each in enumerate(kept))
+        modules = distinct_modules([module for some in cut for module in some])
 
     account = _account(sizes, above_noise, restarts, sum(map(len, kept)), len(modules), max_modules)
     scores = {"components": max(sizes, default=0), "modules": min(len(modules), max_modules)}
