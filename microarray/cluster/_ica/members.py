@@ -15,7 +15,7 @@ ROUNDING = 1e-4  # far above the error of single precision, and far below any me
 MIN_GENES = 4
 MEMBER_FDR = 0.05
 CORE_WEIGHT = 0.6  # of the mean weight of the leading MIN_GENES
-CLEAR_MARGIN = 1.75  # times the limit of significance
+CLEAR_MARGIN = 1.6  # times the limit of significance
 
 
 class Noise(NamedTuple):
