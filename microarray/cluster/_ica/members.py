@@ -76,7 +76,7 @@ def members(z: Singles, weights: Singles, noise: Noise, *, tight: bool) -> Indic
         return genes
     leading = np.sort(weights[genes])[-MIN_GENES:]
     is_core = weights[genes] >= min(CORE_WEIGHT * leading.mean(), leading[0])
-    eligible = genes[is_core | (z[genes] > CLEAR_MARGIN * noise.limits[: len(genes)])]
+    eligible: Indices = genes[is_core | (z[genes] > CLEAR_MARGIN * noise.limits[: len(genes)])]
     if not tight:
         return eligible
 
