@@ -21,7 +21,7 @@ SMALL = planted(3, 60, 14, noise=0.2, gaps=0.02)[0]
 def as_text(result):
     out = io.StringIO()
     for write in result_files(result).values():
-        write(out)
+        out.write(write.hex()) if isinstance(write, bytes) else write(out)
     return out.getvalue()
 
 

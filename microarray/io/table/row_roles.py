@@ -85,6 +85,9 @@ def _find_header(grid: Grid, contents: _LineContents, *, certain: bool) -> int |
 
     top = contents.first_numeric
     if candidates := _possible_headers(grid, contents):
+        labels = grid.columns(range(min(_MAX_ANNOTATION_ROWS, len(grid.counts))), [0])[0]
+        if "EWEIGHT" in labels and candidates[0] == 0 and is_id_heading(labels[0]):
+            return 0  # TreeView's layout, in which the header comes first even if its names repeat
         return max(candidates, key=merit)
     if certain or _is_header_of_numbers(grid, contents):
         return top
