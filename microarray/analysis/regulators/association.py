@@ -57,9 +57,12 @@ class Association:
     def log_p(self, sites: NDArray[np.number], responses: Indices | int, signs: Floats | float = 1) -> Floats:
         """The one-sided log p-value of each row of site counts against its response, which `signs` may turn over."""
         counts = np.minimum(sites, MAX_SITES)
-        sums = (counts * self.responses[responses]).sum(axis=1, dtype=float)
+        weights = counts.astype(np.float32)
+        sums, variances = (
+            np.vecdot(weights, each[responses]).astype(float) for each in (self.responses, self._variances)
+        )
         # Long promoters hold most sites. If the response varies most among them, so does its sum over the sites.
-        variances = (counts * self._variances[responses]).sum(axis=1, dtype=float) / np.maximum(counts.sum(axis=1), 1)
+        variances /= np.maximum(weights.sum(axis=1), 1)
         log_p: Floats = self.log_p_of_sums(_tallies(counts), sums, responses, signs) / variances.clip(1)
         return log_p
 
@@ -78,7 +81,7 @@ class Association:
             values = self.responses[response].astype(float)
             # Each value is shared between the two nearest levels, which keeps the mean and the extremes.
             levels = np.linspace(values.min(), values.max(), LEVELS)
-            places = np.interp(values, levels, np.arange(LEVELS))
+            places = (values - levels[0]) / (levels[1] - levels[0] or 1)
             below = np.minimum(places.astype(np.intp), LEVELS - 2)
             amounts = np.bincount(below, below + 1 - places, LEVELS) + np.bincount(below + 1, places - below, LEVELS)
             self._histograms[response] = levels, amounts / len(values)
@@ -87,7 +90,7 @@ class Association:
 
 def _tallies(counts: NDArray[np.number]) -> Floats:
     """For each row of site counts, the promoters that have 0, 1, 2 and 3 sites."""
-    tallies = [np.count_nonzero(counts == number, axis=1) for number in range(MAX_SITES + 1)]
+    tallies = [(counts == number).sum(axis=1, dtype=np.int32) for number in range(MAX_SITES + 1)]
     return np.stack(tallies, axis=1, dtype=float)
 
 

@@ -16,7 +16,6 @@ from microarray.analysis.regulators.responses import Responses
 from microarray.analysis.regulators.seeds import Screen, Seed
 from microarray.core.arrays import Floats
 from microarray.core.motif import SIGNIFICANT
-from microarray.core.progress import Progress
 
 # Like responses, nested regions and overlapping patterns are far from independent, so Bonferroni's bound is loose.
 # With shuffled promoters it is 6 to 20 times too high (benchmarks/accuracy_run.py --shuffles).
@@ -26,10 +25,9 @@ MAX_MOTIFS = 100  # bounds the work
 
 
 def discover(
-    promoters: Promoters, responses: Responses, association: Association, threads: int, progress: Progress
+    screen: Screen, promoters: Promoters, responses: Responses, association: Association, threads: int
 ) -> list[Candidate]:
     """The motifs whose E-value is below 0.05 times their rank. `association` is left allowing for them all."""
-    screen = Screen(promoters, association, threads, progress)
     refiner = Refiner(promoters, association, responses.penalties, threads)
     queue = _SeedQueue(screen.seeds, association, responses.penalties, promoters)
     found: list[Candidate] = []

@@ -23,7 +23,14 @@ from microarray.analysis.regulators.candidates import (
 from microarray.analysis.regulators.discovery import discover
 from microarray.analysis.regulators.known import KnownMotifs
 from microarray.analysis.regulators.regions import Promoters
-from microarray.analysis.regulators.responses import by_promoter, cluster_responses, memberships_of, table_responses
+from microarray.analysis.regulators.responses import (
+    Responses,
+    by_promoter,
+    cluster_responses,
+    memberships_of,
+    table_responses,
+)
+from microarray.analysis.regulators.seeds import Screen
 from microarray.cluster.ica import Modules
 from microarray.core.arrays import Indices, Sheet
 from microarray.core.clustering import UNASSIGNED
@@ -95,25 +102,26 @@ def find_regulators(
     if whole_table and not (subject.promoters.alphabet.is_nucleic and len(subject.promoters) >= MIN_PROMOTERS):
         whole_table = False
         notes.append(f"only the clusters were searched: the whole table needs {MIN_PROMOTERS} promoters of DNA or RNA")
-    work: dict[str, Any] = {"seed": seed, "threads": threads, "executor": executor}
+    # The table's motifs are found one at a time, which leaves most threads to the groups.
+    for_groups = max(threads - whole_table, 1)
+    work: dict[str, Any] = {"seed": seed, "threads": for_groups, "executor": executor}
+
+    def search_groups() -> tuple[ClusterMotifs, list[Candidate], list[Candidate]]:
+        found = motifs_in_clusters(subject.promoters, subject.labels, finder, settings, progress=progress, **work)
+        return found, search.of_clusters(found), search.of_modules(for_groups, executor) if whole_table else []
+
     with one_blas_thread():
-        in_clusters, search = side_by_side(
-            lambda: motifs_in_clusters(subject.promoters, subject.labels, finder, settings, progress=progress, **work),
-            lambda _: _Search(subject, used, whole_table, seed, threads, progress),
-            threads,
-            progress,
-        )
+        search = _Search(subject, used, whole_table, seed, threads, progress)
         if whole_table:
-            of_table, of_groups = side_by_side(
-                search.of_table,
-                lambda shown: (search.of_clusters(in_clusters), search.of_modules(shown, executor)),
-                threads,
-                progress,
+            screen = search.screen()
+            (in_clusters, *of_groups), of_table = side_by_side(
+                search_groups, lambda _: search.of_table(screen), threads, progress
             )
             passed = significant([of_table, *of_groups], SHARES)
             found = search.describe(distinct(search.regulators(passed), search.association))
         else:
-            found = search.describe(search.regulators(search.of_clusters(in_clusters)), in_clusters.clusters)
+            in_clusters, of_clusters, _ = search_groups()
+            found = search.describe(search.regulators(of_clusters), in_clusters.clusters)
         sheets = {**found.sheets, "known_motifs.tsv": search.known_sheet(known)} if known else found.sheets
 
     recorded = {
@@ -143,29 +151,36 @@ class _Search:
         self._subject, self._seed, self._threads, self._progress = subject, seed, threads, progress
         shared = {name: settings[name] for name in ("strand", "mask_lowercase")}
         sequences = encode(subject.promoters, 1, keep_copies=True, threads=threads, noun="promoter", **shared)
+        self._groups = groups = memberships_of(subject.labels, subject.clusters, subject.modules, subject.places)
+
+        def responses(_: Progress) -> Responses:
+            if not whole_table:
+                return cluster_responses(groups)
+            return table_responses(subject.table.values, subject.places, groups, subject.modules, seed, threads)
+
         # Gene families count once. Divergent neighbours share a promoter on opposite strands, and both keep it.
-        self._promoters, self._with_copies = (
-            Promoters(sequences.without_copies(either_strand=False)),
-            Promoters(sequences),
+        originals, self._responses = side_by_side(
+            lambda: sequences.without_copies(either_strand=False), responses, threads, progress
         )
+        self._promoters, self._with_copies = Promoters(originals), Promoters(sequences)
         self._covariates = self._promoters.composition()
-        self._groups = memberships_of(subject.labels, subject.clusters, subject.modules, subject.places)
-        self._responses = (
-            table_responses(subject.table.values, subject.places, self._groups, subject.modules, seed, threads)
-            if whole_table
-            else cluster_responses(self._groups)
-        )
         self.association = Association(self._responses.values, self._covariates)
 
-    def of_table(self) -> list[Candidate]:
+    def screen(self) -> Screen:
+        """Every k-mer's tests."""
+        return Screen(self._promoters, self.association, self._threads, self._progress)
+
+    def of_table(self, screen: Screen) -> list[Candidate]:
         """The motifs that grow from k-mers."""
-        return discover(self._promoters, self._responses, copy.copy(self.association), self._threads, self._progress)
+        return discover(
+            screen, self._promoters, self._responses, copy.copy(self.association), max(self._threads // 2, 1)
+        )
 
     def of_clusters(self, found: ClusterMotifs) -> list[Candidate]:
         """The motifs that a finder found in the clusters."""
         return self._from_finder(list(zip(found.motifs, found.clusters.tolist(), strict=True)), 1)
 
-    def of_modules(self, progress: Progress, executor: Executor | None) -> list[Candidate]:
+    def of_modules(self, threads: int, executor: Executor | None) -> list[Candidate]:
         """The long motifs that EM finds in small modules."""
         sequences, members = self._with_copies.sequences, self._groups.members
         lengths, sizes = np.diff(sequences.offsets), members.sum(axis=1)
@@ -177,7 +192,7 @@ class _Search:
             return []
         promoters = [np.flatnonzero(members[group]) for group in groups]
         motifs = em_motif_in_groups(
-            sequences, promoters, LONG_WIDTHS, self._threads, progress=progress, executor=executor
+            sequences, promoters, LONG_WIDTHS, threads, progress=self._progress, executor=executor
         )
         found = zip(motifs, groups, strict=True)
         return self._from_finder([pair for pair in found if pair[0] and pair[0].p_value < SIGNIFICANT], len(groups))
@@ -248,8 +263,8 @@ class _Search:
             "regression, allowing for promoter composition, gene families and the motifs already found. The best were "
             "refined, each with a range of positions and a strand, and grown into PWMs. Small modules "
             "were searched for long sites by EM.",
-            "Each distinct motif is listed once. P-values are corrected for each whole search, and adjusted for a false "
-            "discovery rate of 5% among its motifs (Benjamini and Hochberg 1995).",
+            "Each distinct motif is listed once. P-values are corrected for each whole search, and adjusted for a "
+            "false discovery rate of 5% among its motifs (Benjamini and Hochberg 1995).",
         )
         clusters_only = "P-values are corrected for the whole search and for the number of clusters."
         activity = (
