@@ -18,8 +18,10 @@ def known_elements(folder, output):
     """Among the motifs whose E field is below 0.05."""
     path = folder / "results/motifs.meme"
     text = path.read_text() if path.exists() else output
-    motifs = zip(score.read_meme(text), re.findall(r"letter-probability.*E= *(\S+)", text), strict=True)
-    names = {score.name_of(matrix, score.read_elements("yeast")) for matrix, e_value in motifs if float(e_value) < 0.05}
+    significant = [
+        block for block in text.split("\nMOTIF")[1:] if float([*re.findall(r"E= *(\S+)", block), 1][0]) < 0.05
+    ]
+    names = {score.name_of(score.read_meme(block + "\n")[0], score.read_elements("yeast")) for block in significant}
     return f"{len(names - {None})} known elements"
 
 

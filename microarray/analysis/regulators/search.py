@@ -114,10 +114,9 @@ def find_regulators(
         search = _Search(subject, used, whole_table, seed, threads, progress)
         if whole_table:
             screen = search.screen()
-            (in_clusters, *of_groups), of_table = side_by_side(
-                search_groups, lambda _: search.of_table(screen), threads, progress
-            )
-            passed = significant([of_table, *of_groups], SHARES)
+            of_groups, of_table = side_by_side(search_groups, lambda _: search.of_table(screen), threads, progress)
+            in_clusters, of_clusters, of_modules = of_groups
+            passed = significant([of_table, of_clusters, of_modules], SHARES)
             found = search.describe(distinct(search.regulators(passed), search.association))
         else:
             in_clusters, of_clusters, _ = search_groups()
