@@ -1,5 +1,8 @@
+from typing import final
+
 from microarray.core.arrays import Codes
 
+@final
 class Feature:
     chromosome: str
     source: str

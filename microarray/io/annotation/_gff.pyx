@@ -16,6 +16,7 @@ cdef enum:
 
 
 @cython.no_gc
+@cython.final
 cdef class Feature:
     """One line or, in GTF, a run of lines of one gene. `start` counts from 0, and `end` is exclusive."""
 

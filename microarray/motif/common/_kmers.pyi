@@ -1,3 +1,5 @@
+from typing import final
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -6,6 +8,7 @@ from microarray.core.arrays import Codes, Indices
 def run_lengths(letters: Codes, size: int) -> Codes: ...
 def count_windows(runs: Codes, offsets: Indices, span: int) -> Indices: ...
 
+@final
 class Windows:
     def __init__(
         self, lefts: NDArray[np.uint16], rights: NDArray[np.uint16], runs: Codes, span: int, place: int, kmers: int
