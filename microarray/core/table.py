@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
@@ -224,23 +225,23 @@ class Table:
         note = f"{counted(int(wild.sum()), 'infinite cell')} taken as missing: {self.describe_cells(wild)}"
         return replace(self, values=np.where(wild, np.nan, self.values), notes=(*self.notes, note))
 
-    def without_rows(self, unwanted: Flags, reason: str) -> "Table":
-        """The table without some rows, which join `dropped`."""
+    def without_rows(self, unwanted: Flags, reason: str, values: Floats | None = None) -> "Table":
+        """The table without some rows, which join `dropped`. `values` replaces those of the other rows."""
         if not unwanted.any():
-            return self
-        rows, kept = np.flatnonzero(unwanted).tolist(), np.flatnonzero(~unwanted).tolist()
+            return self if values is None else replace(self, values=values)
+        gone, kept = unwanted.tobytes(), (~unwanted).tobytes()  # bytes are the quickest flags for `compress`
         dropped = DroppedRows(
             np.delete(np.arange(self.shape[0] + len(self.dropped)), self.dropped.positions)[unwanted],
-            _picked(self.row_names, rows),
-            [reason] * len(rows),
-            {heading: _picked(texts, rows) for heading, texts in self.row_annotations.items()},
+            list(compress(self.row_names, gone)),
+            [reason] * int(unwanted.sum()),
+            {heading: list(compress(texts, gone)) for heading, texts in self.row_annotations.items()},
         )
         return replace(
             self,
-            values=self.values[kept],
-            row_names=_picked(self.row_names, kept),
-            row_annotations={heading: _picked(texts, kept) for heading, texts in self.row_annotations.items()},
-            row_weights=None if self.row_weights is None else self.row_weights[kept],
+            values=self.values[~unwanted] if values is None else values,
+            row_names=list(compress(self.row_names, kept)),
+            row_annotations={heading: list(compress(texts, kept)) for heading, texts in self.row_annotations.items()},
+            row_weights=None if self.row_weights is None else self.row_weights[~unwanted],
             dropped=self.dropped.joined(dropped),
         )
 
