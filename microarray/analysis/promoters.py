@@ -9,7 +9,7 @@ import numpy as np
 from microarray.analysis.operons import Layout, operon_leaders, operon_tag
 from microarray.core.arrays import Indices
 from microarray.core.errors import InputError
-from microarray.core.limits import require_memory
+from microarray.core.limits import memory_limit, require_memory
 from microarray.core.method import method
 from microarray.core.parameters import Flag, Integer
 from microarray.core.phrases import counted, listed
@@ -62,12 +62,15 @@ def promoters(
             namesakes[bare].append(name)
 
     # Which sequence a chromosome is shows only at the end, so its genes are cut from each that it may be.
-    candidates, seen, held = defaultdict(list), [], 0
+    candidates, seen, held, room = defaultdict(list), [], 0, memory_limit()
     for chromosome in read_chromosomes(genome):
         seen.append(chromosome.name)
         for name in {name for bare in chromosome.bare_names for name in namesakes.get(bare, ())}:
-            held += len(genes_on[name]) * min(length + downstream, len(chromosome.letters))
-            require_memory(held, f"holding {counted(len(genes), 'promoter')}", "try a shorter length")
+            size = min(length + downstream, len(chromosome.letters))
+            if (held := held + len(genes_on[name]) * size) > room:
+                require_memory(
+                    max(held, len(genes) * size), f"holding {len(genes):,} promoters", "lower --length", room
+                )
             cuts = _cut(chromosome, genes_on[name], landmarks[name], length, downstream, stop_at_neighbor)
             candidates[name].append(cuts)
     homes = {}
@@ -100,15 +103,15 @@ def _cut(
     starts = origins - np.where(is_reverse, downstream, upstream)
     ends = origins + np.where(is_reverse, upstream, downstream)
     if layout.is_circular:  # a region across the origin ends past the chromosome's length, as in GFF3
-        starts, ends, letters = starts % size, starts % size + ends - starts, letters * 3
+        starts, ends, letters = starts % size, starts % size + ends - starts, memoryview(bytes(letters) * 3)
     else:
         starts, ends = starts.clip(0, size), np.where(origins > size, 0, ends.clip(0, size))
     regions = [
-        (start, end, _reverse_complement(letters[start:end]) if reverse else letters[start:end])
-        for start, end, reverse in zip(starts.tolist(), ends.tolist(), is_reverse.tolist(), strict=True)
+        (start, end, _along(gene.strand, letters[start:end]))
+        for start, end, gene in zip(starts.tolist(), ends.tolist(), genes, strict=True)
     ]
-    codons = [(letters[start : start + 3].upper(), strand) for start, strand in landmark.start_codons]
-    return _Cuts(chromosome.name, layout, regions, [_reverse_complement(c) if s == "-" else c for c, s in codons])
+    codons = [_along(strand, letters[start : start + 3]).upper() for start, strand in landmark.start_codons]
+    return _Cuts(chromosome.name, layout, regions, codons)
 
 
 def _room(origins: Indices, starts: Indices, ends: Indices) -> Indices:
@@ -119,8 +122,9 @@ def _room(origins: Indices, starts: Indices, ends: Indices) -> Indices:
     return room
 
 
-def _reverse_complement(text: str) -> str:
-    return text.encode().translate(_COMPLEMENT)[::-1].decode()
+def _along(strand: str, letters: memoryview) -> str:
+    """The text as that strand reads it."""
+    return letters.tobytes().translate(_COMPLEMENT)[::-1].decode() if strand == "-" else str(letters, "ascii")
 
 
 def _require_same_assembly(homes: Mapping[str, _Cuts], landmarks: Mapping[str, Landmark]) -> None:
@@ -173,7 +177,7 @@ def _collected(genes: Sequence[Gene], homes: Mapping[str, _Cuts]) -> Sequences:
     if followers := sum(map(len, leaders.values())):
         notes.append(
             f"the genome is compact, like a bacterium's: {counted(followers, 'gene')} closely follow another on "
-            "the same strand, and their headers name the first gene of that operon"
+            "the same strand, and are taken to share its operon"
         )
     if repeated := repeated_names(names):
         notes.append(f"{counted(len(repeated), 'gene')} annotated in several places: {listed(repeated)}")

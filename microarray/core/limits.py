@@ -17,11 +17,9 @@ openblas_is_serial = False  # the command line sets this, once it has told OpenB
 
 def memory_limit() -> int:
     """The bytes that work may use: the least of the machine's, its control groups' and what its ulimit leaves."""
-    page = os.sysconf("SC_PAGE_SIZE")
-    limits = [page * os.sysconf("SC_PHYS_PAGES"), *_group_memory(_PROCESS)]
-    if (ulimit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-        limits.append(ulimit - page * sum(_numbers_in(_PROCESS / "statm")[:1]))
-    return min(limits)
+    if (ulimit := resource.getrlimit(resource.RLIMIT_AS)[0]) == resource.RLIM_INFINITY:
+        return _machine_memory()
+    return min(_machine_memory(), ulimit - resource.getpagesize() * sum(_numbers_in(_PROCESS / "statm")[:1]))
 
 
 def core_limit() -> int:
@@ -30,10 +28,24 @@ def core_limit() -> int:
     return min([cores, *_group_cores(_PROCESS)])
 
 
-def require_memory(needed: float, work: str, advice: str) -> None:
-    """Raise `LimitError` if `work` needs more bytes than there are; `advice` says what to try."""
-    if needed > _ALWAYS_FITS and needed > (limit := memory_limit()):
-        raise LimitError(f"{work} needs {needed / 1e9:,.1f} GB of memory, and there is {limit / 1e9:,.1f} GB; {advice}")
+def require_memory(needed: float, work: str, advice: str, room: int | None = None) -> None:
+    """Raise `LimitError` if `work` needs more bytes than there are; `advice` says what to try.
+
+    Work that is checked again as it grows gives as `room` the `memory_limit()` from before it began.
+    """
+    if needed > _ALWAYS_FITS and needed > (room := memory_limit() if room is None else room):
+        there = f"there is {_size(room)}"
+        if (ulimit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY and room < _machine_memory():
+            there = f"ulimit -v leaves {_size(room)} of its {_size(ulimit)}"
+        raise LimitError(f"{work} needs {_size(needed)} of memory, and {there}; {advice}")
+
+
+def _size(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{max(count, 0) / 1e6:.0f} MB"
+
+
+def _machine_memory() -> int:
+    return min([resource.getpagesize() * os.sysconf("SC_PHYS_PAGES"), *_group_memory(_PROCESS)])
 
 
 @cache

@@ -4,7 +4,7 @@ import hashlib
 import io
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import chain
@@ -14,8 +14,8 @@ from typing import IO, Any, BinaryIO
 import numpy as np
 
 from microarray.core.arrays import Codes
-from microarray.core.errors import InputError, LimitError, MicroarrayError
-from microarray.core.limits import memory_limit
+from microarray.core.errors import InputError, MicroarrayError
+from microarray.core.limits import memory_limit, require_memory
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # ASCII is UTF-8, and naming it too costs two more copies of each block
 _BLOCK = 2**18  # bytes; its copies stay in the processor's cache
@@ -42,26 +42,36 @@ class Source:
 
     def as_utf8(self, blocks: Iterable[bytes]) -> Codes:
         """What `blocks` gave, as the bytes of that text."""
-        text, size, is_blank = np.empty(0, np.uint8), 0, True
-        for block in blocks:
-            piece = self.decoded(block)
-            if (nul := piece.find("\0")) >= 0:
-                line = int(np.count_nonzero(text[:size] == ord("\n"))) + piece.count("\n", 0, nul) + 1
-                raise InputError("a NUL character, so this is not plain text; save it as UTF-8", self.name, line)
-            is_blank = is_blank and not piece.strip()
-            encoded = (piece if piece.endswith("\n") else piece + "\n").encode()
+        text, size = np.empty(0, np.uint8), 0
+
+        def lines_before() -> int:
+            return int(np.count_nonzero(text[:size] == ord("\n")))
+
+        for block in self.text_blocks(blocks, lines_before):
             if not size:
                 text = np.empty(self._stored_size + 1, np.uint8)
-            if size + len(encoded) > len(text):
-                text.resize(size + max(len(encoded), size // 8), refcheck=False)
-            text.data[size : size + len(encoded)] = encoded
-            size += len(encoded)
-        if is_blank:
-            raise InputError("the file is empty", self.name)
+            if size + len(block) > len(text):
+                text.resize(size + max(len(block), size // 8), refcheck=False)
+            text.data[size : size + len(block)] = block
+            size += len(block)
         text.resize(size, refcheck=False)
         return text
 
-    def decoded(self, block: bytes) -> str:
+    def text_blocks(self, blocks: Iterable[bytes], lines_before: Callable[[], int] | None = None) -> Iterator[bytes]:
+        """The same, a block at a time. With `lines_before`, a fault gets its line number."""
+        is_blank = True
+        for block in blocks:
+            if not block.isascii() or b"\r" in block or b"\0" in block:
+                block = self._decoded(block).encode()
+                if (nul := block.find(b"\0")) >= 0:
+                    line = lines_before() + block.count(b"\n", 0, nul) + 1 if lines_before else None
+                    raise InputError("a NUL character, so this is not plain text; save it as UTF-8", self.name, line)
+            is_blank = is_blank and not block.decode().strip()
+            yield block if block.endswith(b"\n") else block + b"\n"
+        if is_blank:
+            raise InputError("the file is empty", self.name)
+
+    def _decoded(self, block: bytes) -> str:
         """One block as text, with `\\n` for every kind of line end."""
         from charset_normalizer import from_bytes
 
@@ -82,6 +92,7 @@ class Source:
 
         A reader that keeps the blocks is refused content that cannot fit in memory.
         """
+        bytes(8 * _BLOCK)  # once glibc has freed so much at a time, it keeps the blocks' memory for the next ones
         room, size, waiting, is_binary = memory_limit(), 0, io.BytesIO(), False
         for piece in self._pieces():
             size += len(piece)
@@ -139,11 +150,8 @@ class Source:
                 yield archive
 
     def _require_room(self, size: int, room: int) -> None:
-        if _COPIES * size > room:
-            raise LimitError(
-                f"{self.name} holds at least {size / 1e9:,.1f} GB, reading needs twice that, and there is "
-                f"{room / 1e9:,.1f} GB of memory; try a part of it, or a larger machine"
-            )
+        work = f"{self.name} holds at least {size:,} bytes, and reading those"
+        require_memory(_COPIES * size, work, "try a part of it, or a larger machine", room)
 
 
 class _Stored(io.RawIOBase):

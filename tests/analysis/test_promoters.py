@@ -10,7 +10,7 @@ import pytest
 import microarray as ma
 from microarray.analysis.operons import tagged_operons
 from microarray.core.matching import match_promoters
-from microarray.io.annotation.gff import read_genes
+from microarray.io.annotation.gff import read_annotation
 
 GENOME = ">chrI\nAACCGGTTAC\nGTRacgtAAA\nCCCGGGTTTN\n>chrM\nACGT\n"
 
@@ -108,7 +108,7 @@ def test_chromosomes_are_found_by_what_their_headers_say(cut):
         ("chrI\t3\t9\ta\n", GENOME, "expected GFF3 or GTF"),
         (GENOME, GENOME, "found no gene"),
         (LAYOUTS["SGD"], LAYOUTS["Ensembl GTF"], "not FASTA"),
-        (LAYOUTS["SGD"], "", "not FASTA"),
+        (LAYOUTS["SGD"], "", "the file is empty"),
         (LAYOUTS["SGD"], GENOME + GENOME, "two sequences are named chrI"),
     ],
 )
@@ -154,7 +154,7 @@ def test_a_gene_without_a_line_spans_its_parts_in_any_order(tmp_path):
     parts = np.sort(random.integers(1, 10**6, (300, 2)))
     features = [("exon", *part, "+", f'gene_id "g{gene}"; x "y";') for gene, part in zip(genes, parts, strict=True)]
     (tmp_path / "genes").write_text(lines(*features))
-    assert [(gene.name, gene.start + 1, gene.end) for gene in read_genes(tmp_path / "genes")] == [
+    assert [(gene.name, gene.start + 1, gene.end) for gene in read_annotation(tmp_path / "genes")[0]] == [
         (f"g{gene}", parts[genes == gene].min(), parts[genes == gene].max()) for gene in dict.fromkeys(genes)
     ]
 

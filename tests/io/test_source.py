@@ -64,8 +64,8 @@ def test_unreadable_inputs(tmp_path):
 
 @pytest.mark.parametrize("compress", [gzip.compress, zipped])
 def test_content_that_unpacks_past_the_memory_is_refused(tmp_path, monkeypatch, compress):
-    monkeypatch.setattr("microarray.io.source.memory_limit", lambda: 10**6)
-    (tmp_path / "file").write_bytes(compress(b"1" * 10**7))
+    monkeypatch.setattr("microarray.io.source.memory_limit", lambda: 10**8)
+    (tmp_path / "file").write_bytes(compress(b"1" * 6 * 10**7))
     with pytest.raises(LimitError, match="holds at least"):
         Source(tmp_path / "file").read_text()
 
@@ -78,7 +78,7 @@ def test_a_late_nul_is_placed(tmp_path):
 
 @pytest.mark.parametrize(("reader", "entry"), [(read_table, b"g\t1\n"), (read_fasta, b">g\nA\n")])
 def test_very_many_short_lines_are_refused(tmp_path, monkeypatch, reader, entry):
-    monkeypatch.setattr("microarray.core.limits.memory_limit", lambda: 10**8)
+    monkeypatch.setattr("microarray.core.limits._machine_memory", lambda: 10**8)
     (tmp_path / "file").write_bytes(entry * 10**6)
-    with pytest.raises(LimitError, match="1,000,000 lines"):
+    with pytest.raises(LimitError, match=r"1,000,000 lines|first [\d,]+ sequences"):
         reader(tmp_path / "file")

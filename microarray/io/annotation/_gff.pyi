@@ -1,6 +1,5 @@
+from collections.abc import Iterator
 from typing import final
-
-from microarray.core.arrays import Codes
 
 @final
 class Feature:
@@ -13,4 +12,4 @@ class Feature:
     attributes: dict[str, str]
     transcripts: list[tuple[str, int, int]] | None
 
-def features(text: Codes, file: str) -> tuple[list[Feature], list[tuple[str, int, str]], list[str]]: ...
+def features(blocks: Iterator[bytes], file: str) -> tuple[list[Feature], list[tuple[str, int, str]], list[str]]: ...

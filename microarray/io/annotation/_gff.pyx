@@ -1,9 +1,11 @@
 """Parsing the lines of GFF3 or GTF that can tell where a gene lies, and passing over the rest, which are most."""
 
 cimport cython
-from libc.string cimport memchr, memcmp
+from libc.string cimport memcmp, strncasecmp
 
 from microarray.core.errors import InputError
+
+from microarray.io.text cimport seek
 
 
 cdef struct Text:
@@ -27,12 +29,6 @@ cdef class Feature:
     cdef readonly list transcripts  # the id, start and end of each in a run of GTF
 
 
-cdef inline const char* seek(const char* at, const char* end, char wanted) noexcept:
-    """The next such character, or `end`."""
-    cdef const char* found = <const char*> memchr(at, wanted, end - at)
-    return found if found else end
-
-
 cdef inline Text trimmed(const char* start, const char* end) noexcept:
     """Without outer white space and quotes."""
     while start < end and start[0] in b' \t"':
@@ -46,12 +42,24 @@ cdef inline str as_str(Text text):
     return text.start[:text.end - text.start].decode("utf-8")
 
 
-cdef inline bint are_equal(Text one, Text other) noexcept:
-    return one.end - one.start == other.end - other.start and not memcmp(one.start, other.start, one.end - one.start)
+cdef inline bytes as_bytes(Text text):
+    return text.start[:text.end - text.start]
 
 
 cdef inline bint starts_with(Text text, bytes word) noexcept:
     return text.end - text.start >= len(word) and not memcmp(text.start, <const char*> word, len(word))
+
+
+cdef inline bint equals(Text text, bytes word) noexcept:
+    return text.end - text.start == len(word) and starts_with(text, word)
+
+
+cdef inline bint ends_with(Text text, bytes word) noexcept:
+    """In either case. `word` is in lower case."""
+    cdef Py_ssize_t size = len(word)
+    if text.end - text.start < size or (text.end - 1)[0] | 32 != (<const char*> word)[size - 1]:
+        return False
+    return not strncasecmp(text.end - size, word, size)
 
 
 cdef inline Py_ssize_t position(Text text) noexcept:
@@ -72,7 +80,9 @@ cdef bint split(Text line, char separator, Text* cells) noexcept:
     for column in range(ATTRIBUTES):
         if at >= line.end:
             return False
-        end = seek(at, line.end, separator)
+        end = at
+        while end < line.end and end[0] != separator:  # cells are too short to repay a call
+            end += 1
         cells[column], at = trimmed(at, end), min(end + 1, line.end)
         while separator == c" " and at < line.end and at[0] == c" ":
             at += 1
@@ -133,39 +143,29 @@ cdef Feature feature_of(Text* cells, str kind, str file, Py_ssize_t line):
     return feature
 
 
-cdef inline bint is_same_run(Text* one, Text* other) noexcept:
-    cdef int field
-    for field in range(4):
-        if not are_equal(one[field], other[field]):
-            return False
-    return True
+cdef inline bint is_transcript(Text kind) noexcept:
+    return ends_with(kind, b"rna") or ends_with(kind, b"transcript") or ends_with(kind, b"cds")
 
 
-cdef kind_of(str stated):
-    """What a type of feature stands for here: a gene, a transcript or something else."""
-    if stated.lower().endswith(("gene", "gene_segment")):
-        return "gene"
-    return "transcript" if stated.lower().endswith(("rna", "transcript", "cds")) else "other"
-
-
-def features(const unsigned char[::1] text, str file):
+def features(blocks, str file):
     """The features that matter, the start codons as (chromosome, start, strand), and the `##sequence-region` lines.
 
     Those that matter are genes; in GTF, the transcripts of genes that have no line; and in GFF3, features without a
-    parent that are transcripts or may be a whole chromosome.
+    parent that are transcripts or may be a whole chromosome. `blocks` are runs of whole lines.
     """
-    cdef const char* at = <const char*> &text[0]
-    cdef const char* end = at + text.shape[0]
+    cdef const char* at = NULL
+    cdef const char* end = NULL
     cdef Text[9] cells
-    cdef Text line, gene, transcript, nothing = Text(at, at)
-    cdef Text stated_kind = nothing, stated_gene = nothing, sampled_gene = nothing, last_transcript = nothing
-    cdef Text[4] key, run_key = [nothing, nothing, nothing, nothing]
+    cdef Text line, gene, transcript, reference
+    cdef bytes block = b"", stated_gene = b"", sampled_gene = b"", last_transcript = b""
+    cdef bytes run_chromosome = b"", run_strand = b"", run_gene = b"", run_reference = b""
     cdef Py_ssize_t start, stop, number = 0
+    cdef bint is_gene, is_same_run
     cdef Feature run = None
     cdef list span = None, found = [], start_codons = [], regions = []
-    cdef dict kinds = {}
-    cdef str kind = "other"
-    while at < end:
+    while at < end or (block := next(blocks, b"")):
+        if at >= end:
+            at, end = block, <const char*> block + len(block)
         line.end = seek(at, end, c"\n")
         line, at, number = trimmed(at, line.end), line.end + 1, number + 1
         if line.start == line.end or line.start[0] in b"#>":
@@ -179,33 +179,36 @@ def features(const unsigned char[::1] text, str file):
                 continue
             cause = f"expected GFF3 or GTF (nine columns, separated by tabs), not {as_str(line)[:40]!r}"
             raise InputError(cause, file, number)
-        if not are_equal(stated_kind, cells[KIND]):
-            stated_kind, name = cells[KIND], as_str(cells[KIND])
-            kind = kinds.get(name) or kinds.setdefault(name, kind_of(name))
-
-        if kind != "gene" and has_parent(cells[ATTRIBUTES]):
+        is_gene = ends_with(cells[KIND], b"gene") or ends_with(cells[KIND], b"gene_segment")
+        if not is_gene and has_parent(cells[ATTRIBUTES]):
             continue
-        start, stop, gene = position(cells[START]) - 1, position(cells[END]), value_of(cells[ATTRIBUTES], b"gene_id ")
-        if kind == "gene" or gene.start == gene.end:
-            if kind != "other" or start == 0:
+        gene = value_of(cells[ATTRIBUTES], b"gene_id ")
+        if is_gene or gene.start == gene.end:
+            kind = "gene" if is_gene else "transcript" if is_transcript(cells[KIND]) else "other"
+            if kind != "other" or position(cells[START]) == 1:
                 found.append(feature_of(cells, kind, file, number))
-                stated_gene = gene
+                stated_gene = as_bytes(gene)
             continue
-        if starts_with(stated_kind, b"start_codon") and stop - start == 3 and not are_equal(gene, sampled_gene):
-            start_codons.append((as_str(cells[CHROMOSOME]), start, as_str(cells[STRAND])))
-            sampled_gene = gene
-        if are_equal(gene, stated_gene):
+        if starts_with(cells[KIND], b"start_codon") and not equals(gene, sampled_gene):
+            if position(cells[END]) - position(cells[START]) == 2:
+                start_codons.append((as_str(cells[CHROMOSOME]), position(cells[START]) - 1, as_str(cells[STRAND])))
+                sampled_gene = as_bytes(gene)
+        if equals(gene, stated_gene):
             continue
+
+        start, stop = position(cells[START]) - 1, position(cells[END])
         transcript = value_of(cells[ATTRIBUTES], b"transcript_id ")
-        key = [cells[CHROMOSOME], cells[STRAND], gene, run_key[3]]
-        if not are_equal(transcript, last_transcript):
-            key[3] = value_of(cells[ATTRIBUTES], b"ref_gene_id ")
-        if not (0 <= start < stop and is_same_run(key, run_key)):
-            run, run_key = feature_of(cells, "transcript", file, number), key
+        is_same_run = equals(gene, run_gene) and equals(cells[CHROMOSOME], run_chromosome)
+        if not equals(transcript, last_transcript):
+            reference = value_of(cells[ATTRIBUTES], b"ref_gene_id ")
+            is_same_run, run_reference = is_same_run and equals(reference, run_reference), as_bytes(reference)
+        if not (is_same_run and equals(cells[STRAND], run_strand) and 0 <= start < stop):
+            run = feature_of(cells, "transcript", file, number)
+            run_chromosome, run_strand, run_gene = as_bytes(cells[CHROMOSOME]), as_bytes(cells[STRAND]), as_bytes(gene)
             run.transcripts = []
             found.append(run)
-        if not (run.transcripts and are_equal(transcript, last_transcript)):
-            span, last_transcript = [as_str(transcript), start, stop], transcript
+        if not (run.transcripts and equals(transcript, last_transcript)):
+            span, last_transcript = [as_str(transcript), start, stop], as_bytes(transcript)
             run.transcripts.append(span)
         span[1], span[2] = min(start, <Py_ssize_t> span[1]), max(stop, <Py_ssize_t> span[2])
         run.start, run.end = min(run.start, start), max(run.end, stop)

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
@@ -44,16 +44,13 @@ class Landmark:
     start_codons: list[tuple[int, str]] = field(default_factory=list)  # the start and strand of one for each gene
 
 
-def read_genes(source: SourceLike) -> list[Gene]:
-    """The genes of an annotation, in its order."""
-    return read_annotation(source)[0]
-
-
 def read_annotation(source: SourceLike) -> tuple[list[Gene], dict[str, Landmark]]:
     """The genes, in the order of the file, and the chromosomes. A gene with no line of its own spans its parts."""
     source = as_source(source)
-    blocks = (block.replace(_NO_BREAK_SPACE, b"  ") if b"\xa0" in block else block for block in source.blocks())
-    found, start_codons, regions = features(source.as_utf8(blocks), source.name)
+    blocks = source.text_blocks(source.blocks(are_kept=False))
+    spaced = (block.replace(_NO_BREAK_SPACE, b"  ") if b"\xa0" in block else block for block in blocks)
+    found, start_codons, regions = features(spaced, source.name)
+    deque(blocks, 0)  # any sequences that follow the features are part of the checksum
     landmarks: dict[str, Landmark] = defaultdict(Landmark)
     for region in filter(None, map(_SEQUENCE_REGION.match, regions)):
         landmarks[unquote(region[1])].length = int(region[2])

@@ -1,7 +1,6 @@
 from collections.abc import Callable, Generator, Iterable
-
-from microarray.core.arrays import Codes
+from typing import Any
 
 def records(
-    blocks: Iterable[bytes | Codes], check_title: Callable[[str], None], clean: Callable[[str, int], str]
-) -> Generator[tuple[list[str], list[str], list[str]], None, int]: ...
+    blocks: Iterable[bytes], check_title: Callable[[str], None], clean: Callable[[str, int], str], as_text: bool
+) -> Generator[tuple[str, str, Any], None, int]: ...

@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import compress
-from typing import Annotated
+from typing import Annotated, Any
 
-from microarray.core.arrays import Codes
 from microarray.core.errors import InputError
+from microarray.core.limits import memory_limit, require_memory
 from microarray.core.method import method
 from microarray.core.parameters import Choice
 from microarray.core.phrases import counted, listed
 from microarray.core.sequences import ALPHABETS, NOT_A_RESIDUE, PROTEIN, Alphabet, Sequences, guess_alphabet
-from microarray.io.lines import count_entries
 from microarray.io.names import repeated_names
 from microarray.io.sequence import _fasta
 from microarray.io.source import SourceLike, as_source
@@ -24,6 +23,7 @@ _DECORATION = re.compile(r"^[;#].*|^ *\d+ | \d+ *$|^//$", re.MULTILINE)
 _UNNAMED_SEQUENCE = re.compile(r"^[A-Za-z]{30,}\s*$", re.MULTILINE)  # longer than any word of a title
 _SAMPLED_RECORDS, _SAMPLED_LETTERS = 200, 300  # about as many letters in all as `guess_alphabet` reads
 _MIN_LETTERS = 50  # a third of a protein's letters are no nucleotide code, so 50 lack them with probability 2e-9
+_BYTES_FOR_A_RECORD = 130  # two of Python's strings, and its places in three lists
 
 
 @method()
@@ -40,10 +40,18 @@ def read_fasta(
     18
     """
     source = as_source(source)
-    content = source.as_utf8(source.blocks())
-    count_entries(content, ">", source.name)
-    names, descriptions, texts = next(fasta_records([content], source.name))
-    notes = []
+    names, descriptions, texts, notes, room = [], [], [], [], memory_limit()
+
+    def blocks() -> Iterator[bytes]:
+        for block in source.text_blocks(source.blocks()):
+            yield block
+            work = f"reading the first {len(names):,} sequences of {source.name}"
+            require_memory(_BYTES_FOR_A_RECORD * len(names), work, "try a part of it", room)
+
+    for name, description, text in fasta_records(blocks(), source.name, as_text=True):
+        names.append(name)
+        descriptions.append(description)
+        texts.append(text)
     if not any(texts):
         raise InputError("no record holds a sequence", source.name)
     if not all(texts):
@@ -56,8 +64,8 @@ def read_fasta(
     return Sequences(names, texts, letters, descriptions, tuple(notes))
 
 
-def fasta_records(blocks: Iterable[bytes | Codes], file: str) -> Iterator[tuple[list[str], list[str], list[str]]]:
-    """Names, descriptions and sequences, in a batch for each block of whole lines. A title may come first."""
+def fasta_records(blocks: Iterable[bytes], file: str, *, as_text: bool) -> Iterator[tuple[str, str, Any]]:
+    """Each name, description and sequence: text, or else a view that the caller releases. A title may come first."""
     opening = ""
 
     def refusal() -> InputError:
@@ -70,7 +78,7 @@ def fasta_records(blocks: Iterable[bytes | Codes], file: str) -> Iterator[tuple[
         if _UNNAMED_SEQUENCE.search(text):
             raise refusal()
 
-    if not (yield from _fasta.records(blocks, check_title, partial(_cleaned, file))):
+    if not (yield from _fasta.records(blocks, check_title, partial(_cleaned, file), as_text)):
         raise refusal()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from microarray.core.errors import InputError
-from microarray.core.limits import require_memory
+from microarray.core.limits import memory_limit, require_memory
 from microarray.io.sequence.fasta import fasta_records
 from microarray.io.source import SourceLike, as_source
 
@@ -26,7 +26,7 @@ class Chromosome(NamedTuple):
 
     name: str
     description: str
-    letters: str
+    letters: memoryview  # ASCII; it lasts until the next chromosome is read
 
     @property
     def bare_names(self) -> set[str]:
@@ -52,19 +52,19 @@ def bare_name(name: str) -> str:
 
 def read_chromosomes(source: SourceLike) -> Iterator[Chromosome]:
     """In the order of the file."""
-    source, names, unfinished = as_source(source), set(), 0
+    source, names, unfinished, room = as_source(source), set(), 0, memory_limit()
 
     def blocks() -> Iterator[bytes]:
         nonlocal unfinished
-        for block in source.blocks(are_kept=False):
+        for block in source.text_blocks(source.blocks(are_kept=False)):
             unfinished += len(block)
-            require_memory(2 * unfinished, f"one chromosome of {source.name}", "try a larger machine")
-            yield source.decoded(block).encode()
+            require_memory(unfinished, f"the start of one chromosome of {source.name}", "try a larger machine", room)
+            yield block
 
-    for batch in fasta_records(blocks(), source.name):
+    for name, description, letters in fasta_records(blocks(), source.name, as_text=False):
+        if name in names:
+            raise InputError(f"not a genome in FASTA: two sequences are named {name}", source.name)
+        names.add(name)
         unfinished = 0
-        for chromosome in map(Chromosome, *batch):
-            if chromosome.name in names:
-                raise InputError(f"not a genome in FASTA: two sequences are named {chromosome.name}", source.name)
-            names.add(chromosome.name)
-            yield chromosome
+        with letters:
+            yield Chromosome(name, description, letters)
