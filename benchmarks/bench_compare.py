@@ -51,7 +51,7 @@ CASES = [
         f"compare, 100 motifs against JASPAR's {library}",
         Call("microarray", partial(ours, library)),
         [Call("memelite Tomtom", partial(tomtom, library), "memelite")],
-        target=1,
+        target=2,
     )
     for library in ("vertebrates", "fungi")
 ]

@@ -45,7 +45,7 @@ CASES = [
         f"scan, {title} on all yeast promoters",
         Call("microarray", partial(ours, name)),
         [Call("lightmotif", partial(light, name), "lightmotif", threads=(1,))],
-        target=1,
+        target=2,
     )
     for title, name in (("Rap1", "RAP1"), ("178 motifs", None))
 ]

@@ -1,20 +1,11 @@
+from typing import final
+
 import numpy as np
 from numpy.typing import NDArray
 
-from microarray.core.arrays import Codes, Floats, Singles
+from microarray.core.arrays import Floats, Indices, Singles
 
-def score_columns(motif: Singles, library: Singles, scores: Codes, probabilities: Floats) -> None: ...
-def best_alignments(
-    scores: Codes,
-    medians: NDArray[np.int32],
-    groups: NDArray[np.int32],
-    totals: NDArray[np.int32],
-    offsets: NDArray[np.int32],
-) -> None: ...
-def add_tail_probabilities(
-    probabilities: Floats,
-    medians: NDArray[np.int32],
-    groups: NDArray[np.int32],
-    totals: NDArray[np.int32],
-    p_values: Floats,
-) -> None: ...
+@final
+class Search:
+    def __init__(self, columns: Singles, groups: NDArray[np.int32], strands: int, widest: int) -> None: ...
+    def best_matches(self, rows: Singles, widths: Indices, best: Floats) -> None: ...

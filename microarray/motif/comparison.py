@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 from typing import Annotated, NamedTuple
 
@@ -34,9 +34,8 @@ NEAR_TIE = 10  # p-values within this factor do not tell two matches apart
 MAX_NAMES = 3
 PSEUDOFREQUENCY = 0.02  # in all, for a column: a library writes 0 for a letter that its few dozen sites lacked
 
-SCORE_LEVELS = 50
-MAX_SUMS = 4000  # wide motifs get fewer levels, which bounds the work
 MIN_NULL_COLUMNS = 1000
+_POSITIONS_AT_ONCE = 512  # of the motifs in one compiled call, which takes a fraction of a second at most
 
 
 class Match(NamedTuple):
@@ -159,9 +158,11 @@ def compare(
         raise InputError("the library holds no motif")
     require_alphabet(queries, targets[0].alphabet, "the library is")
     library = _Library(targets, searches_both_strands(targets[0].alphabet, strand))
-    search = partial(_best_matches, library, matches)
-    found = map_tasks(search, queries, thread_count(threads), progress=progress, stage="Comparing")
-    return Comparison(match for best in found for match in best)
+    size = max(_POSITIONS_AT_ONCE // max((motif.width for motif in queries), default=1), 1)
+    batches = [queries[first : first + size] for first in range(0, len(queries), size)]
+    search = partial(_best_matches, library, min(matches, len(targets)))
+    found = map_tasks(search, batches, thread_count(threads), progress=progress, stage="Comparing")
+    return Comparison(chain.from_iterable(found))
 
 
 def families(known: MotifsLike) -> Indices:
@@ -190,23 +191,18 @@ def families(known: MotifsLike) -> Indices:
 class _Library:
     """The targets (each motif on each strand), laid out so that a vector holds one position of several.
 
-    `groups` has a width and a number of targets in each row. `columns` has a row for each letter, and runs through
-    the groups, in each through the positions, and at each through the targets. `places[strand, motif]` is a target.
+    `motifs` are in order of width, and `groups` has a width and a number of motifs in each row. `columns` has a row
+    for each letter, and runs through the groups, in each through the positions, and at each through the targets.
     """
 
     def __init__(self, motifs: Sequence[Motif], both_strands: bool) -> None:
-        self.motifs = motifs
-        widths = np.array([motif.width for motif in motifs])
-        self.places = np.empty((1 + both_strands, len(motifs)), np.intp)
-        blocks, groups, placed = [], [], 0
-        for width in sorted(set(widths.tolist())):
-            members = np.flatnonzero(widths == width)
-            matrices = np.array([motifs[member].matrix for member in members.tolist()], np.float32)
+        self.motifs, self.strands = sorted(motifs, key=attrgetter("width")), 1 + both_strands
+        blocks, groups = [], []
+        for width, members in groupby(self.motifs, attrgetter("width")):
+            matrices = np.array([motif.matrix for motif in members], np.float32)
+            groups.append((width, len(matrices)))
             if both_strands:
                 matrices = np.concatenate([matrices, matrices[:, ::-1, ::-1]])
-            self.places[:, members] = placed + np.arange(len(matrices)).reshape(-1, len(members))
-            placed += len(matrices)
-            groups.append((width, len(matrices)))
             blocks.append(matrices.T.reshape(matrices.shape[2], -1))
         # A few motifs cannot say what a typical column is like, so random ones make up the number.
         if (lacking := MIN_NULL_COLUMNS - sum(block.shape[1] for block in blocks)) > 0:
@@ -221,28 +217,16 @@ def _random_columns(letters: int, count: int) -> Floats:
     return np.concatenate([random.dirichlet(np.full(letters, spread), count // 2 + 1) for spread in (0.05, 0.7)]).T
 
 
-def _best_matches(library: _Library, count: int, motif: Motif) -> list[Match]:
-    probabilities, offsets = (each[library.places] for each in _align(library, motif))
-    least = np.minimum(probabilities.min(axis=0), 1)
-    p_values = least * (2 - least) if len(probabilities) == 2 else least
+def _best_matches(library: _Library, count: int, motifs: Sequence[Motif]) -> list[Match]:
+    widths, best = np.array([motif.width for motif in motifs]), np.empty((len(motifs), count, 5))
+    rows = np.ascontiguousarray(np.concatenate([motif.matrix for motif in motifs]), np.float32)
+    _comparison.Search(library.columns, library.groups, library.strands, widths.max()).best_matches(rows, widths, best)
+    p_values = np.minimum(best[..., 0], 1)
+    p_values *= 2 - p_values if library.strands == 2 else 1
     found = []
-    for index in np.argsort(p_values, kind="stable")[:count].tolist():
-        known, p_value, strand = library.motifs[index], float(p_values[index]), int(probabilities[:, index].argmin())
-        offset = int(offsets[strand, index])
-        overlap = min(offset + motif.width, known.width) - max(offset, 0)
-        found.append(Match(motif, known, p_value, p_value * len(p_values), offset, "+-"[strand], overlap))
+    for motif, own, places in zip(motifs, p_values.tolist(), best[..., 2:].astype(int).tolist(), strict=True):
+        for p_value, (index, strand, offset) in zip(own, places, strict=True):
+            known = library.motifs[index]
+            overlap = min(offset + motif.width, known.width) - max(offset, 0)
+            found.append(Match(motif, known, p_value, p_value * len(library.motifs), offset, "+-"[strand], overlap))
     return found
-
-
-def _align(library: _Library, motif: Motif) -> tuple[Floats, Indices]:
-    """Each target's p-value and best offset. A column that overhangs the target scores its median."""
-    longest_overlap = min(motif.width, int(library.groups[-1, 0]))
-    levels = min(SCORE_LEVELS, MAX_SUMS // longest_overlap)
-    scores, probabilities = np.empty((motif.width, library.columns.shape[1]), np.uint8), np.empty((motif.width, levels))
-    _comparison.score_columns(np.ascontiguousarray(motif.matrix, np.float32), library.columns, scores, probabilities)
-    medians = (probabilities.cumsum(axis=1) < 0.5).sum(axis=1, dtype=np.int32)
-    totals, offsets = np.empty((2, library.places.size), np.int32)
-    _comparison.best_alignments(scores, medians, library.groups, totals, offsets)
-    p_values = np.zeros(len(totals))
-    _comparison.add_tail_probabilities(probabilities, medians, library.groups, totals, p_values)
-    return p_values, offsets.astype(np.intp)

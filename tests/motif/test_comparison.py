@@ -128,3 +128,11 @@ def test_the_command_gives_the_same_table_on_any_threads(command, data):
     one, two = (command("compare", library, library, "--threads", threads).stdout for threads in (1, 2))
     assert one == two
     assert one.splitlines()[1].startswith("MA0265.3\tMA0265.3\tABF1\t")
+
+
+def test_of_two_matches_with_one_p_value_the_closer_comes_first(fungi):
+    matrix = np.eye(4)[DNA.encode(b"TAATTAGC")]
+    far, near = (ma.Motif("m", matrix * (1 - blur) + blur / 4, 20) for blur in (0.008, 0.004))
+    for library in ([far, near], [near, far]):
+        first, second = ma.compare(ma.Motif("query", matrix, 20), [*fungi, *library], matches=2)
+        assert (first.known, second.known, first.p_value) == (near, far, second.p_value)

@@ -18,9 +18,10 @@ def as_motifs(given: MotifsLike) -> list[Motif]:
     for motif in motifs:
         if not isinstance(motif, Motif):
             raise InputError("expected motifs, as a finder or read_motifs returns them")
-        if np.shape(motif.matrix)[1:] != (motif.alphabet.size,) or not motif.width:
+        shape = np.asarray(motif.matrix).shape
+        if shape[1:] != (motif.alphabet.size,) or not shape[0]:
             raise InputError(f"motif {motif.name} needs a row for each position and a column for each letter")
-        if motif.width > MAX_WIDTH:
+        if shape[0] > MAX_WIDTH:
             raise LimitError(f"motif {motif.name} has {motif.width:,} positions, and the limit is {MAX_WIDTH}; trim it")
     if motifs:
         require_alphabet(motifs, motifs[0].alphabet, f"motif {motifs[0].name} is")
@@ -33,10 +34,10 @@ def as_motifs(given: MotifsLike) -> list[Motif]:
 def require_alphabet(motifs: Iterable[Motif], alphabet: Alphabet, owner: str) -> None:
     """DNA and RNA go together; protein goes with neither."""
     for motif in motifs:
-        if motif.alphabet.size != alphabet.size:
+        if motif.alphabet is not alphabet and motif.alphabet.size != alphabet.size:
             kinds = ["DNA or RNA" if each.is_nucleic else "protein" for each in (motif.alphabet, alphabet)]
             raise InputError(f"motif {motif.name} is {kinds[0]}, and {owner} {kinds[1]}")
 
 
 def _holds_frequencies(rows: np.ndarray) -> bool:
-    return bool(rows.min() >= 0 and np.abs(rows.sum(axis=1) - 1).max() < 0.01)
+    return bool(rows.min() >= 0 and np.abs(np.einsum("ij->i", rows) - 1).max() < 0.01)
