@@ -39,6 +39,7 @@ BIO_METRICS = {
 @pytest.fixture(autouse=True)
 def small_tables_take_the_routes_of_large_ones(monkeypatch):
     monkeypatch.setattr("microarray.cluster._hierarchical.mergers.SMALL_TABLE_ROWS", 0)
+    monkeypatch.setattr("microarray.cluster._hierarchical.mergers.CACHED_CELLS", 300)
 
 
 def planted(rows, columns, missing=0.0, seed=0):
@@ -233,6 +234,15 @@ def test_threads_that_share_out_the_profiles_change_nothing():
     values = planted(3000, 60).round()[np.arange(3000) % 2500]
     one, three = (ma.hierarchical(values, "centroid", "euclidean", threads=threads).linkage for threads in (1, 3))
     assert one.tobytes() == three.tobytes()
+
+
+@pytest.mark.parametrize("linkage", BY_PROFILE)
+@pytest.mark.parametrize("metric", ["pearson", "uncentered", "euclidean"])
+def test_anchors_lose_no_neighbour(linkage, metric, monkeypatch):
+    table = weighted(planted(2000, 50), uneven_weights(50))
+    anchored = ma.hierarchical(table, linkage, metric).linkage
+    monkeypatch.setattr("microarray.cluster._hierarchical.mergers.CACHED_CELLS", 10**9)
+    np.testing.assert_array_equal(anchored, ma.hierarchical(table, linkage, metric).linkage)
 
 
 def test_very_long_rows_are_ranked():

@@ -6,7 +6,14 @@ from microarray.core.arrays import Floats
 @final
 class ProfileMerger:
     def __init__(
-        self, pairs: Pairs, linkage: str, scale: float, is_euclidean: bool, counts: Floats | None, merges: Floats
+        self,
+        pairs: Pairs,
+        linkage: str,
+        scale: float,
+        is_euclidean: bool,
+        counts: Floats | None,
+        anchored_slots: int,
+        merges: Floats,
     ) -> None: ...
     @property
     def done(self) -> int: ...

@@ -3,15 +3,20 @@
 Clusters stand in slots from the oldest to the youngest, and each lists its nearest older ones. No
 distance changes while both its clusters last, so a list holds until all its entries have merged.
 Single-precision bounds rule out most slots; whatever they leave is measured exactly.
+
+Where heights can fall, each merge must wait for the last one's search, and reading every slot for one cluster is slow.
+So the slots are read for several anchors at once: one serves a growing cluster until it has drifted away, and the
+others stand where the next merges will put their profiles.
 """
 
 import numpy as np
 
 cimport cython
 from cython.parallel cimport prange, threadid
-from libc.math cimport INFINITY, NAN, isnan
+from libc.math cimport INFINITY, NAN, isnan, sqrt, sqrtf
 
 from microarray.cluster.common.distances._metrics cimport Pairs
+from microarray.cluster._hierarchical._anchors cimport ANCHORS, ANCHORS_AT_ONCE, Anchors, move_anchor, nearest_anchor
 from microarray.cluster._hierarchical._distance_bounds cimport BoundedMetric, bound_distances
 from microarray.cluster._hierarchical._tournament cimport change_key, start_tournament
 from microarray.native.distances cimport panel_products
@@ -26,6 +31,7 @@ cdef enum:  # these change the time, never the tree
     CHUNK = 96  # slots whose products are taken at once
     THREADED_WORK = 400_000  # products that pay for waking the threads
     SIFTING = 8  # products that cost as much as the sifting of a slot
+    ANCHORED_FRACTION = 100  # an anchor that leaves more than one slot in so many to be measured is not worth using
 
 
 cdef struct Neighbors:
@@ -57,6 +63,7 @@ cdef class ProfileMerger:
 
     Unless the space `is_euclidean`, bounds take six sums of products instead of one.
     `counts` holds the number of rows behind each cell, for centroids of rows with missing values.
+    Anchors are used while there are more than `anchored_slots`.
     """
 
     cdef readonly Py_ssize_t done
@@ -64,16 +71,17 @@ cdef class ProfileMerger:
     cdef bint by_size, adds_spread, is_ward, is_monotone, is_euclidean
     cdef double scale
     cdef BoundedMetric bounded
-    cdef Py_ssize_t count, width, searched, slots, waiting_count
+    cdef Anchors anchors
+    cdef Py_ssize_t count, width, searched, slots, waiting_count, anchored_slots
     cdef Cluster* clusters  # by row
     cdef char[::1] cluster_memory
     cdef double[:, ::1] merges, counts
-    cdef double[::1] keys, point, measured
+    cdef double[::1] keys, point, profile, measured
     cdef Py_ssize_t[::1] winners, row_of_node, row_in_slot, waiting
-    cdef float[::1] panel, floors, slacks, roots
+    cdef float[::1] panel, floors, slacks, roots, anchor_points, anchor_lines
     cdef float[:, :, ::1] queries
 
-    def __init__(self, Pairs pairs, linkage, double scale, bint is_euclidean, counts, merges):
+    def __init__(self, Pairs pairs, linkage, double scale, bint is_euclidean, counts, anchored_slots, merges):
         self.pairs, self.scale, self.counts, self.merges = pairs, scale, counts, merges
         self.count, self.width, self.is_euclidean = pairs.count, pairs.width, is_euclidean
         self.by_size, self.is_ward = linkage not in ("weighted", "median"), linkage == "ward"
@@ -92,6 +100,11 @@ cdef class ProfileMerger:
         self.floors, self.slacks = np.zeros((2, capacity), np.float32)
         self.panel = np.zeros(capacity * self.width, np.float32)
         self.queries = np.empty((pairs.threads, GROUP, self.width), np.float32)
+        self.profile, self.anchored_slots = np.full(pairs.values.shape[1], NAN), anchored_slots
+        self.anchor_points = np.zeros(ANCHORS * self.width, np.float32)
+        self.anchor_lines = np.zeros(ANCHORS * capacity if self.count > anchored_slots else 1, np.float32)
+        self.anchors.width, self.anchors.capacity, self.anchors.rounding = self.width, capacity, rounding
+        self.anchors.points, self.anchors.lines = &self.anchor_points[0], &self.anchor_lines[0]
         start_tournament(&self.keys[0], &self.winners[0], self.count)
         for row in range(self.count):
             self.enter(row, row, 1, 0)
@@ -99,6 +112,16 @@ cdef class ProfileMerger:
     cdef inline float* cells_in(self, Py_ssize_t slot) noexcept nogil:
         """They lie FLOAT_LANES apart."""
         return &self.panel[slot // FLOAT_LANES * FLOAT_LANES * self.width + slot % FLOAT_LANES]
+
+    cdef inline const float* query_of(self, Py_ssize_t row, float* out) noexcept nogil:
+        cdef const float* cells = self.cells_in(self.clusters[row].slot)
+        cdef Py_ssize_t column
+        for column in range(self.width):
+            out[column] = cells[column * FLOAT_LANES]
+        return out
+
+    cdef inline bint uses_anchors(self) noexcept nogil:
+        return self.done > 0 and self.count - self.done > self.anchored_slots
 
     cdef inline void set_key(self, Py_ssize_t row, double key) noexcept nogil:
         change_key(&self.keys[0], &self.winners[0], self.count, row, key)
@@ -115,10 +138,12 @@ cdef class ProfileMerger:
         cdef Cluster* cluster = &self.clusters[row]
         cdef float* cells = self.cells_in(self.slots)
         cdef double cell, squares = spread * self.scale * self.scale
-        cdef Py_ssize_t column
+        cdef float rounding = self.anchors.rounding
+        cdef float distances[ANCHORS]
+        cdef Py_ssize_t column, anchor
         cluster.node, cluster.slot, cluster.size, cluster.spread = node, self.slots, size, spread
         cluster.slack = 0.5 / size if self.is_ward else 0.5
-        self.pairs.place(row, &self.point[0])
+        self.pairs.place(&self.pairs.values[row, 0], &self.point[0])
         for column in range(self.width):
             cell = self.point[column] * self.scale
             cells[column * FLOAT_LANES] = NAN if isnan(self.pairs.values[row, column]) else <float> cell
@@ -126,6 +151,10 @@ cdef class ProfileMerger:
         self.floors[self.slots] = self.is_euclidean * squares * (1 - self.bounded.rounding) - 1e-30
         self.slacks[self.slots] = cluster.slack
         self.row_of_node[node] = self.row_in_slot[self.slots] = row
+        if self.uses_anchors():
+            nearest_anchor(&self.anchors, self.query_of(row, &self.queries[0, 0, 0]), distances)
+            for anchor in range(ANCHORS):
+                self.anchors.lines[anchor * self.anchors.capacity + self.slots] = distances[anchor] - rounding
         self.slots += 1
 
     cdef void leave(self, Py_ssize_t row) noexcept nogil:
@@ -134,7 +163,7 @@ cdef class ProfileMerger:
         self.set_key(row, INFINITY)
 
     cdef void close_up_slots(self) noexcept nogil:
-        cdef Py_ssize_t slot, column, row, kept = 0, width = self.width
+        cdef Py_ssize_t slot, column, row, line, kept = 0, width = self.width, capacity = self.anchors.capacity
         cdef float* source
         cdef float* target
         for slot in range(self.slots):
@@ -143,6 +172,8 @@ cdef class ProfileMerger:
                 source, target = self.cells_in(slot), self.cells_in(kept)
                 for column in range(width):
                     target[column * FLOAT_LANES] = source[column * FLOAT_LANES]
+                for line in range(ANCHORS if self.uses_anchors() else 0):
+                    self.anchor_lines[line * capacity + kept] = self.anchor_lines[line * capacity + slot]
                 self.floors[kept], self.slacks[kept] = self.floors[slot], self.slacks[slot]
                 self.row_in_slot[kept], self.clusters[row].slot = row, kept
                 kept += 1
@@ -204,13 +235,10 @@ cdef class ProfileMerger:
         cdef float products[GROUP * CHUNK]
         cdef const float* queries[GROUP]
         cdef Neighbors nearest[GROUP]
-        cdef const float* cells
-        cdef Py_ssize_t query, column, chunk, joined = 0, chunks = self.clusters[rows[0]].slot // CHUNK + 1
+        cdef Py_ssize_t query, chunk, joined = 0, chunks = self.clusters[rows[0]].slot // CHUNK + 1
         for query in range(count):
-            cells, queries[query] = self.cells_in(self.clusters[rows[query]].slot), &self.queries[thread, query, 0]
+            queries[query] = self.query_of(rows[query], &self.queries[thread, query, 0])
             nearest[query] = self.clusters[rows[query]].nearest
-            for column in range(self.width):
-                self.queries[thread, query, column] = cells[column * FLOAT_LANES]
         for chunk in range(chunks - 1 - chunks * part // parts, chunks - 1 - chunks * (part + 1) // parts, -1):
             while joined < count and self.clusters[rows[joined]].slot > chunk * CHUNK:
                 joined += 1
@@ -247,6 +275,92 @@ cdef class ProfileMerger:
             if self.row_in_slot[slot] >= 0:
                 offer(&self.clusters[row].nearest, self.clusters[self.row_in_slot[slot]].node, self.measured[slot])
 
+    cdef bint search_by_anchor(self, Py_ssize_t row, Py_ssize_t most) noexcept nogil:
+        """Gives up if the nearest anchor leaves more than `most` slots to be measured."""
+        cdef float distances[ANCHORS]
+        cdef int anchor = nearest_anchor(&self.anchors, self.query_of(row, &self.queries[0, 0, 0]), distances)
+        cdef float* line = &self.anchor_lines[anchor * self.anchors.capacity]
+        cdef Neighbors nearest = self.clusters[row].nearest
+        cdef Py_ssize_t part, slot, other, older = self.clusters[row].slot
+        cdef float reach = INFINITY, drift = distances[anchor] + self.anchors.rounding
+        for part in range(older // FLOAT_LANES, -1, -1):
+            if not lanef(least_lanef((<const vecf*> line)[part]), 0) < reach:
+                continue
+            for slot in range(min((part + 1) * FLOAT_LANES, older) - 1, part * FLOAT_LANES - 1, -1):
+                other = self.row_in_slot[slot]
+                if other < 0:
+                    line[slot] = INFINITY
+                elif line[slot] < reach and nearest.distances[LISTED - 1] > 0:
+                    if most == 0:
+                        return False
+                    offer(&nearest, self.clusters[other].node, self.distance(row, other, 0))
+                    most, reach = most - 1, sqrt(nearest.distances[LISTED - 1]) * self.scale + drift
+        self.clusters[row].nearest = nearest
+        return True
+
+    cdef Py_ssize_t forecast(self, Py_ssize_t count) noexcept nogil:
+        """Add to `count` queries the profiles that the next merges would give. Returns the new count."""
+        cdef Py_ssize_t rows[2 * ANCHORS_AT_ONCE]
+        cdef double keys[2 * ANCHORS_AT_ONCE]
+        cdef float distances[ANCHORS]
+        cdef Py_ssize_t row, other, column, seen = 0
+        cdef double fraction
+        while count < ANCHORS_AT_ONCE and seen < 2 * ANCHORS_AT_ONCE and self.keys[self.winners[1]] < INFINITY:
+            rows[seen] = row = self.winners[1]
+            keys[seen], seen, other = self.keys[row], seen + 1, self.nearest_to(row)
+            self.set_key(row, INFINITY)
+            other = row if other < 0 else other  # it will be searched for again
+            fraction = self.weight_of(other, row)
+            for column in range(self.width):
+                self.profile[column] = self.pairs.values[row, column]
+                self.profile[column] += fraction * (self.pairs.values[other, column] - self.profile[column])
+            self.pairs.place(&self.profile[0], &self.point[0])
+            for column in range(self.width):
+                self.queries[0, count, column] = self.point[column] * self.scale
+            other = nearest_anchor(&self.anchors, &self.queries[0, count, 0], distances)
+            count += distances[other] > self.anchors.rounding
+        for row in range(seen):
+            self.set_key(rows[row], keys[row])
+        return count
+
+    cdef void measure_chunk(self, Py_ssize_t chunk, Py_ssize_t count, float** lines, float* floors) noexcept nogil:
+        """Fill a chunk of the lines of anchors that stand at the first `count` queries."""
+        cdef float products[ANCHORS_AT_ONCE * CHUNK]
+        cdef const float* queries[ANCHORS_AT_ONCE]
+        cdef const float* others = &self.floors[chunk * CHUNK]
+        cdef float square, nothing = 0
+        cdef Py_ssize_t query, place
+        for query in range(count):
+            queries[query] = &self.queries[0, query, 0]
+        self.multiply(queries, count, chunk, products)
+        for query in range(count):
+            for place in range(CHUNK):
+                square = others[place] + floors[query] - 2 * products[query * CHUNK + place]
+                lines[query][chunk * CHUNK + place] = sqrtf(max(square, nothing))
+
+    cdef void search_by_anchors(self) noexcept nogil:
+        """For the waiting clusters. Any that has no anchor near it gets one."""
+        cdef Py_ssize_t missed[ANCHORS_AT_ONCE]
+        cdef float* lines[ANCHORS_AT_ONCE]
+        cdef float floors[ANCHORS_AT_ONCE]
+        cdef Py_ssize_t place, column, chunk, count, misses = 0
+        for place in range(self.waiting_count):
+            missed[misses] = self.waiting[place]
+            misses += not self.search_by_anchor(missed[misses], 64 + self.slots // ANCHORED_FRACTION)
+        if not misses:
+            return
+        for place in range(misses):
+            self.query_of(missed[place], &self.queries[0, place, 0])
+        count = self.forecast(misses)
+        for place in range(count):
+            lines[place], floors[place] = move_anchor(&self.anchors, &self.queries[0, place, 0]), -1e-30
+            for column in range(self.width):
+                floors[place] += self.queries[0, place, column] ** 2 * (1 - 2 * self.anchors.rounding)
+        for chunk in prange(self.slots // CHUNK + 1, num_threads=self.pairs.threads, schedule="static"):
+            self.measure_chunk(chunk, count, lines, floors)
+        for place in range(misses):
+            self.search_by_anchor(missed[place], self.slots)
+
     cdef void wait(self, Py_ssize_t row) noexcept nogil:
         """Queue a cluster for a search, the youngest first."""
         cdef Cluster* cluster = &self.clusters[row]
@@ -271,6 +385,8 @@ cdef class ProfileMerger:
         if self.scale == 0:
             for place in range(count):
                 self.search_exactly(self.waiting[place])
+        elif self.uses_anchors() and count <= ANCHORS_AT_ONCE:
+            self.search_by_anchors()
         elif 0 < count <= (FEW if threads > 1 else GROUP):
             self.search_group(&self.waiting[0], count, 0, min(threads, MAX_TEAM))
         else:
@@ -293,9 +409,17 @@ cdef class ProfileMerger:
                 return False
         return True
 
+    cdef inline Py_ssize_t nearest_to(self, Py_ssize_t row) noexcept nogil:
+        """The row of the cluster that its key stands for, or -1 if that has since merged."""
+        return self.row_of_node[self.clusters[row].nearest.nodes[self.clusters[row].first_alive]]
+
+    cdef inline double weight_of(self, Py_ssize_t row, Py_ssize_t other) noexcept nogil:
+        """In the profile of their merger."""
+        return self.clusters[row].size / (self.clusters[other].size + self.clusters[row].size) if self.by_size else 0.5
+
     cdef int merge(self, Py_ssize_t first, Py_ssize_t second, double height) except -1 nogil:
         cdef Cluster one = self.clusters[first], other = self.clusters[second]
-        cdef double spread = 0, fraction = other.size / (one.size + other.size) if self.by_size else 0.5
+        cdef double spread = 0, fraction = self.weight_of(second, first)
         cdef double* kept = &self.pairs.values[first, 0]
         cdef const double* added = &self.pairs.values[second, 0]
         cdef Py_ssize_t column
@@ -335,7 +459,7 @@ cdef class ProfileMerger:
             if self.waiting_count >= BATCH or self.keys[row] == INFINITY:
                 searches -= self.search_waiting()
                 continue
-            nearest = self.row_of_node[cluster.nearest.nodes[cluster.first_alive]]
+            nearest = self.nearest_to(row)
             if nearest < 0 and cluster.first_alive == LISTED - 1:
                 self.wait(row)
             elif nearest < 0:

@@ -21,6 +21,7 @@ BY_PROFILE = ("centroid", "median")  # these linkages measure a cluster by its p
 
 SMALL_TABLE_ROWS = 1500  # storing their distances is the quickest way (benchmarks/cluster_constants.py)
 UNDIVIDED_ROWS = 8 * TILE_SIDE  # in single linkage; their distances, 0.6 MB, fit the second-level cache
+CACHED_CELLS = 250_000  # of profiles, 1 MB; more outgrow that cache, and are searched by way of anchors
 MAX_STRIPS = 16  # of distances that single linkage holds at once, one for each thread; it bounds the memory
 
 
@@ -60,7 +61,8 @@ def distances_on_demand(space: Space, linkage: str) -> Merging:
     scale = 1 / max(space.radius, 1e-150) if space.metric.comes_from_products else 0
     counts = np.isfinite(space.values).astype(np.float64) if space.has_missing and linkage == "centroid" else None
     merges = np.empty((count - 1, 3))
-    merger = ProfileMerger(space.pairs(), linkage, scale, space.is_euclidean, counts, merges)
+    anchored = CACHED_CELLS // len(space.weights) if linkage in BY_PROFILE and space.is_euclidean else count
+    merger = ProfileMerger(space.pairs(), linkage, scale, space.is_euclidean, counts, anchored, merges)
     return Merging(merger, merges, count * (space.cost // 10 if space.is_euclidean else space.cost))
 
 

@@ -21,8 +21,8 @@ cdef class Pairs:
 
     # `thread` picks the scratch space, and is below `threads`
     cdef double between(self, Py_ssize_t first, Py_ssize_t second, int thread) noexcept nogil
-    # The row as a point, with 0 for a missing value. Between complete rows, the squared distance of two points is
-    # that of the rows, under PEARSON, UNCENTERED (both signed) and SQUARES.
-    cdef void place(self, Py_ssize_t row, double* point) noexcept nogil
+    # A line like those of `values` as a point, with 0 for a missing value. Between complete rows, the squared
+    # distance of two points is that of the rows, under PEARSON, UNCENTERED (both signed) and SQUARES.
+    cdef void place(self, const double* cells, double* point) noexcept nogil
     # Call after changing a row of `values`
     cdef int refresh(self, Py_ssize_t row) except -1 nogil

@@ -169,8 +169,7 @@ cdef class Pairs:
         result = 1 - (fabs(result) if self.absolute else result)
         return min(result, 2) if result > ROUNDING else 0
 
-    cdef void place(self, Py_ssize_t row, double* point) noexcept nogil:
-        cdef const double* cells = &self.values[row, 0]
+    cdef void place(self, const double* cells, double* point) noexcept nogil:
         cdef const double* weights = &self.weights[0]
         cdef const double* roots = &self.roots[0]
         cdef const double* origin = &self.origin[0]
@@ -199,7 +198,7 @@ cdef class Pairs:
         cdef double[:, ::1] out = result
         cdef Py_ssize_t row
         for row in prange(self.count, nogil=True, num_threads=self.threads):
-            self.place(row, &out[row, 0])
+            self.place(&self.values[row, 0], &out[row, 0])
         return result
 
     def ranks(self):
