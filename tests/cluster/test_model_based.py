@@ -241,7 +241,7 @@ def test_correlated_noise_does_not_cut_up_the_clusters_of_a_table_with_few_rows(
 def test_a_large_table_skips_only_what_would_lose(monkeypatch):
     values, _ = planted(rows=1500, k=4)
     whole = ma.model_based(values, standardize=False)
-    monkeypatch.setattr("microarray.cluster.model_based.LARGE_TABLE", 0)
+    monkeypatch.setattr("microarray.cluster._model_based.fitting.LARGE_TABLE", 0)
     thrifty = ma.model_based(values, standardize=False)
     assert (thrifty.model, thrifty.k, thrifty.bic) == (whole.model, whole.k, pytest.approx(whole.bic))
     statuses = bic_table(thrifty).set_index("model").status

@@ -1,6 +1,6 @@
 # The E-step on one block of rows, and the sums that it leaves for the M-step.
 
-from libc.math cimport log
+from libc.math cimport fabs, log
 
 from microarray.cluster._model_based._matrices cimport BAND, dot, multiply_band, steps_over
 from microarray.cluster._model_based._state cimport BATCH, BLOCK, STRIP, Mixture, Rows, Part, is_triangular
@@ -87,13 +87,16 @@ cdef inline void put_in_frame(
 
 cdef inline void add_moments(
     const Rows* rows, Py_ssize_t first, Py_ssize_t count, const Mixture* mixture, double negligible, bint shifted,
-    Part* part,
+    double* held, Part* part,
 ) noexcept nogil:
-    """If `shifted`, each row first moves to where the cluster expects it (see `_missing.pxd`)."""
+    """If `shifted`, each row first moves to where the cluster expects it (see `_missing.pxd`).
+
+    `held`, if given, has the block's memberships as they stand in the sums, and only the changes are added.
+    """
     cdef Py_ssize_t cluster, row, members, member, batch, start, taken
     cdef Py_ssize_t chosen[BLOCK + 1]
     cdef const double* points[BLOCK]
-    cdef double weights[BLOCK]
+    cdef double weights[BLOCK + 1]
     cdef const double* memberships
     cdef double* out
     cdef double size
@@ -101,11 +104,14 @@ cdef inline void add_moments(
         memberships, members, size = part.densities + cluster * BLOCK, 0, 0
         for row in range(count):  # no branch to mispredict
             chosen[members] = row
-            members += memberships[row] > negligible
+            weights[members] = (memberships[row] > negligible) * memberships[row]
+            weights[members] -= held[cluster * BLOCK + row] if held else 0
+            members += fabs(weights[members]) > negligible
         for member in range(members):
             points[member] = rows.by_row + (first + chosen[member]) * rows.width
-            weights[member] = memberships[chosen[member]]
             size += weights[member]
+            if held:
+                held[cluster * BLOCK + chosen[member]] += weights[member]
         part.moments.sizes[cluster] += size
         for batch in range(steps_over(members, BATCH) if cluster < mixture.k else 0):
             start, taken = batch * BATCH, min(members - batch * BATCH, <Py_ssize_t> BATCH)

@@ -83,6 +83,8 @@ cdef class EMFit:
     cdef Moments earlier, ahead  # the last iteration's, and a guess at the next one's
     cdef Py_ssize_t part_count, moments_length, missing_length, threads
     cdef double negligible
+    cdef double* held  # for each block, the memberships in the first part's moments, if those are kept between passes
+    cdef Py_ssize_t held_length
     cdef char* spare  # for the covariances, during an extrapolated step
     # What a pass over the rows does besides the E-step
     cdef bint gathers
@@ -112,6 +114,9 @@ cdef class EMFit:
         )
         self.earlier, self.ahead = self.new_moments(), self.new_moments()
         self.spare = <char*> self.room(lines + matrices)
+        if matrices and not packed.max_missing:  # a row's products are then costly, and the same in every pass
+            self.held_length = steps_over(self.rows.count, BLOCK) * (k + 1) * BLOCK
+            self.held = self.room(self.held_length)
         for i in range(self.part_count):
             self.parts[i].moments = self.new_moments()
             self.parts[i].densities, self.parts[i].lines = self.room((k + 1) * BLOCK), self.room(2 * BATCH * width)
@@ -125,6 +130,7 @@ cdef class EMFit:
         cdef Py_ssize_t i
         cdef const Moments* moments = &self.parts[0].moments
         self.take_model(self.model)
+        self.forget_moments()
         self.labels = &labels[0]
         with nogil:
             try:
@@ -142,6 +148,7 @@ cdef class EMFit:
         cdef Py_ssize_t dimensions = self.rows.dimensions
         cdef bint regular = True
         self.take_model(model_of(model))
+        self.forget_moments()
         self.log_weights[:], self.means[:, :dimensions], self.variances[:, :dimensions] = log_weights, means, variances
         self.frames[: len(frames), :dimensions, :dimensions] = frames
         if model != self.name:
@@ -221,6 +228,12 @@ cdef class EMFit:
             memcpy(self.mixture.frames, self.spare + variances, frames)
         return found
 
+    cdef void forget_moments(self) noexcept:
+        """So that one start leaves no rounding error to the next."""
+        if self.held:
+            clear(self.held, self.held_length)
+            clear(self.parts[0].moments.sizes, self.moments_length)
+
     cdef double remember_moments(self) noexcept nogil:
         memcpy(self.earlier.sizes, self.parts[0].moments.sizes, self.moments_length * sizeof(double))
         return -INFINITY
@@ -241,7 +254,8 @@ cdef class EMFit:
             spend(&self.estimator.work, 3 * cube)
         for i in range(self.part_count):
             self.parts[i].log_likelihood = self.parts[i].entropy = 0
-            clear(self.parts[i].moments.sizes, self.moments_length)
+            if i > 0 or not self.held:
+                clear(self.parts[i].moments.sizes, self.moments_length)
             if has_missing:
                 clear(self.parts[i].missing_sums, self.missing_length)
         while first < blocks:
@@ -277,7 +291,8 @@ cdef class EMFit:
             if self.gathers:
                 add_moments(
                     &self.rows, first, count, &self.mixture, self.negligible,
-                    self.missing_terms.coupled and not self.labels, part,
+                    self.missing_terms.coupled and not self.labels,
+                    self.held + first * (self.mixture.k + 1) if self.held else NULL, part,
                 )
             for row in range(count if self.memberships_out else 0):
                 for i in range(components):

@@ -1,7 +1,7 @@
 """Fitting Gaussian models by EM, each a task for a thread or another machine, and the table of their fits."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
@@ -15,15 +15,19 @@ from microarray.cluster._model_based.packed_rows import PackedRows, pack_rows
 from microarray.cluster._model_based.subspace import Subspace
 from microarray.core.arrays import Floats, Indices
 from microarray.core.progress import Progress
+from microarray.native.random import stream
 from microarray.native.threads import map_tasks
 
 # Short runs of EM choose among the starts (Biernacki, Celeux and Govaert 2003).
 PILOT_ITERATIONS, SECOND_PILOT_STARTS = 2, 6
 SETTLING_ROUNDS = 6  # of an iterative M-step; with one, EVE ends below mclust from the classes of Cho's data
 CELLS_FOR_THREADS = 10_000  # below this, a fit is so short that threads only queue for Python's lock
+SAMPLE_ROWS = 1000  # to agglomerate and to compare starts on; mclust likewise takes 2,000 to agglomerate
+LARGE_TABLE = 10_000_000  # rows times dimensions squared, where all fits take seconds (benchmarks/cluster_constants.py)
 
 Candidate = tuple[str, int]  # a model and a k
 Start = Indices | Gaussians  # labels of the sample's rows, or any model's solution
+Partitions = Mapping[int, Sequence[Indices]]  # of the sample's rows, by k
 
 
 class Budget(NamedTuple):
@@ -40,7 +44,8 @@ class Budget(NamedTuple):
         return 0.3 * math.sqrt(self.tolerance)
 
 
-# A cell's log density is of the order of 1, so these are near relative tolerances; mclust's default is 1e-5.
+# A cell's log density is of the order of 1, so these are near relative tolerances.
+MCLUST_TOLERANCE = 1e-5  # its default, which a large table is held to
 SCREENING = Budget(5e-5, 50)  # for every model and k
 RESTARTING = Budget(1e-6, 150, second_pilot=10)  # for the leaders
 CONVERGING = Budget(1e-7, 200)  # for the winner
@@ -90,6 +95,15 @@ class Problem:
     @cached_property
     def _sample_rows(self) -> PackedRows:
         return self._all_rows if self.sample is self.space else pack_rows(self.sample)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether fitting every model at every k would take many seconds."""
+        return self.space.points.size * self.space.dimensions > LARGE_TABLE
+
+    def affordable(self, budget: Budget) -> Budget:
+        """In a large table, shared axes would creep on for hundreds of iterations after the memberships settle."""
+        return budget._replace(tolerance=MCLUST_TOLERANCE) if self.is_large else budget
 
     def parameter_count(self, model: str, k: int) -> int:
         """As in mclust, noise adds its weight and its volume."""
@@ -154,11 +168,18 @@ class Problem:
             yield em.start_from_labels(labels, upright=False, rounds=SETTLING_ROUNDS)
 
 
+def sample_of(space: Subspace, candidates: Sequence[Candidate], seed: int) -> Subspace:
+    """Random rows: at least 20 for each cluster or, if it has a full covariance, 3 for each of its dimensions."""
+    needs = (k * (20 if model[2] == "I" else 3 * space.dimensions) for model, k in candidates)
+    rows, wanted = len(space.points), max([SAMPLE_ROWS, *needs])
+    return space if rows <= wanted else space.of_rows(np.sort(stream(seed).choice(rows, wanted, replace=False)))
+
+
 @dataclass(eq=False)
 class FitTable:
     """`fits` has the best fit so far of each candidate that was tried, or None if it failed.
 
-    `skipped` has the reason for each that will not be tried.
+    `skipped` has the reason for each that will not be tried, and `procedure` has sentences on what was done.
     """
 
     problem: Problem
@@ -169,6 +190,7 @@ class FitTable:
     progress: Progress
     executor: Executor | None
     fits: dict[Candidate, Fit | None] = field(default_factory=dict)
+    procedure: list[str] = field(default_factory=list)
 
     def untried(self) -> list[Candidate]:
         """The candidates that were neither fitted nor skipped."""

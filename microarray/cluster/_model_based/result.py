@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from microarray.cluster._model_based.fitting import Fit, FitTable
+from microarray.cluster._model_based.fitting import CONVERGING, SCREENING, Fit, FitTable, Problem
 from microarray.cluster._model_based.subspace import Subspace
 from microarray.cluster.common.memberships import membership_sheet
 from microarray.cluster.common.profiles import Profiles, by_falling_size
@@ -27,8 +27,8 @@ class ModelBasedClustering(Clustering):
     memberships: Floats
 
 
-def describe(profiles: Profiles, fits: FitTable, best: Fit, procedure: Sequence[str]) -> ModelBasedClustering:
-    """The clustering that the best fit gives. `procedure` has the sentences that describe the search."""
+def describe(profiles: Profiles, fits: FitTable, best: Fit) -> ModelBasedClustering:
+    """The clustering that the best fit gives."""
     problem, space = fits.problem, fits.problem.space
     model, k = best.candidate
     memberships = problem.memberships(best, profiles.threads)
@@ -40,7 +40,7 @@ def describe(profiles: Profiles, fits: FitTable, best: Fit, procedure: Sequence[
     if problem.noise:
         sheet["noise"] = profiles.for_table(memberships[:, k])
     scores: dict[str, Any] = {"model": model, "bic": best.bic, "icl": best.icl, "log_likelihood": best.log_likelihood}
-    procedure = (*_coordinates(space), *_omissions(fits), *procedure, _choice(fits, best))
+    procedure = (*_coordinates(space), *_omissions(fits), *fits.procedure, _choice(fits, best))
     return profiles.clustering(
         labels,
         centers,
@@ -69,6 +69,18 @@ def _bic_sheet(table: FitTable) -> Sheet:
         "parameters": [table.problem.parameter_count(*candidate) for candidate in candidates],
         "status": ["ok" if fits.get(each) else "failed" if each in fits else "skipped" for each in candidates],
     }
+
+
+def how_em_ran(problem: Problem) -> str:
+    """A sentence on the starts and the stopping rules."""
+    sample, converging = problem.sample, problem.affordable(CONVERGING)
+    where = "" if sample is problem.space else f" on a random sample of {len(sample.points):,} rows"
+    return (
+        f"Each fit started from the best, after a short run{where}, of two partitions by Ward's method and one by "
+        f"k-means. EM with momentum stopped at a gain in log-likelihood of {SCREENING.tolerance:g} for each value or "
+        f"after {SCREENING.max_iterations} iterations, and for the chosen fit at {converging.tolerance:g} or after "
+        f"{converging.max_iterations}."
+    )
 
 
 def _coordinates(space: Subspace) -> list[str]:

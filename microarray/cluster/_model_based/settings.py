@@ -1,7 +1,7 @@
 """The settings of model-based clustering: checking them against the table, and which models the table supports."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,37 +11,36 @@ from microarray.cluster._model_based.mixture import (
     FIXED_SHAPE_MODELS,
     MCLUST_MODELS,
     SHORT_NAMES,
-    angle_count,
     orientation_parameters,
 )
-from microarray.cluster._model_based.subspace import ROWS_FOR_AN_AXIS, Subspace
+from microarray.cluster._model_based.subspace import Subspace
 from microarray.cluster.common.profiles import Profiles
 from microarray.core.arrays import Floats, Indices
 from microarray.core.clustering import UNASSIGNED
 from microarray.core.errors import InputError, LimitError, ParameterError
 from microarray.core.limits import require_memory
+from microarray.core.parameters import Choice, Data, Flag, Number, Several
 from microarray.core.phrases import counted
 
 DEFAULT_K = range(1, 10)  # as in mclust
 MAX_DIMENSIONS = 1000  # a stated limit: an iteration's time grows with their square or cube
-MAX_ANGLES_FOR_A_ROW = 4  # models with more are the slowest, and lose (benchmarks/cluster_constants.py)
 
-
-def why_unsupported(space: Subspace, model: str, k: int) -> str:
-    """Why the rows are too few to estimate a model's orientations; empty if they are enough.
-
-    Principal axes are themselves an orientation, which BIC does not charge the diagonal models for. Where
-    the rows cannot support one, it would win by fitting noise, and only the spherical models are left.
-    """
-    rows, dimensions = len(space.points), space.dimensions
-    if space.on_principal_axes and model[1] != "I":
-        if rows < angle_count(dimensions):
-            return f"the rows are fewer than the {angle_count(dimensions):,} parameters of an orientation"
-        if model[2] == "I" and rows < ROWS_FOR_AN_AXIS * dimensions:
-            return f"there are fewer than {ROWS_FOR_AN_AXIS} rows for each principal axis"
-    if orientation_parameters(model, k, dimensions) > MAX_ANGLES_FOR_A_ROW * rows:
-        return f"their orientations have more than {MAX_ANGLES_FOR_A_ROW} parameters for each row"
-    return ""
+_MODEL = Choice("", (*MCLUST_MODELS, *FIXED_SHAPE_MODELS, *SHORT_NAMES))
+Models = Annotated[
+    Sequence[str] | str | None,
+    Several(f"Covariance models, of {', '.join(_MODEL.choices)}; by default, those that the data supports.", _MODEL),
+]
+Shape = Annotated[
+    Sequence[float] | str | None,
+    Several("For EFV and VFV, the relative variance along each axis.", Number("", 1e-12, 1e12)),
+]
+Init = Annotated[
+    Mapping[str, Any] | ArrayLike | None, Data("Start EM from these groups (name, then label), which set k.", "groups")
+]
+Criterion = Annotated[
+    str, Choice("The criterion that picks the model; ICL favours clusters that do not overlap.", ("BIC", "ICL"))
+]
+Noise = Annotated[bool, Flag("Add a noise component, and leave the rows that it takes unassigned.")]
 
 
 def given_labels(init: Mapping[str, Any] | ArrayLike, profiles: Profiles) -> Indices:
@@ -103,7 +102,7 @@ def check_memory(space: Subspace, grid: Sequence[Candidate], threads: int) -> No
 
     def while_fitting(model: str, k: int) -> int:
         has_matrices = model[2] != "I" or (max_missing and model[1] != "I")
-        return (k + 4) * (line * (60 * line if has_matrices else 100) + 1200 * (max_missing + 1))
+        return (k + 4) * (line * (60 * line if has_matrices else 100) + 1200 * (max_missing + 1) + rows)
 
     max_k = max((k for _, k in grid), default=1)
     running = min(threads, len(grid)) * max((while_fitting(*candidate) for candidate in grid), default=0)
