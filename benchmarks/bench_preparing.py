@@ -1,19 +1,12 @@
-"""The steps of `prepare` beside pandas and scikit-learn, and `promoters` beside bedtools."""
+"""The steps of `prepare` beside pandas and scikit-learn."""
 
-import zlib
 from functools import partial
 
 import numpy as np
 
 import microarray as ma
-from benchmarks.harness import DATA, MICROARRAY, Call, Case, Program
-from benchmarks.made_files import Made, fasta, grouped_values
-
-CHROMOSOMES, BASES, GENES = 20, 5_000_000, 1000  # the last two are of each chromosome
-BEDTOOLS = f"""
-ln -s "$1" genome.fa && for n in $(seq 0 {CHROMOSOMES - 1}); do printf 'chr%s\\t{BASES}\\n' $n; done > sizes &&
-awk '$3 == "gene"' "$2" | bedtools flank -i - -g sizes -l 800 -r 0 -s | bedtools getfasta -s -fi genome.fa -bed -
-"""
+from benchmarks.harness import DATA, Call, Case
+from benchmarks.made_files import grouped_values
 
 
 def gasch():
@@ -39,7 +32,7 @@ def imputing(program, load):
 def impute_case(name, load):
     peer = Call("scikit-learn", partial(imputing, "scikit-learn", load), needs="sklearn")
     ours = Call("microarray", partial(imputing, "microarray", load))
-    return Case(f"impute {name}, 10 neighbours", ours, [peer], needs_data=load is gasch)
+    return Case(f"impute {name}, 10 neighbours", ours, [peer], 3, needs_data=load is gasch)
 
 
 def quantiles(frame):
@@ -86,29 +79,7 @@ def preparing(program, step, rows, columns):
 def step_case(step, rows, columns):
     ours = Call("microarray", partial(preparing, "microarray", step, rows, columns), threads=(2,))
     peer = Call("pandas", partial(preparing, "pandas", step, rows, columns), needs="pandas", threads=(1,))
-    return Case(f"prepare, {step}, {rows:,} x {columns:,}", ours, [peer], needs_data=False)
-
-
-def annotation(path):
-    """As in Ensembl's GFF3, most lines are parts of transcripts."""
-    with path.open("w") as out:
-        for gene in range(CHROMOSOMES * GENES):
-            start = 1000 + gene % GENES * (BASES // GENES - 10)
-            line = f"chr{gene // GENES}\tmade\t%s\t%d\t%d\t.\t{'+-'[gene % 2]}\t.\t%s\n"
-            out.write(line % ("gene", start, start + 3000, f"ID=gene:G{gene};Name=N{gene};gene_id=G{gene}"))
-            for place in range(start, start + 3000, 150):
-                out.write(line % ("exon", place, place + 99, f"Parent=transcript:T{gene};Name=E{gene}.{place}"))
-
-
-def promoters_case():
-    def judge(_, output):
-        texts = output.splitlines()[1::2]
-        return f"{len(texts):,} promoters, CRC {zlib.crc32(''.join(texts).encode()):x}"
-
-    files = [Made(fasta, CHROMOSOMES, BASES, "chr"), Made(annotation)]
-    ours = Program("microarray", [*MICROARRAY, "promoters", *files], judge)
-    peer = Program("awk and bedtools", ["sh", "-c", BEDTOOLS, "sh", *files], judge, needs=["bedtools"])
-    return Case("promoters, 20,000 genes in 100 Mbp", ours, [peer], needs_data=False)
+    return Case(f"prepare, {step}, {rows:,} x {columns:,}", ours, [peer], 3, needs_data=False)
 
 
 CASES = [
@@ -117,5 +88,4 @@ CASES = [
     *(step_case(step, 60_000, 48) for step in STEPS),
     step_case("quantiles", 200, 20_000),
     step_case("centre on medians", 200_000, 8),
-    promoters_case(),
 ]

@@ -38,7 +38,7 @@ def table_case(rows, columns, decimals=None):
         for name in ("microarray", "pandas")
     )
     return Case(
-        f"write {rows:,} x {columns:,}, {f'{decimals} decimals' if decimals else '17 digits'}", ours, [peer], 2, False
+        f"write {rows:,} x {columns:,}, {f'{decimals} decimals' if decimals else '17 digits'}", ours, [peer], 3, False
     )
 
 
@@ -56,7 +56,7 @@ def kmeans_case(name, path, k, *options, restarts=10):
     code = PANDAS_AND_KMEANS.format(turned=".T" if "samples" in options else "", k=k, restarts=restarts)
     peers = [] if "--figures" in options else [script("pandas and scikit-learn", code, path, "'no page'")]
     ours = command("cluster", "kmeans", path, "-k", k, "--restarts", restarts, *options)
-    return Case(" ".join([f"whole command, k-means, {name}, k={k}", *options]), ours, peers, needs_data=False)
+    return Case(" ".join([f"whole command, k-means, {name}, k={k}", *options]), ours, peers, 3, needs_data=False)
 
 
 TALL, WIDE, INCOMPLETE = Made(table, 200_000, 8), Made(table, 200, 20_000), Made(table, 20_000, 50, ".4f", 0.3)

@@ -197,7 +197,7 @@ def test_a_code_for_missing_values_is_no_value():
 
 
 def test_quantiles_with_missing_values_and_ties_match_the_definition(monkeypatch):
-    monkeypatch.setattr("microarray.analysis.prepare.quantiles._CELLS_IN_A_BLOCK", 200)
+    monkeypatch.setattr("microarray.analysis.prepare.passes.CELLS_IN_A_BLOCK", 200)
     frame = pd.DataFrame(incomplete(90, 7, 0.3).round(1))
     frame[2] = NAN
     levels = np.linspace(0, 1, 90)

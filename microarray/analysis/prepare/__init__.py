@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from microarray.analysis.prepare import merge, scale, select, study
 from microarray.analysis.prepare.design import Roles
 from microarray.analysis.prepare.impute import imputed
+from microarray.analysis.prepare.passes import protected
 from microarray.analysis.prepare.quantiles import quantile_normalized
 from microarray.core.errors import InputError
 from microarray.core.method import method
@@ -126,36 +127,37 @@ def prepare(
     compares_groups = (average and (replicates is None or block is not None)) or (axis == "both" and any(roles))
     test = compares_groups or isinstance(changing, float)
 
+    given = table.values
     if columns is not None:
         table = select.with_chosen_columns(table, columns)
     if gene_annotation is not None:
         table = study.with_symbols(table, study.loaded(gene_annotation, "gene symbols"))
     table = study.designed(table, samples, replicates, roles, needs_groups=average or test)
     if not table.is_prepared or (table.transform == "none" and transform in ("log2", "counts")):
-        table = study.scaled_and_checked(table, transform, min_count, keep_samples=keep_samples)
+        table = study.scaled_and_checked(table, transform, min_count, threads, keep_samples=keep_samples)
     if quantile_normalize:
-        table = quantile_normalized(table, threads)
+        table = quantile_normalized(protected(table, given), threads)
     if merge_ids:
-        table = merge.with_ids_merged(table)
+        table = merge.with_ids_merged(protected(table, given), threads)
 
     expressed = table
     if test:
         keeps_all = genes is not None or replicates is not None
-        table = study.by_condition(table, changing or ("all" if keeps_all else None), average=average)
+        table = study.by_condition(table, changing or ("all" if keeps_all else None), threads, average=average)
     elif average:
-        table = merge.with_replicates_averaged(table)
+        table = merge.with_replicates_averaged(table, threads)
     if genes is not None:
         table = study.with_listed_genes(table, study.loaded(genes, "annotation.gene_list:read_gene_list"))
     if max_gaps is not None:
-        table = select.without_incomplete_rows(table, max_gaps)
+        table = select.without_incomplete_rows(table, max_gaps, threads)
     if min_variance is not None:
-        table = select.without_flat_rows(table, min_variance)
+        table = select.without_flat_rows(table, min_variance, threads)
     if min_fold_change is not None:
         table = select.without_small_changes(table, min_fold_change)
     if most_variable is not None:
-        table = select.with_most_variable_rows(table, most_variable)
+        table = select.with_most_variable_rows(table, most_variable, threads)
     if impute is not None:
         table = imputed(table, impute, threads, progress)
     if table.shape != expressed.shape:
         table = replace(table, before_selection=expressed.expressed)
-    return table if center == "none" else scale.centered(table, center, threads)
+    return table if center == "none" else scale.centered(protected(table, given), center, threads)

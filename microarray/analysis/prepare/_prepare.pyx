@@ -1,6 +1,6 @@
-"""The loops of imputation, of quantile normalisation, of averaging replicates and of the F test."""
+"""The loops of imputation, of quantile normalisation and of the F test."""
 
-from libc.math cimport INFINITY, exp, fabs, isnan, lgamma, log, log1p, sqrt
+from libc.math cimport INFINITY, NAN, exp, fabs, isnan, lgamma, log, log1p, sqrt
 
 import numpy as np
 
@@ -77,7 +77,7 @@ cdef inline double interpolated(const double* ascending, Py_ssize_t size, double
 
 
 def add_quantiles(const double[:, ::1] ascending, const Py_ssize_t[::1] observed, double[::1] total):
-    """Add up the first `observed` values of each sample, stretched to the wplace length."""
+    """Add up the first `observed` values of each sample, stretched to the same length."""
     cdef Py_ssize_t sample, level, last = max(total.shape[0] - 1, 1)
     with nogil:
         for sample in range(ascending.shape[0]):
@@ -88,43 +88,25 @@ def add_quantiles(const double[:, ::1] ascending, const Py_ssize_t[::1] observed
 
 
 def assign_quantiles(
-    const double[:, ::1] ascending,
-    const Py_ssize_t[:, ::1] orders,
-    const Py_ssize_t[::1] observed,
-    const double[::1] target,
-    double[:, ::1] out,
+    double[:, ::1] samples, const Py_ssize_t[:, ::1] orders, const Py_ssize_t[::1] observed, const double[::1] target
 ):
     """Give the first `observed` of each sample's order the target's value at their rank, or their ties' mean rank."""
     cdef Py_ssize_t sample, first, end, rank, size, last = target.shape[0] - 1
     cdef double value
     with nogil:
-        for sample in range(ascending.shape[0]):
+        for sample in range(samples.shape[0]):
             first, size = 0, observed[sample]
             while first < size:
                 end = first + 1
-                while end < size and ascending[sample, end] == ascending[sample, first]:
+                while end < size and samples[sample, orders[sample, end]] == samples[sample, orders[sample, first]]:
                     end += 1
                 value = <double> (first + end - 1) * last / (2 * size - 2) if size > 1 else last / 2.0
                 value = interpolated(&target[0], last + 1, value)
                 for rank in range(first, end):
-                    out[sample, orders[sample, rank]] = value
+                    samples[sample, orders[sample, rank]] = value
                 first = end
-
-
-def average_columns(
-    const double[:, ::1] values, const Py_ssize_t[::1] members, const Py_ssize_t[::1] ends, double[:, ::1] out
-):
-    """The mean of each group's observed cells. `members` lists the columns group by group, and `ends` divides them."""
-    cdef Py_ssize_t row, group, place
-    cdef double cell, total, observed
-    for row in range(values.shape[0]):
-        for group in range(ends.shape[0]):
-            total = observed = 0
-            for place in range(ends[group - 1] if group else 0, ends[group]):
-                cell = values[row, members[place]]
-                if cell == cell:
-                    total, observed = total + cell, observed + 1
-            out[row, group] = total / observed
+            for rank in range(size, samples.shape[1]):
+                samples[sample, orders[sample, rank]] = NAN
 
 
 cdef double incomplete_beta(double a, double b, double x) noexcept nogil:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from microarray.analysis.prepare.passes import median, survey
 from microarray.cluster.common.principal_axes import principal_axes
 from microarray.core.arrays import Column, Flags, Floats
 from microarray.core.counts import spaced_rows
@@ -28,26 +29,28 @@ _MAX_SAMPLED_CELLS = 1_000_000  # so that a very wide table is checked in a tent
 _SAMPLED_GENES = 1000  # a correlation of 0.9 is then right within 0.006
 
 
-class _Finding(NamedTuple):
+class Finding(NamedTuple):
+    """Something that is wrong with some samples, and its wording for each."""
+
     is_failure: bool
     samples: Flags
     describe: Callable[[int], str]
 
 
-def check_samples(table: Table, counts: Floats | None) -> tuple[dict[str, Column], Flags]:
-    """The columns of sample_qc.tsv for a table on the log scale, and which samples failed. `counts` are its reads."""
+def check_samples(
+    table: Table, depths: Floats, shallow: list[Finding], threads: int
+) -> tuple[dict[str, Column], Flags]:
+    """The columns of sample_qc.tsv for a table on the log scale, and which samples failed."""
     samples = table.shape[1]
     values = spaced_rows(table.values, min(_SAMPLED_GENES * samples, _MAX_SAMPLED_CELLS), MIN_GENES)
     design = table.design
     conditions = np.array(design.conditions if design and design.conditions else [""] * samples)
     correlations = _correlations(values) if samples <= MAX_CORRELATED_SAMPLES else np.full((samples, 1), np.nan)
-    depths = np.full(samples, np.nan) if counts is None else counts.sum(axis=0, where=counts == counts)
-    missing = np.count_nonzero(np.isnan(table.values), axis=0) / table.shape[0]
+    missing = survey(table.values, threads).missing / table.shape[0]
 
-    is_sparse = missing > max(0.5, 2 * np.median(missing))
-    findings = [_Finding(False, is_sparse, lambda sample: f"{missing[sample]:.0%} of its values are missing")]
-    if counts is not None and len(counts) >= MIN_GENES_FOR_DEPTH:
-        findings += _shallow(counts, depths)
+    is_sparse = missing > max(0.5, 2 * median(missing))
+    findings = [Finding(False, is_sparse, lambda sample: f"{missing[sample]:.0%} of its values are missing")]
+    findings += shallow
     if len(values) >= MIN_GENES and MIN_SAMPLES <= samples <= MAX_CORRELATED_SAMPLES:
         findings += _unlike_the_others(values, correlations, conditions)
     failed, remarks = np.zeros(samples, bool), [""] * samples
@@ -70,38 +73,41 @@ def check_samples(table: Table, counts: Floats | None) -> tuple[dict[str, Column
     return sheet, failed
 
 
-def _shallow(counts: Floats, depths: Floats) -> list[_Finding]:
+def shallow_libraries(counts: Floats, depths: Floats) -> list[Finding]:
     """A library has failed if it is both far shallower than the others and too shallow to measure a typical gene."""
-    typical = np.median(depths[depths > 0]) if depths.any() else 0
+    if len(counts) < MIN_GENES_FOR_DEPTH:
+        return []
+    typical = median(depths[depths > 0]) if depths.any() else 0
     failed = depths < FAILED_DEPTH * typical
     if failed.any():
-        expressed = counts[np.fmax.reduce(counts, axis=1) >= min(MIN_MEDIAN_READS, np.nanmax(counts))]
-        failed[failed] = row_medians(expressed[:, failed].T) < MIN_MEDIAN_READS
+        peaks = np.fmax.reduce(counts, axis=1)
+        expressed = peaks >= min(MIN_MEDIAN_READS, np.nanmax(peaks))
+        failed[failed] = [median(counts[expressed, sample]) < MIN_MEDIAN_READS for sample in np.flatnonzero(failed)]
 
     def describe(sample: int) -> str:
         return f"{depths[sample]:,.0f} reads, against a median of {typical:,.0f}"
 
-    return [_Finding(True, failed, describe), _Finding(False, depths < DOUBTFUL_DEPTH * typical, describe)]
+    return [Finding(True, failed, describe), Finding(False, depths < DOUBTFUL_DEPTH * typical, describe)]
 
 
-def _unlike_the_others(values: Floats, correlations: Floats, conditions: Column) -> list[_Finding]:
+def _unlike_the_others(values: Floats, correlations: Floats, conditions: Column) -> list[Finding]:
     """Each sample is compared with its nearest replicate or, if it has none, with its nearest sample."""
     nearest = np.fmax.reduce(correlations, axis=1)
-    replicate = np.fmax.reduce(np.where(np.equal.outer(conditions, conditions), correlations, np.nan), axis=1)
+    replicate = np.fmax.reduce(correlations, axis=1, where=np.equal.outer(conditions, conditions), initial=np.nan)
     has_replicate = ~np.isnan(replicate) & (np.asarray(conditions) != "")
     own = nearest.copy()
     own[has_replicate] = replicate[has_replicate]
     if np.isnan(own).all():
         return []
     # Only in levels of expression must all samples agree. In ratios, the reference is rightly unlike the rest.
-    holds_levels = np.mean(values < 0) < 1 / 4 and np.nanmedian(correlations) > AGREEMENT
-    unrelated = holds_levels & ~(np.fmax.reduce(np.abs(correlations), axis=1) > NO_AGREEMENT)
+    holds_levels = np.mean(values < 0) < 1 / 4 and median(spaced_rows(correlations)) > AGREEMENT
+    unrelated = holds_levels & ~(np.fmax(nearest, -np.fmin.reduce(correlations, axis=1)) > NO_AGREEMENT)
     spreads = np.fmax.reduce(values, axis=0) - np.fmin.reduce(values, axis=0)
-    failed = unrelated & (spreads > np.nanmedian(spreads) / 2)
+    failed = unrelated & (spreads > median(spreads) / 2)
 
     # An outlier is at least twice as far from its neighbour as is typical, and far beyond the others' scatter.
-    typical = np.nanmedian(own)
-    deviation = 1.4826 * np.nanmedian(np.abs(own - typical))  # a standard deviation, if they are normal
+    typical = median(own)
+    deviation = 1.4826 * median(np.abs(own - typical))  # a standard deviation, if they are normal
     outlying = (typical - own > max(OUTLIER_SCORE * deviation, 1 - typical, _MIN_SHOWN)) & (
         holds_levels | has_replicate
     )
@@ -110,7 +116,7 @@ def _unlike_the_others(values: Floats, correlations: Floats, conditions: Column)
         neighbour = "replicate" if has_replicate[sample] else "sample"
         return f"its correlation with its nearest {neighbour} is {own[sample]:.3f}, where {typical:.3f} is typical"
 
-    return [_Finding(True, failed, describe), _Finding(False, outlying, describe)]
+    return [Finding(True, failed, describe), Finding(False, outlying, describe)]
 
 
 def _correlations(values: Floats) -> Floats:
@@ -120,10 +126,11 @@ def _correlations(values: Floats) -> Floats:
         centred = np.where(observed, values - values.mean(axis=0, where=observed | ~observed.any(axis=0)), 0)
         centred /= np.abs(centred).max(axis=0)
         centred[np.isnan(centred)] = 0
-        products = centred.T @ centred
-        squares = np.diag(products)[:, None] if observed.all() else (centred**2).T @ observed
-        correlations: Floats = np.clip(products / np.sqrt(squares * squares.T), -1, 1)
-    np.fill_diagonal(correlations, np.nan)
+        correlations: Floats = centred.T @ centred
+        norms = np.diag(correlations)[:, None].copy() if observed.all() else (centred**2).T @ observed
+        correlations /= np.sqrt(norms, out=norms)
+        correlations /= norms.T
+    np.fill_diagonal(correlations.clip(-1, 1, out=correlations), np.nan)
     return correlations
 
 

@@ -3,41 +3,43 @@
 import numpy as np
 
 from microarray.analysis.prepare import _prepare
-from microarray.core.arrays import Floats
+from microarray.analysis.prepare.passes import COLUMNS_IN_A_CACHE_LINE, PARTS, map_blocks, room_for
+from microarray.core.arrays import Floats, Indices
 from microarray.core.table import Table
-from microarray.native.threads import map_tasks
-
-_CELLS_IN_A_BLOCK = 2**18  # 2 MB, which stays in the cache while it is sorted
 
 
 def quantile_normalized(table: Table, threads: int) -> Table:
     """Each value becomes the samples' mean at its rank. Ties share their mean rank; missing values stay."""
-    genes, samples = table.shape
-    step = _CELLS_IN_A_BLOCK // genes + 1
-    blocks = map_tasks(
-        _SortedSamples, [table.values[:, start : start + step] for start in range(0, samples, step)], threads
+    values, (genes, samples) = table.values, table.shape
+    out, threads = room_for(values, genes, threads)
+
+    def quantile_sums(part: slice) -> tuple[Floats, int]:
+        total, columns = np.zeros(genes), values[:, part]
+
+        def add(block: slice) -> int:
+            rows, observed = _as_rows(columns[:, block])
+            rows.sort(axis=1)
+            _prepare.add_quantiles(rows, observed, total)
+            return int(np.count_nonzero(observed))
+
+        return total, sum(map_blocks(add, columns.shape[1], genes, 1, COLUMNS_IN_A_CACHE_LINE))
+
+    totals, counts = zip(
+        *map_blocks(quantile_sums, samples, genes, threads, max(samples // PARTS, COLUMNS_IN_A_CACHE_LINE)),
+        strict=True,
     )
-    target = np.zeros(genes)
-    for block in blocks:
-        _prepare.add_quantiles(block.ascending, block.observed, target)
-    target /= max(1, sum(np.count_nonzero(block.observed) for block in blocks))
-    values = np.empty(table.shape)
-    map_tasks(
-        lambda index: blocks[index].assign(target, values[:, index * step :][:, :step]), range(len(blocks)), threads
-    )
-    return table.after("quantile-normalised the samples", values)
+    target = np.sum(totals, axis=0) / max(1, sum(counts))
+
+    def assign(block: slice) -> None:
+        rows, observed = _as_rows(values[:, block])
+        _prepare.assign_quantiles(rows, rows.argsort(axis=1), observed, target)
+        out[:, block] = rows.T
+
+    map_blocks(assign, samples, genes, threads, COLUMNS_IN_A_CACHE_LINE)
+    return table.after("quantile-normalised the samples", out)
 
 
-class _SortedSamples:
-    """Some columns, as rows in ascending order."""
-
-    def __init__(self, columns: Floats) -> None:
-        self.ascending = np.fmin(columns.T, np.inf, order="C")  # NumPy sorts infinity faster than NaN
-        self.observed = np.count_nonzero(self.ascending < np.inf, axis=1)
-        self.orders = self.ascending.argsort(axis=1)
-        self.ascending.sort(axis=1)
-
-    def assign(self, target: Floats, columns: Floats) -> None:
-        rows = np.full(self.ascending.shape, np.nan)
-        _prepare.assign_quantiles(self.ascending, self.orders, self.observed, target, rows)
-        columns[:] = rows.T
+def _as_rows(columns: Floats) -> tuple[Floats, Indices]:
+    """With infinity for a missing value, which NumPy sorts faster than NaN; and how many values each has."""
+    rows = np.fmin(columns.T, np.inf, order="C")
+    return rows, np.count_nonzero(rows < np.inf, axis=1)

@@ -15,12 +15,13 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from microarray.analysis.prepare.passes import Survey, blanked, median, quantiles, survey
 from microarray.core.arrays import Floats
 from microarray.core.counts import MAX_LOG, are_often_whole, are_whole, spaced_rows
 from microarray.core.errors import InputError
 from microarray.core.phrases import counted
-from microarray.core.table import Table
-from microarray.native.rows import summarize_rows
+from microarray.core.table import LARGEST_VALUE, Table
+from microarray.native.rows import row_medians, summarize_rows
 
 MAX_MEDIAN_COUNT = 1e5  # 10,000 such genes would need a billion reads in each sample
 MAX_LOW_COUNT = 1000  # no table of reads skips from zero to this; protein intensities begin above it
@@ -72,30 +73,36 @@ def look_unlogged(values: Floats) -> bool:
     """Whether the values are never negative, and have a long upper tail that is too high for logarithms."""
     if not (positive := values[values > 0]).size or (values < 0).any():
         return False
-    median, high = np.quantile(positive, [0.5, 0.99])
-    return bool(high > max(MAX_LOG, LONG_TAIL * median))
+    middle, high = quantiles(positive, [0.5, 0.99])
+    return high > max(MAX_LOG, LONG_TAIL * middle)
 
 
-def without_missing_codes(table: Table) -> Table:
-    """The table with missing values in place of a code such as -99 or 999, at either end of its range."""
-    for extreme in (np.fmin, np.fmax):
-        code = extreme.reduce(table.values, axis=None)
+def without_missing_codes(table: Table, threads: int) -> tuple[Table, Survey]:
+    """The table with missing values in place of infinities, and of a code such as -99 or 999 at either end."""
+    found = survey(table.values, threads)
+    if max(-found.lowest, found.highest) >= LARGEST_VALUE:
+        table = table.without_infinities()
+        found = survey(table.values, threads)
+    for code in found.lowest, found.highest:
         if code != 0 and _stands_apart(code, spaced_rows(table.values)) and _is_code(code, table.values):
-            table = with_missing(table, code, "far outside all the other values")
-    return table
+            table = with_missing(table, code, "far outside all the other values", threads)
+            found = survey(table.values, threads)
+    return table, found
 
 
-def with_missing(table: Table, code: float, evidence: str) -> Table:
+def with_missing(table: Table, code: float, evidence: str, threads: int) -> Table:
     """The table with missing values in place of one value, and a note."""
     coded = table.values == code
-    note = f"{counted(int(coded.sum()), 'cell')} of {code:g} taken as missing ({evidence}): "
-    return replace(table, values=np.where(coded, np.nan, table.values)).noting(note + table.describe_cells(coded))
+    note = f"{counted(np.count_nonzero(coded), 'cell')} of {code:g} taken as missing ({evidence}): "
+    table = table.noting(note + table.describe_cells(coded))
+    del coded
+    return replace(table, values=blanked(table.values, lambda cells: cells == code, threads))
 
 
 def _stands_apart(code: float, values: Floats) -> bool:
     """Whether it is farther from the other values than they are from each other, or is negative among unlogged ones."""
-    others = np.where(values == code, np.nan, values)
-    low, high = np.fmin.reduce(others, axis=None), np.fmax.reduce(others, axis=None)
+    others = values != code
+    low, high = (extreme.reduce(values, axis=None, where=others, initial=np.nan) for extreme in (np.fmin, np.fmax))
     return bool(max(low - code, code - high) > high - low or (code < 0 <= low and high > MAX_LOG))
 
 
@@ -109,16 +116,16 @@ def _is_code(code: float, values: Floats) -> bool:
     return bool(repeated) and len(np.unique(spaced_rows(values))) > _MIN_VALUES_BESIDE_A_CODE
 
 
-def recognize(table: Table, *, is_unlogged: bool = False) -> Verdict:
+def recognize(table: Table, lowest: float, *, is_unlogged: bool = False) -> Verdict:
     """The scale of a table, or an `InputError` if it could be either of two. `is_unlogged` is the user's word."""
-    lowest, sample = np.fmin.reduce(table.values, axis=None), spaced_rows(table.values)
+    sample = spaced_rows(table.values)
     if lowest < 0:
         return _signed(sample, is_unlogged)
     if not (positive := sample[sample > 0]).size:
         return Verdict(Scale.RATIOS if is_unlogged else Scale.LOGGED, "hardly any is above zero")
     if table.holds_counts and not is_unlogged:
         return Verdict(Scale.COUNTS, "the file says so")
-    spread = _Spread(lowest, *np.quantile(positive, [0.01, 0.5, 0.75, 0.99, 1]))
+    spread = _Spread(lowest, *quantiles(positive, [0.01, 0.5, 0.75, 0.99, 1]))
     if spread.median > MAX_MEDIAN_COUNT or (lowest == 0 and spread.low > MAX_LOW_COUNT):
         return Verdict(Scale.ABUNDANCES, "they are as high as protein intensities", zeros_are_missing=lowest == 0)
     # Scaling a handful of genes by their own total would distort them, so they must show that they need it.
@@ -177,7 +184,7 @@ def _large(sample: Floats, spread: _Spread, is_unlogged: bool) -> Verdict:
 def _signed(sample: Floats, is_unlogged: bool) -> Verdict:
     """Subtracting a background, as MAS4 does, leaves a short negative tail. Centred values have two like tails."""
     if (sample > MAX_LOG).any(axis=0).mean() > 0.5:  # in most samples, so that one stray column cannot decide
-        low, high = np.quantile(sample[~np.isnan(sample)], [0.01, 0.99])
+        low, high = quantiles(sample, [0.01, 0.99])
         if high > MAX_LOG and (is_unlogged or high > -LONG_TAIL * low):
             return Verdict(Scale.ABUNDANCES, "they look like intensities less a background")
     scale = Scale.RATIOS if is_unlogged else Scale.LOGGED
@@ -212,9 +219,9 @@ def _depth_dominates(sample: Floats, min_genes: int) -> bool:
     logs = np.log2(sample[(sample > 1).all(axis=1)])
     if len(logs) < min_genes:
         return False
-    logs = logs[logs.mean(axis=1) >= np.median(logs.mean(axis=1))]  # the lower half is mostly noise
+    logs = logs[logs.mean(axis=1) >= median(logs.mean(axis=1))]  # the lower half is mostly noise
     logs -= logs.mean(axis=1, keepdims=True)
-    depths = np.median(logs, axis=0)
+    depths = row_medians(logs.T)
     return bool(np.ptp(depths) > np.log2(1.5) and depths.var() > (logs - depths).var())
 
 

@@ -1,17 +1,28 @@
 """Bringing values to a common, logarithmic scale, and setting aside the genes that were barely detected."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from microarray.analysis.prepare import _passes
+from microarray.analysis.prepare.passes import (
+    COLUMNS_IN_A_CACHE_LINE,
+    Rewrite,
+    Survey,
+    map_blocks,
+    median,
+    quantiles,
+    rewritten,
+)
 from microarray.analysis.prepare.recognize import MIN_GENES, Scale, Verdict, recognize, with_missing
 from microarray.core.arrays import Flags, Floats
 from microarray.core.counts import spaced_rows
 from microarray.core.errors import InputError
 from microarray.core.phrases import counted
 from microarray.core.table import Table
-from microarray.native.rows import row_medians, summarize_rows
+from microarray.native.rows import row_medians, summarize_rows, useful_threads
 
 FLOOR = 1  # for intensities less a background
 _MIN_GENES_FOR_RATIOS = 100  # their median is then within an eighth of one gene's noise
@@ -24,53 +35,54 @@ class Scaled(NamedTuple):
     size_factors: Floats | None = None
 
 
-def scale_of(table: Table, transform: str) -> Verdict:
+def scale_of(table: Table, lowest: float, transform: str) -> Verdict:
     """What the values are taken for, given one of auto, none, log2 and counts."""
     if transform in ("none", "counts"):
         return Verdict(Scale.LOGGED if transform == "none" else Scale.COUNTS, f"--transform {transform} says so")
-    verdict = recognize(table, is_unlogged=transform == "log2")
+    verdict = recognize(table, lowest, is_unlogged=transform == "log2")
     return verdict._replace(evidence="--transform log2 says so") if transform == "log2" else verdict
 
 
-def transformed(table: Table, verdict: Verdict, min_count: int, min_samples: int) -> Scaled:
-    """The table on the log scale. An expressed gene has `min_count` reads in `min_samples` samples."""
+def transformed(table: Table, found: Survey, verdict: Verdict, min_count: int, threads: int) -> Scaled:
+    """The table on the log scale."""
     if verdict.zeros_are_missing:
-        table = with_missing(table, 0, "far below all the other values")
+        table = with_missing(table, 0, "far below all the other values", threads)
     if verdict.scale is Scale.LOGGED:
         return Scaled(table.after(f"left the values as they are ({verdict.evidence})"))
     table = replace(table, holds_counts=False)
     if verdict.scale is Scale.COUNTS:
-        return _log_of_counts(table, verdict.evidence, min_count, min_samples)
+        return _log_of_counts(table, found, verdict.evidence, min_count, threads)
+    step = f"took log2 of the values ({verdict.evidence})"
+    if found.lowest > 0 or verdict.zeros_are_missing:
+        return Scaled(table.after(step, rewritten(table.values, np.log2, threads)))
     if verdict.scale is Scale.RATIOS:
-        return Scaled(_log_of_ratios(table, verdict.evidence))
-    return Scaled(_log_of_abundances(table, verdict.evidence, min_count))
+        if unloggable := np.count_nonzero(table.values <= 0):
+            step += f"; {counted(unloggable, 'cell')} at or below zero became missing"
+        return Scaled(table.after(step, rewritten(table.values, _log_of_positive, threads)))
+    if found.lowest < 0:
+        return Scaled(_log_with_floor(table, step, min_count, threads))
+    return Scaled(_log_with_pseudocount(table, verdict.evidence, min_count, threads))
 
 
-def _log_of_ratios(table: Table, evidence: str) -> Table:
-    step = f"took log2 of the values ({evidence})"
-    if (unloggable := table.values <= 0).any():
-        step += f"; {counted(int(unloggable.sum()), 'cell')} at or below zero became missing"
-    return table.after(step, np.log2(np.where(unloggable, np.nan, table.values)))
+def _log_of_positive(values: Floats, out: Floats) -> None:
+    np.log2(np.where(values > 0, values, np.nan), out)
 
 
-def _log_of_abundances(table: Table, evidence: str, min_count: int) -> Table:
-    """Only zeros and negative values need a pseudocount or a floor; small positive values keep their ratios."""
-    values, lowest = table.values, np.fmin.reduce(table.values, axis=None)
-    if lowest > 0:
-        return table.after(f"took log2 of the values ({evidence})", np.log2(values))
-    peaks = np.fmax.reduce(values, axis=1)
-    if lowest < 0:
-        low = int((values < FLOOR).sum())
-        floored = f"first raised {counted(low, 'cell')} ({low / values.size:.0%}) from below {FLOOR} to {FLOOR}"
-        table = table.after(f"took log2 of the values ({evidence}); {floored}", np.log2(np.maximum(values, FLOOR)))
-        barely, rule = peaks <= FLOOR, f"never above {FLOOR}"
-    else:
-        limit = _detection_limit(spaced_rows(values))
-        step = f"took log2 of the values plus {limit:g}, their detection limit ({evidence})"
-        table = table.after(step, np.log2(values + limit))
-        barely = (values == 0).any(axis=1) & (peaks < min_count * limit)
-        rule = f"zero in some samples, and below {min_count * limit:g} in all"
-    return _without_barely_detected(table, barely & (min_count > 0), f"barely expressed: {rule}")
+def _log_with_floor(table: Table, step: str, min_count: int, threads: int) -> Table:
+    low = np.count_nonzero(table.values < FLOOR)
+    step += f"; first raised {counted(low, 'cell')} ({low / table.values.size:.0%}) from below {FLOOR} to {FLOOR}"
+    barely = (np.fmax.reduce(table.values, axis=1) <= FLOOR) & (min_count > 0)
+    reason = f"barely expressed: never above {FLOOR}"
+    return _logged(table.after(step), lambda rows, out: np.log2(np.maximum(rows, FLOOR), out), barely, reason, threads)
+
+
+def _log_with_pseudocount(table: Table, evidence: str, min_count: int, threads: int) -> Table:
+    """The pseudocount is as small as the table allows, so that small values keep their ratios."""
+    limit = _detection_limit(spaced_rows(table.values))
+    table = table.after(f"took log2 of the values plus {limit:g}, their detection limit ({evidence})")
+    barely = (np.fmin.reduce(table.values, axis=1) == 0) & (np.fmax.reduce(table.values, axis=1) < min_count * limit)
+    reason = f"barely expressed: zero in some samples, and below {min_count * limit:g} in all"
+    return _logged(table, lambda rows, out: np.log2(rows + limit, out), barely, reason, threads)
 
 
 def _detection_limit(sample: Floats) -> float:
@@ -78,59 +90,76 @@ def _detection_limit(sample: Floats) -> float:
     steps = np.where(sample > 0, sample, np.inf).min(axis=1)[(sample == 0).any(axis=1)]
     steps = steps[steps < np.inf]
     # Genes that are switched on and off take large steps, so the limit is also low in the table, and at most 1.
-    limit = min(np.median(steps) if steps.size else 1, np.quantile(sample[sample > 0], 0.1), 1)
+    limit = min(median(steps) if steps.size else 1, *quantiles(sample[sample > 0], [0.1]), 1)
     return float(f"{limit:.0e}")
 
 
-def _log_of_counts(table: Table, evidence: str, min_count: int, min_samples: int) -> Scaled:
-    counts = table.values
-    if np.fmin.reduce(counts, axis=None) < 0:
+def _log_of_counts(table: Table, found: Survey, evidence: str, min_count: int, threads: int) -> Scaled:
+    counts, is_counted = table.values, np.ones(table.shape[0], bool)
+    if found.lowest < 0:
         raise InputError(f"counts cannot be negative, and these are: {table.describe_cells(counts < 0)}")
-    sizes, how = size_factors(counts)
-    table = table.after(f"took the values for counts ({evidence})")
-    if min_count:
-        # One read in a shallow library must not be scaled up into an expressed gene.
-        enough = counts >= min_count * sizes
-        barely = (np.count_nonzero(enough, axis=1) < min_samples) | (counts.sum(axis=1, where=enough) < min_count)
-        where = "any sample" if min_samples == 1 else f"{min_samples} samples"
-        table = _without_barely_detected(table, barely, f"barely counted: not {min_count:,} reads in {where}")
-    values = table.values / sizes
-    values += 1
-    step = f"scaled the counts for library size ({how}), and took log2(count + 1)"
-    return Scaled(table.after(step, np.log2(values, out=values)), sizes)
+    sizes, how = size_factors(counts, found.totals, useful_threads(counts, threads))
+    min_samples = min(Counter(table.design.conditions if table.design else ()).values(), default=1)
+    if min_count:  # one read in a shallow library must not be scaled up into an expressed gene
+        _passes.mark_counted(
+            counts, min_count * sizes, min_samples, min_count, is_counted, useful_threads(counts, threads)
+        )
+
+    def log_of_scaled(rows: Floats, out: Floats) -> None:
+        np.divide(rows, sizes, out)
+        out += 1
+        np.log2(out, out)
+
+    reason = (
+        f"barely counted: not {min_count:,} reads in {f'{min_samples} samples' if min_samples > 1 else 'any sample'}"
+    )
+    table = _logged(
+        table.after(f"took the values for counts ({evidence})"), log_of_scaled, ~is_counted, reason, threads
+    )
+    return Scaled(table.after(f"scaled the counts for library size ({how}), and took log2(count + 1)"), sizes)
 
 
-def _without_barely_detected(table: Table, barely: Flags, reason: str) -> Table:
+def _logged(table: Table, log: Rewrite, barely: Flags, reason: str, threads: int) -> Table:
+    """The table with its logarithms, and without the genes that were barely detected."""
     if barely.all():
         raise InputError(f"every gene is {reason}; lower --min-count, or name the scale with --transform")
-    if not barely.any():
-        return table
+    table = table.without_rows(barely, reason, rewritten(table.values, log, threads, barely))
     step = f"set aside {barely.sum():,} of {counted(len(barely), 'gene')} ({reason}; --min-count 0 keeps them)"
-    return table.without_rows(barely, reason).after(step)
+    return table.after(step) if barely.any() else table
 
 
-def size_factors(counts: Floats) -> tuple[Floats, str]:
+def size_factors(counts: Floats, totals: Floats, threads: int) -> tuple[Floats, str]:
     """Each sample's depth beside a typical sample's (NaN if it has no reads), and the name of the estimate.
 
     The median of ratios (Anders and Huber 2010) is not swayed by a few abundant genes, but needs genes without zeros.
     """
-    counted_cells = counts > 0
-    has_reads, sizes = counted_cells.any(axis=0), np.full(counts.shape[1], np.nan)
-    expressed = counted_cells.any(axis=1)
-    usable = expressed & ~((counts == 0) & has_reads).any(axis=1)
-    if usable.sum() >= np.clip(expressed.sum() / 2, MIN_GENES, _MIN_GENES_FOR_RATIOS):
-        logs = counts.T[has_reads].compress(usable, axis=1)
-        logs = np.log(logs, out=logs)
-        levels = logs.mean(axis=0)
-        logs -= np.nanmean(logs, axis=0) if np.isnan(levels).any() else levels
-        log_sizes, how = row_medians(logs), "median of ratios"
+    means, sizes = np.empty(len(counts)), np.full(counts.shape[1], np.nan)
+    _passes.geometric_means(counts, totals > 0, means, threads)
+    genes, samples = np.flatnonzero(means > 0), np.flatnonzero(totals > 0)
+
+    def log_median_ratios(block: slice) -> Floats:
+        ratios = np.empty((len(samples[block]), len(genes)))
+        _passes.ratios(counts, genes, samples[block], means, ratios)
+        if np.isnan(ratios).any():
+            return row_medians(np.log(ratios))
+        ratios.partition(middle := len(genes) // 2, axis=1)  # several times quicker than sorting
+        logs: Floats = (np.log(ratios[:, middle]) + np.log(ratios[:, : len(genes) - middle].max(axis=1))) / 2
+        return logs
+
+    if len(genes) >= np.clip(np.count_nonzero(means >= 0) / 2, MIN_GENES, _MIN_GENES_FOR_RATIOS):
+        blocks = map_blocks(log_median_ratios, len(samples), len(genes), threads, COLUMNS_IN_A_CACHE_LINE)
+        log_sizes, how = np.concatenate(blocks), "median of ratios"
     else:
-        log_sizes, how = np.log(counts.sum(axis=0, where=counted_cells)[has_reads]), "total counts"
-    sizes[has_reads] = np.exp(log_sizes - np.nansum(log_sizes) / max(1, len(log_sizes)))
+        log_sizes, how = np.log(totals[samples]), "total counts"
+    sizes[samples] = np.exp(log_sizes - np.nansum(log_sizes) / max(1, len(log_sizes)))
     return sizes, how
 
 
 def centered(table: Table, statistic: str, threads: int) -> Table:
     """Subtract each gene's mean or median."""
-    middles = summarize_rows(table.values, threads).means if statistic == "mean" else row_medians(table.values)
-    return table.after(f"centred each gene on its {statistic}", table.values - middles[:, None])
+
+    def center(rows: Floats, out: Floats) -> None:
+        middles = summarize_rows(rows, 1).means if statistic == "mean" else row_medians(rows)
+        np.subtract(rows, middles[:, None], out)
+
+    return table.after(f"centred each gene on its {statistic}", rewritten(table.values, center, threads))

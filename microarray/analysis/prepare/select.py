@@ -20,16 +20,15 @@ def with_chosen_columns(table: Table, choices: Sequence[str]) -> Table:
     return table.with_columns(columns).after(f"kept {len(columns):,} of {counted(table.shape[1], 'column')}")
 
 
-def without_incomplete_rows(table: Table, max_fraction: float) -> Table:
+def without_incomplete_rows(table: Table, max_fraction: float, threads: int) -> Table:
     """Drop the genes with more than a fraction of their values missing."""
-    return _without(
-        table, np.isnan(table.values).mean(axis=1) > max_fraction, f"more than {100 * max_fraction:g}% missing"
-    )
+    missing = table.shape[1] - summarize_rows(table.values, threads).observed
+    return _without(table, missing / table.shape[1] > max_fraction, f"more than {100 * max_fraction:g}% missing")
 
 
-def without_flat_rows(table: Table, min_variance: float) -> Table:
+def without_flat_rows(table: Table, min_variance: float, threads: int) -> Table:
     """Drop the genes of low variance."""
-    return _without(table, _variances(table) < min_variance, f"variance below {min_variance:g}")
+    return _without(table, _variances(table, threads) < min_variance, f"variance below {min_variance:g}")
 
 
 def without_small_changes(table: Table, min_fold: float) -> Table:
@@ -42,18 +41,18 @@ def without_small_changes(table: Table, min_fold: float) -> Table:
     return _without(table, ~enough, f"fold change below {min_fold:g}")
 
 
-def with_most_variable_rows(table: Table, count: int) -> Table:
+def with_most_variable_rows(table: Table, count: int, threads: int) -> Table:
     """Keep the genes of highest variance; of equal ones, the first."""
-    variances, rank = _variances(table), max(table.shape[0] - count, 0)
+    variances, rank = _variances(table, threads), max(table.shape[0] - count, 0)
     cutoff = np.partition(variances, rank)[rank]
     unwanted = variances <= cutoff
     unwanted[np.flatnonzero(variances == cutoff)[: count - np.count_nonzero(~unwanted)]] = False
     return _without(table, unwanted, f"not among the {count:,} most variable")
 
 
-def _variances(table: Table) -> Floats:
+def _variances(table: Table, threads: int) -> Floats:
     """Zero for a gene with fewer than two values."""
-    summary = summarize_rows(table.values, 1)
+    summary = summarize_rows(table.values, threads)
     with np.errstate(over="ignore"):
         return np.where(summary.observed > 1, summary.deviations**2, 0)
 

@@ -1,7 +1,6 @@
 """The steps of `prepare` that use the design of a study, or further files about its genes."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,8 +9,9 @@ import numpy as np
 
 from microarray.analysis.prepare import merge, scale
 from microarray.analysis.prepare.changing import Changes, is_matched_by_shuffles, moderated_f
-from microarray.analysis.prepare.checks import check_samples
+from microarray.analysis.prepare.checks import check_samples, shallow_libraries
 from microarray.analysis.prepare.design import TITLE, Roles, with_design
+from microarray.analysis.prepare.passes import blanked, protected, survey
 from microarray.analysis.prepare.recognize import Scale, without_missing_codes
 from microarray.analysis.prepare.sheet import as_sample_sheet, own_factors, sheet_factors, without_replicate_numbers
 from microarray.core.arrays import Column, Floats, Indices
@@ -49,22 +49,24 @@ def designed(table: Table, samples: Any, replicates: Any, roles: Roles, *, needs
     return with_design(table, factors, roles, needs_groups=needs_groups, keeps_unlisted=keeps_unlisted)
 
 
-def scaled_and_checked(table: Table, transform: str, min_count: int, *, keep_samples: bool) -> Table:
+def scaled_and_checked(given: Table, transform: str, min_count: int, threads: int, *, keep_samples: bool) -> Table:
     """The table on the log scale, with sample_qc.tsv. If samples have failed, the rest are scaled again."""
-    table = without_missing_codes(table.without_infinities())
-    verdict = scale.scale_of(table, transform)
-
-    def transformed(table: Table) -> scale.Scaled:
-        replicates = Counter(table.design.conditions if table.design else ())
-        return scale.transformed(table, verdict, min_count, min(replicates.values(), default=1))
-
-    scaled = transformed(table)
-    sheet, failed = check_samples(scaled.table, table.values if verdict.scale is Scale.COUNTS else None)
+    table, found = without_missing_codes(protected(given, given.values), threads)
+    verdict = scale.scale_of(table, found.lowest, transform)
+    depths, shallow = np.full(table.shape[1], np.nan), []
+    if verdict.scale is Scale.COUNTS:
+        depths, shallow = found.totals, shallow_libraries(table.values, found.totals)
+    scaled = scale.transformed(table, found, verdict, min_count, threads)
+    sheet, failed = check_samples(scaled.table, depths, shallow, threads)
     failed &= not keep_samples
     remarks = list(zip(table.column_names, sheet["note"], failed.tolist(), strict=True))
-    if failed.any():
-        scaled = transformed(table.without_columns(failed, [remark for _, remark, is_out in remarks if is_out]))
-    table = scaled.table
+    if failed.any():  # the first result makes room for the second, and may have overwritten the values without codes
+        table = replace(table, values=given.values)
+        del scaled
+        table = table.without_columns(failed, [remark for _, remark, is_out in remarks if is_out])
+        values = blanked(table.values, lambda cells: (cells < found.lowest) | (cells > found.highest), threads)
+        scaled = scale.transformed(replace(table, values=values), survey(values, threads), verdict, min_count, threads)
+    table = scaled.table if scaled.table.values.flags.writeable else replace(scaled.table, values=given.values)
     if named := [f"{name} ({remark})" for name, remark, is_out in remarks if is_out]:
         table = table.after(f"set aside {counted(len(named), 'failed sample')}: {listed(named)}")
         table = table.noting(
@@ -89,7 +91,7 @@ def _size_factors(table: Table) -> Floats | None:
     return np.array([known.get(name, 1) for name in table.column_names])
 
 
-def by_condition(table: Table, fdr: float | str | None, *, average: bool) -> Table:
+def by_condition(table: Table, fdr: float | str | None, threads: int, *, average: bool) -> Table:
     """Test the genes, keep those that change at an FDR (or "all"), and average the replicates.
 
     Without an FDR, the default applies if the design allows a test.
@@ -110,13 +112,15 @@ def by_condition(table: Table, fdr: float | str | None, *, average: bool) -> Tab
             raise InputError(f"{cause}, so no gene can be tested for change; leave out --changing")
         table = table.noting(f"{cause}, so no gene was tested for change")
     else:
-        table, means = _changing_genes(table, conditions, blocks, fdr or DEFAULT_FDR)
-    return merge.with_replicates_averaged(table, means if design.blocks else None) if average else table
+        table, means = _changing_genes(table, conditions, blocks, fdr or DEFAULT_FDR, threads)
+    return merge.with_replicates_averaged(table, threads, means if design.blocks else None) if average else table
 
 
-def _changing_genes(table: Table, conditions: Indices, blocks: Indices, fdr: float | str) -> tuple[Table, Floats]:
+def _changing_genes(
+    table: Table, conditions: Indices, blocks: Indices, fdr: float | str, threads: int
+) -> tuple[Table, Floats]:
     """The genes that pass, and their mean in each condition."""
-    study = (table.values, conditions, blocks, _size_factors(table))
+    study = (table.values, conditions, blocks, _size_factors(table), threads)
     changes, level = moderated_f(*study), DEFAULT_FDR if isinstance(fdr, str) else fdr
     table, passes, rate = _with_test_results(table, changes, level), changes.fdrs <= level, f"{100 * level:g}% FDR"
     if fdr == "all":
