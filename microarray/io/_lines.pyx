@@ -1,12 +1,6 @@
 """Finding the lines of a text. The text is UTF-8, and ends in a line end."""
 
-from libc.string cimport memchr
-
-
-cdef inline const char* seek(const char* at, const char* end, char wanted) noexcept:
-    """The next such character, or `end`."""
-    cdef const char* found = <const char*> memchr(at, wanted, end - at)
-    return found if found else end
+from microarray.io.text cimport seek
 
 
 def count(const unsigned char[::1] text, char wanted):

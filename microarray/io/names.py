@@ -1,9 +1,20 @@
 """Finding the names that repeat."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+
+from microarray.core.arrays import Indices
+from microarray.io import _names
+
+
+def first_places(names: Sequence[str]) -> Indices:
+    """For each name, the index of the first that equals it. An empty name equals no other.
+
+    >>> first_places(["a", "", "a", "", "b"]).tolist()
+    [0, 1, 0, 3, 4]
+    """
+    return _names.first_places(names if type(names) is list else list(names))
 
 
 def repeated_names(names: Sequence[str]) -> list[str]:
@@ -12,7 +23,6 @@ def repeated_names(names: Sequence[str]) -> list[str]:
     >>> repeated_names(["b", "a", "", "a", "b", "c", ""])
     ['b', 'a']
     """
-    hashes = np.sort(np.fromiter(map(hash, names), np.int64, len(names)))  # a third of the time that a set takes
-    if (hashes[1:] != hashes[:-1]).all():
-        return []
-    return [name for name, count in Counter(names).items() if count > 1 and name]
+    firsts = first_places(names)
+    repeated = np.flatnonzero(np.bincount(firsts[firsts != np.arange(len(names))]))
+    return [names[place] for place in repeated.tolist()]

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -203,3 +205,45 @@ def test_quantiles_with_missing_values_and_ties_match_the_definition(monkeypatch
     levels = np.linspace(0, 1, 90)
     expected = np.interp((frame.rank() - 1) / (frame.count() - 1), levels, frame.quantile(levels).mean(axis=1))
     np.testing.assert_allclose(prepare(frame, quantile_normalize=True), expected, atol=1e-12)
+
+
+def unlogged_tables(kind, rows, columns):
+    random = np.random.default_rng(0)
+    values = np.exp(random.normal(5, 2.5, (rows, 1)) + random.normal(0, 0.4, (rows, columns)))
+    if kind == "intensities":
+        return np.where(random.random(values.shape) < 0.05, 0, 1e6 * values)
+    values = np.floor(values)
+    if kind == "faulty counts":
+        values[:, 3] //= 3000
+        values[5:9, 7] = -99
+    return values
+
+
+@pytest.mark.parametrize("kind", ["counts", "faulty counts", "intensities"])
+def test_steps_in_place_equal_steps_on_copies_and_spare_the_input(kind):
+    values = unlogged_tables(kind, 9000, 70)
+    table = Table(values.copy(), [f"g{row % 8000}" for row in range(9000)], [f"s{column}" for column in range(70)])
+    steps = {"quantile_normalize": True, "merge_ids": True, "center": "median"}
+    one_by_one = prepare(table, threads=1)
+    for name, setting in steps.items():
+        before, earlier = one_by_one.values.copy(), one_by_one
+        one_by_one = prepare(earlier, threads=1, **{name: setting})
+        np.testing.assert_array_equal(earlier.values, before)
+    at_once = prepare(table, threads=3, **steps)
+    np.testing.assert_array_equal(at_once.values, one_by_one.values)
+    np.testing.assert_array_equal(table.values, values)
+    assert at_once.row_names == one_by_one.row_names
+    assert at_once.values.flags.writeable
+
+
+@pytest.mark.parametrize("kind", ["counts", "faulty counts", "intensities"])
+def test_memory_is_that_of_one_result(kind):
+    values = unlogged_tables(kind, 20_000, 250)
+    groups = {str(column + 1): f"group {column % 4}" for column in range(250)}
+    prepare(values[:200], samples=groups, changing="all")  # for the imports
+    tracemalloc.start()
+    try:
+        prepare(values, quantile_normalize=True, merge_ids=True, samples=groups, changing="all", threads=1)
+        assert tracemalloc.get_traced_memory()[1] < 1.5 * values.nbytes
+    finally:
+        tracemalloc.stop()

@@ -10,7 +10,7 @@ import pytest
 from scipy.special import fdtrc
 
 import microarray as ma
-from microarray.analysis.prepare import _prepare
+from microarray.analysis.prepare._loops import _prepare
 from microarray.analysis.prepare.changing import is_matched_by_shuffles, moderated_f
 from microarray.analysis.two_groups import up_and_down
 from microarray.io.table.symbols import read_symbols
@@ -230,6 +230,19 @@ def test_scrambled_noisy_and_swapped_samples():
     assert status(ma.prepare(table)) == {NAMES[0]: "set aside", NAMES[4]: "flagged"}
     groups = {name: name[:3] for name in NAMES} | {NAMES[11]: "ctl"}
     assert status(ma.prepare(factorial(1000), samples=groups)) == {NAMES[11]: "flagged"}
+
+
+def test_components_are_those_of_the_samples_that_were_kept():
+    table = factorial(1000)
+    table.values[:, 0] = np.random.default_rng(3).permutation(table.values[:, 0])
+    whole, rest = (ma.prepare(table, columns=names).sheets["sample_qc.tsv"] for names in (NAMES, NAMES[1:]))
+    np.testing.assert_allclose(whole["pc1"][1:], rest["pc1"])
+
+
+def test_a_condition_without_replicates_is_not_flagged_among_replicates():
+    table = factorial(1000)
+    table.values[:, 4] += np.random.default_rng(3).normal(0, 0.4, 1000)
+    assert status(ma.prepare(table, replicates={name: name[:3] for name in NAMES} | {NAMES[4]: "alone"})) == {}
 
 
 def test_the_reference_of_a_time_course_is_no_failure():

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from microarray.analysis.enrichment import benjamini_hochberg
-from microarray.analysis.prepare import _prepare
+from microarray.analysis.prepare._loops import _prepare
 from microarray.analysis.prepare.passes import map_blocks, median
 from microarray.core.arrays import Floats, Indices
 from microarray.core.errors import InputError
@@ -68,7 +68,7 @@ def moderated_f(
         full, null = (_fit(centred, weights, factor, blocks) for factor in (conditions, np.zeros_like(conditions)))
         return full.squares, np.maximum(null.squares - full.squares, 0), full.rank - null.rank
 
-    sizes, levels = summarize_rows(values, threads)[:2]
+    sizes, levels = summarize_rows(np.ascontiguousarray(values), threads)[:2]
     levels[sizes == 0] = 0
     means, of_conditions, of_blocks, plain_squares, ranks = for_all_genes(unweighted)
     residual_df = sizes - ranks

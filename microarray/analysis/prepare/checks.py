@@ -38,7 +38,7 @@ class Finding(NamedTuple):
 
 
 def check_samples(
-    table: Table, depths: Floats, shallow: list[Finding], threads: int
+    table: Table, depths: Floats, shallow: list[Finding], threads: int, *, keep_samples: bool
 ) -> tuple[dict[str, Column], Flags]:
     """The columns of sample_qc.tsv for a table on the log scale, and which samples failed."""
     samples = table.shape[1]
@@ -55,7 +55,7 @@ def check_samples(
         findings += _unlike_the_others(values, correlations, conditions)
     failed, remarks = np.zeros(samples, bool), [""] * samples
     for finding in sorted(findings, key=lambda finding: not finding.is_failure):
-        failed |= finding.samples & finding.is_failure
+        failed |= finding.samples & (finding.is_failure and not keep_samples)
         for sample in np.flatnonzero(finding.samples).tolist():
             remarks[sample] = remarks[sample] or finding.describe(sample)
 
@@ -67,7 +67,7 @@ def check_samples(
         "missing": missing,
         "median": row_medians(values.T),
         "correlation": np.fmax.reduce(correlations, axis=1),
-        **_principal_components(values),
+        **_principal_components(values, failed),
         "note": remarks,
     }
     return sheet, failed
@@ -108,9 +108,9 @@ def _unlike_the_others(values: Floats, correlations: Floats, conditions: Column)
     # An outlier is at least twice as far from its neighbour as is typical, and far beyond the others' scatter.
     typical = median(own)
     deviation = 1.4826 * median(np.abs(own - typical))  # a standard deviation, if they are normal
-    outlying = (typical - own > max(OUTLIER_SCORE * deviation, 1 - typical, _MIN_SHOWN)) & (
-        holds_levels | has_replicate
-    )
+    outlying = typical - own > max(OUTLIER_SCORE * deviation, 1 - typical, _MIN_SHOWN)
+    # Where replicates set what is typical, a sample without one is far from the others by design.
+    outlying &= has_replicate | (holds_levels and has_replicate.mean() <= 1 / 2)
 
     def describe(sample: int) -> str:
         neighbour = "replicate" if has_replicate[sample] else "sample"
@@ -134,10 +134,13 @@ def _correlations(values: Floats) -> Floats:
     return correlations
 
 
-def _principal_components(values: Floats) -> dict[str, Column]:
-    """Where each sample lies on the first two, and the fraction of the variance that each explains."""
-    found = principal_axes(values.T, 2)
+def _principal_components(values: Floats, failed: Flags) -> dict[str, Column]:
+    """Where each sample lies on the first two of the good samples, and the fraction of the variance in each."""
+    found = principal_axes(values.T[~failed], 2)
     scores, fractions = np.zeros((2, 2, values.shape[1]))
-    scores[: len(found.variances)] = found.scores.T
+    scores[: len(found.variances), ~failed] = found.scores.T
+    scores[: len(found.variances), failed] = np.einsum(
+        "sg,ga->as", np.nan_to_num(values.T[failed] - found.means), found.axes
+    )
     fractions[: len(found.variances)] = found.variances[:, None] / (found.total_variance or 1)
     return {"pc1": scores[0], "pc2": scores[1], "pc1_variance": fractions[0], "pc2_variance": fractions[1]}

@@ -124,10 +124,10 @@ def _evident_roles(factors: Factors, given: Roles) -> Roles:
     chosen = [*group[:1], *filter(None, [time])]
     conditions = list(zip(*map(factors.__getitem__, chosen), strict=True))
     if not chosen or _dividing(conditions, factors, taken + chosen):
-        columns = [f"{heading} ({listed(dict.fromkeys(factors[heading]), 3)})" for heading in offered or factors]
+        lines = (f"\n  {name}: {listed(filter(None, dict.fromkeys(factors[name])), 3)}" for name in offered or factors)
         raise InputError(
-            f"the groups of samples could be any of these columns: {'; '.join(columns)}. "
-            "Name one or several with --group A,B, the time with --time, and batches or subjects with --block"
+            "name the groups of samples with --group A or --group A,B, the time with --time, and batches or subjects "
+            f"with --block. The groups could be any of these columns:{''.join(lines)}"
         )
     return given._replace(group=group[:1], time=time)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from microarray.analysis.prepare import _prepare
+from microarray.analysis.prepare._loops import _prepare
 from microarray.cluster.common.profiles import min_profile_values
 from microarray.core.arrays import Floats, Indices
 from microarray.core.errors import LimitError

@@ -1,18 +1,18 @@
 """Averaging replicate samples, and the rows of a repeated id."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 
-from microarray.analysis.prepare import _passes
+from microarray.analysis.prepare._loops import _passes
 from microarray.analysis.prepare.passes import room_for
 from microarray.core.arrays import Floats, Indices
 from microarray.core.design import Design
 from microarray.core.phrases import counted, listed
 from microarray.core.table import Table
+from microarray.io.names import first_places
 from microarray.native.rows import useful_threads
 
 _REFERENCE = re.compile(
@@ -21,20 +21,19 @@ _REFERENCE = re.compile(
 
 
 def condition_labels(design: Design) -> Indices:
-    """Number the conditions by group, in order of appearance, and then by time. Of two, a control comes first."""
-    labels, firsts = grouped(design.conditions)
-    groups = grouped(design.groups or [""] * len(labels))[0][firsts]
-    if len(firsts) == 2 and design.groups:
-        groups = np.array([not _REFERENCE.search(design.groups[first]) for first in firsts]) * 2 + groups
-    order = np.lexsort((np.take(design.times or [0] * len(labels), firsts), groups))
-    return order.argsort()[labels]
+    """Number the conditions by group, in order of appearance, and then by time. Of two groups, a control is first."""
+    labels, groups = numbered(design.conditions), design.groups or [""] * len(design.conditions)
+    is_pair = len(set(groups)) == 2
+    is_treated = [is_pair and not _REFERENCE.search(group) for group in groups]
+    keys = np.array([design.times or [0] * len(labels), numbered(groups), is_treated])
+    return np.lexsort(keys[:, _firsts(labels)]).argsort()[labels]
 
 
 def with_replicates_averaged(table: Table, threads: int, means: Floats | None = None) -> Table:
     """One column for each condition of the table's design. `means` replaces the plain means."""
     assert table.design is not None
     labels = condition_labels(table.design)
-    firsts = sorted(grouped(labels.tolist())[1].tolist(), key=labels.__getitem__)
+    firsts = _firsts(labels)
     if len(firsts) == len(labels):
         return table.with_columns(firsts)
     design = table.design.take(firsts)
@@ -57,24 +56,29 @@ def with_replicates_averaged(table: Table, threads: int, means: Floats | None = 
 
 def with_ids_merged(table: Table, threads: int) -> Table:
     """One row for each id, where its first was. Rows without an id stay apart."""
-    labels, firsts = grouped(table.row_names, apart="")
-    means, threads = room_for(table.values, len(firsts), threads)
+    places = first_places(table.row_names)
+    is_first = places == np.arange(len(places))
+    labels = (is_first.cumsum() - 1)[places]
+    means, threads = room_for(table.values, np.count_nonzero(is_first), threads)
     _passes.average_rows(table.values, labels, means, threads)
     merged = replace(
-        table.without_rows(firsts[labels] != np.arange(len(labels)), "merged into the first row of this id", means),
+        table.without_rows(~is_first, "merged into the first row of this id", means),
         row_annotations=_joined(table.row_annotations, labels),
         row_weights=None if table.row_weights is None else _column_means(table.row_weights[None], labels, 1),
     )
-    return merged.after(f"averaged repeated ids: {counted(table.shape[0], 'row')} became {len(firsts):,}")
+    return merged.after(f"averaged repeated ids: {counted(table.shape[0], 'row')} became {len(means):,}")
 
 
-def grouped(keys: Sequence[Hashable], apart: str | None = None) -> tuple[Indices, Indices]:
-    """A label for each key, in order of appearance; and where each first appears. Each `apart` gets its own."""
-    first_places: dict[Hashable, int] = {}
-    own = np.arange(len(keys))
-    places = np.fromiter(map(first_places.setdefault, keys, count()), np.intp, len(keys))
-    places = np.where(places == first_places.get(apart, -1), own, places)
-    return ((places == own).cumsum() - 1)[places], np.flatnonzero(places == own)
+def numbered(keys: Iterable[Hashable]) -> Indices:
+    """A label for each key, in order of appearance."""
+    labels: dict[Hashable, Iterable, int] = {}
+    return np.array([labels.setdefault(key, len(labels)) for key in keys], np.intp)
+
+
+def _firsts(labels: Indices) -> list[int]:
+    """Where each label first appears."""
+    places = {label: place for place, label in reversed(list(enumerate(labels.tolist())))}
+    return [places[label] for label in sorted(places)]
 
 
 def _column_means(values: Floats, labels: Indices, threads: int) -> Floats:

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from microarray.analysis.prepare import _passes
+from microarray.analysis.prepare._loops import _passes
 from microarray.core.arrays import Flags, Floats
 from microarray.core.table import Table
 from microarray.native.rows import useful_threads
@@ -25,22 +25,33 @@ PARTS = 16  # that a sum is divided into, whatever the number of threads
 
 
 class Survey(NamedTuple):
-    """The range of all the values (NaN if there are none), and each column's total and number of missing values."""
+    """For each column."""
 
-    lowest: float
-    highest: float
+    ends: Floats  # a row of the lowest values, and one of the highest; NaN in a column without values
     totals: Floats
-    missing: Floats
+    missing: Floats  # how many values are
+
+    @property
+    def lowest(self) -> float:
+        """Of all the values."""
+        return float(np.fmin.reduce(self.ends[0]))
+
+    @property
+    def highest(self) -> float:
+        """Of all the values."""
+        return float(np.fmax.reduce(self.ends[1]))
 
 
 def survey(values: Floats, threads: int) -> Survey:
-    """All of them in one pass."""
-    lowest, highest, totals, missing = parts = np.zeros((4, min(PARTS, len(values) // 256 + 1), values.shape[1]))
-    lowest[:], highest[:] = np.inf, -np.inf
+    """The range, the total and the missing values of each column, in one pass."""
+    parts = np.zeros((4, min(PARTS, len(values) // 256 + 1), values.shape[1]))
+    parts[0], parts[1] = np.inf, -np.inf
     _passes.survey(values, parts, useful_threads(values, threads))
-    low, high = (lowest.min(), highest.max()) if missing.sum() < values.size else (np.nan, np.nan)
     with np.errstate(invalid="ignore", over="ignore"):
-        return Survey(float(low), float(high), totals.sum(axis=0), missing.sum(axis=0))
+        totals, missing = parts[2:].sum(axis=1)
+    return Survey(
+        np.where(missing < len(values), [parts[0].min(axis=0), parts[1].max(axis=0)], np.nan), totals, missing
+    )
 
 
 def protected(table: Table, given: Floats) -> Table:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from microarray.analysis.prepare import _prepare
+from microarray.analysis.prepare._loops import _prepare
 from microarray.analysis.prepare.passes import COLUMNS_IN_A_CACHE_LINE, PARTS, map_blocks, room_for
 from microarray.core.arrays import Floats, Indices
 from microarray.core.table import Table

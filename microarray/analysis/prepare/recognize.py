@@ -15,7 +15,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from microarray.analysis.prepare.passes import Survey, blanked, median, quantiles, survey
+from microarray.analysis.prepare.passes import Survey, blanked, map_blocks, median, quantiles, survey
 from microarray.core.arrays import Floats
 from microarray.core.counts import MAX_LOG, are_often_whole, are_whole, spaced_rows
 from microarray.core.errors import InputError
@@ -84,7 +84,11 @@ def without_missing_codes(table: Table, threads: int) -> tuple[Table, Survey]:
         table = table.without_infinities()
         found = survey(table.values, threads)
     for code in found.lowest, found.highest:
-        if code != 0 and _stands_apart(code, spaced_rows(table.values)) and _is_code(code, table.values):
+        if (
+            code != 0
+            and _stands_apart(code, np.vstack([spaced_rows(table.values), found.ends]))
+            and _is_code(code, table.values)
+        ):
             table = with_missing(table, code, "far outside all the other values", threads)
             found = survey(table.values, threads)
     return table, found
@@ -101,8 +105,13 @@ def with_missing(table: Table, code: float, evidence: str, threads: int) -> Tabl
 
 def _stands_apart(code: float, values: Floats) -> bool:
     """Whether it is farther from the other values than they are from each other, or is negative among unlogged ones."""
-    others = values != code
-    low, high = (extreme.reduce(values, axis=None, where=others, initial=np.nan) for extreme in (np.fmin, np.fmax))
+
+    def ends(rows: slice) -> list[float]:
+        others = np.where(values[rows] == code, np.nan, values[rows])
+        return [np.fmin.reduce(others, axis=None), np.fmax.reduce(others, axis=None)]
+
+    of_blocks = map_blocks(ends, *values.shape, 1)
+    low, high = np.fmin.reduce(of_blocks, axis=None), np.fmax.reduce(of_blocks, axis=None)
     return bool(max(low - code, code - high) > high - low or (code < 0 <= low and high > MAX_LOG))
 
 
@@ -178,7 +187,7 @@ def _large(sample: Floats, spread: _Spread, is_unlogged: bool) -> Verdict:
         if spread.lowest > 0:
             _refuse_to_guess("counts or intensities that differ in depth", "counts", "normalised", "log2")
         return Verdict(Scale.COUNTS, "all the genes of a sample are high or low together")
-    return Verdict(Scale.ABUNDANCES, "they are too high for logarithms", zeros_are_missing)
+    return Verdict(Scale.ABUNDANCES, "they are too large to be logged already", zeros_are_missing)
 
 
 def _signed(sample: Floats, is_unlogged: bool) -> Verdict:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from microarray.analysis.prepare import _passes
+from microarray.analysis.prepare._loops import _passes
 from microarray.analysis.prepare.passes import (
     COLUMNS_IN_A_CACHE_LINE,
     Rewrite,
@@ -38,9 +38,9 @@ class Scaled(NamedTuple):
 def scale_of(table: Table, lowest: float, transform: str) -> Verdict:
     """What the values are taken for, given one of auto, none, log2 and counts."""
     if transform in ("none", "counts"):
-        return Verdict(Scale.LOGGED if transform == "none" else Scale.COUNTS, f"--transform {transform} says so")
+        return Verdict(Scale.LOGGED if transform == "none" else Scale.COUNTS, f"as --transform {transform} asks")
     verdict = recognize(table, lowest, is_unlogged=transform == "log2")
-    return verdict._replace(evidence="--transform log2 says so") if transform == "log2" else verdict
+    return verdict._replace(evidence="as --transform log2 asks") if transform == "log2" else verdict
 
 
 def transformed(table: Table, found: Survey, verdict: Verdict, min_count: int, threads: int) -> Scaled:
@@ -110,9 +110,8 @@ def _log_of_counts(table: Table, found: Survey, evidence: str, min_count: int, t
         out += 1
         np.log2(out, out)
 
-    reason = (
-        f"barely counted: not {min_count:,} reads in {f'{min_samples} samples' if min_samples > 1 else 'any sample'}"
-    )
+    rule = f"{min_count:,} reads in {min_samples} samples are needed"
+    reason = f"barely counted: {rule if min_samples > 1 else f'under {min_count:,} reads in every sample'}"
     table = _logged(
         table.after(f"took the values for counts ({evidence})"), log_of_scaled, ~is_counted, reason, threads
     )
@@ -146,7 +145,7 @@ def size_factors(counts: Floats, totals: Floats, threads: int) -> tuple[Floats, 
         logs: Floats = (np.log(ratios[:, middle]) + np.log(ratios[:, : len(genes) - middle].max(axis=1))) / 2
         return logs
 
-    if len(genes) >= np.clip(np.count_nonzero(means >= 0) / 2, MIN_GENES, _MIN_GENES_FOR_RATIOS):
+    if len(genes) >= _MIN_GENES_FOR_RATIOS or len(genes) >= max((counts > 0).any(axis=1).sum() / 2, MIN_GENES):
         blocks = map_blocks(log_median_ratios, len(samples), len(genes), threads, COLUMNS_IN_A_CACHE_LINE)
         log_sizes, how = np.concatenate(blocks), "median of ratios"
     else:

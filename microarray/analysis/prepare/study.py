@@ -57,8 +57,7 @@ def scaled_and_checked(given: Table, transform: str, min_count: int, threads: in
     if verdict.scale is Scale.COUNTS:
         depths, shallow = found.totals, shallow_libraries(table.values, found.totals)
     scaled = scale.transformed(table, found, verdict, min_count, threads)
-    sheet, failed = check_samples(scaled.table, depths, shallow, threads)
-    failed &= not keep_samples
+    sheet, failed = check_samples(scaled.table, depths, shallow, threads, keep_samples=keep_samples)
     remarks = list(zip(table.column_names, sheet["note"], failed.tolist(), strict=True))
     if failed.any():  # the first result makes room for the second, and may have overwritten the values without codes
         table = replace(table, values=given.values)
@@ -72,8 +71,14 @@ def scaled_and_checked(given: Table, transform: str, min_count: int, threads: in
         table = table.noting(
             f"{listed(table.dropped_columns.names)} failed the checks; --keep-samples keeps every sample"
         )
-    if named := [f"{name} ({remark})" for name, remark, is_out in remarks if remark and not is_out]:
-        table = table.noting(f"{counted(len(named), 'doubtful sample')} flagged and kept: {listed(named)}")
+    if flagged := [(name, remark) for name, remark, is_out in remarks if remark and not is_out]:
+        names, why = (
+            listed(name for name, _ in flagged),
+            flagged[0][1] if len(flagged) == 1 else "sample_qc.tsv says why",
+        )
+        table = table.noting(
+            f"{counted(len(flagged), 'sample is', 'samples are')} unlike the others, but kept: {names} ({why})"
+        )
     status = ["set aside" if is_out else "flagged" if remark else "ok" for _, remark, is_out in remarks]
     sizes = np.full(len(failed), np.nan)
     sizes[~failed] = np.nan if scaled.size_factors is None else scaled.size_factors
@@ -98,7 +103,7 @@ def by_condition(table: Table, fdr: float | str | None, threads: int, *, average
     """
     design = table.design
     assert design is not None
-    conditions, blocks = merge.condition_labels(design), merge.grouped(design.blocks or [""] * table.shape[1])[0]
+    conditions, blocks = merge.condition_labels(design), merge.numbered(design.blocks or [""] * table.shape[1])
     count = int(conditions.max()) + 1
     model = np.hstack([np.eye(count)[conditions], np.eye(blocks.max() + 1)[blocks, 1:]])
     if design.blocks and np.linalg.matrix_rank(model) < model.shape[1]:

@@ -191,7 +191,7 @@ def _without_summaries(table: Table) -> Table:
 
 
 def _remarks(table: Table, repeated_ids: list[str]) -> Iterator[str]:
-    for noun, repeated in (("id", repeated_ids), ("sample name", repeated_names(table.column_names))):
+    for noun, repeated in (("id", repeated_ids), ("column name", repeated_names(table.column_names))):
         if repeated:
             yield f"{counted(len(repeated), noun)} repeated, and every copy kept: {listed(repeated)}"
     if table.shape[1] == 1 and table.row_annotations:

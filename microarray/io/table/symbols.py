@@ -9,7 +9,7 @@ import numpy as np
 from microarray.core.errors import InputError
 from microarray.core.phrases import listed
 from microarray.core.table import SYMBOL_HEADING
-from microarray.io.annotation.gff import read_genes
+from microarray.io.annotation.gff import read_annotation
 from microarray.io.lines import Lines, lines_of
 from microarray.io.source import SourceLike, as_source
 from microarray.io.table.spelling import split
@@ -33,7 +33,7 @@ def read_symbols(source: SourceLike) -> dict[str, str]:
     symbols: dict[str, str] = {}
     for table in _tables(lines):
         if len(table) and _GFF_LINE.match(table[0]):
-            pairs: Iterable[tuple[str, str]] = ((gene.name, gene.symbol) for gene in read_genes(source))
+            pairs: Iterable[tuple[str, str]] = ((gene.name, gene.symbol) for gene in read_annotation(source)[0])
         else:
             pairs = _pairs(table)
         for name, symbol in pairs:

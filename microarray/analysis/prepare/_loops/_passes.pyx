@@ -1,11 +1,16 @@
 """The loops that survey a table, scale its counts and average its rows or columns."""
 
 from cython.parallel cimport prange
-from libc.math cimport NAN, exp, log
+from libc.math cimport exp, log
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
+from microarray.native.vectors cimport LANES, if_number, splat, vec
+
 import numpy as np
+
+cdef enum:
+    STRETCH = 64  # of a row, whose sums fit on the stack
 
 
 cdef inline double zero_unless(bint condition, double value) noexcept nogil:
@@ -17,16 +22,23 @@ cdef inline double zero_unless(bint condition, double value) noexcept nogil:
     return value
 
 
-cdef inline void survey_row(
-    const double* row, Py_ssize_t width, double* lowest, double* highest, double* totals, double* missing
-) noexcept nogil:
+cdef inline void widen(const double* row, Py_ssize_t width, double* lowest, double* highest) noexcept nogil:
     cdef Py_ssize_t column
-    for column in range(width):  # with all four in one loop, the compiler uses no vectors
+    for column in range(width):
         lowest[column] = row[column] if row[column] < lowest[column] else lowest[column]
         highest[column] = row[column] if row[column] > highest[column] else highest[column]
-    for column in range(width):
-        totals[column] += row[column] if row[column] == row[column] else 0.0
-        missing[column] += 0.0 if row[column] == row[column] else 1.0
+
+
+cdef inline void add_row(const double* row, Py_ssize_t width, double* totals, double* missing) noexcept nogil:
+    cdef Py_ssize_t column
+    cdef vec cells
+    for column in range(width // LANES):
+        cells = (<const vec*> row)[column]
+        (<vec*> totals)[column] += if_number(cells, cells, splat(0))
+        (<vec*> missing)[column] += if_number(cells, splat(0), splat(1))
+    for column in range(width - width % LANES, width):
+        totals[column] += zero_unless(row[column] == row[column], row[column])
+        missing[column] += row[column] != row[column]
 
 
 def survey(const double[:, ::1] values, double[:, :, ::1] out, int threads):
@@ -34,28 +46,25 @@ def survey(const double[:, ::1] values, double[:, :, ::1] out, int threads):
     cdef Py_ssize_t part, row, rows = values.shape[0], parts = out.shape[1]
     for part in prange(parts, nogil=True, num_threads=threads, schedule="static"):
         for row in range(rows * part // parts, rows * (part + 1) // parts):
-            survey_row(
-                &values[row, 0], values.shape[1], &out[0, part, 0], &out[1, part, 0], &out[2, part, 0], &out[3, part, 0]
-            )
+            widen(&values[row, 0], values.shape[1], &out[0, part, 0], &out[1, part, 0])
+            add_row(&values[row, 0], values.shape[1], &out[2, part, 0], &out[3, part, 0])
 
 
 cdef inline double geometric_mean(const double* counts, const uint8_t* has_reads, Py_ssize_t width) noexcept nogil:
     cdef double product = 1, logs = 0
-    cdef Py_ssize_t sample, positive = 0, zeros = 0
+    cdef Py_ssize_t sample, positive = 0
     for sample in range(width):
-        positive += counts[sample] > 0
-        zeros += (counts[sample] == 0) & has_reads[sample]
-    if zeros or not positive:
-        return 0 if positive else NAN
-    for sample in range(width):
-        product *= counts[sample] if counts[sample] > 0 else 1
-        if not 1e-100 < product < 1e200:  # the next factor, which is below 1e100, could overflow
-            logs, product = logs + log(product), 1
+        if counts[sample] > 0:
+            product, positive = product * counts[sample], positive + 1
+            if not 1e-100 < product < 1e200:  # the next factor, which is below 1e100, could overflow
+                logs, product = logs + log(product), 1
+        elif counts[sample] == 0 and has_reads[sample]:
+            return 0
     return exp((logs + log(product)) / positive)
 
 
 def geometric_means(const double[:, ::1] counts, const uint8_t[::1] has_reads, double[::1] out, int threads):
-    """Each gene's, over the samples that have reads; NaN if the gene has none."""
+    """Each gene's, over the samples that have reads; NaN if it has no count in them."""
     cdef Py_ssize_t gene
     for gene in prange(counts.shape[0], nogil=True, num_threads=threads, schedule="static"):
         out[gene] = geometric_mean(&counts[gene, 0], &has_reads[0], counts.shape[1])
@@ -114,13 +123,11 @@ cdef chained(const Py_ssize_t[::1] labels, Py_ssize_t count):
     return firsts, following
 
 
-cdef inline double mean_of(
-    const double* cells, Py_ssize_t step, Py_ssize_t member, const Py_ssize_t* following
-) noexcept nogil:
+cdef inline double mean_of(const double* cells, Py_ssize_t member, const Py_ssize_t* following) noexcept nogil:
     cdef double cell, total = 0
     cdef Py_ssize_t observed = 0
     while member >= 0:
-        cell, member = cells[member * step], following[member]
+        cell, member = cells[member], following[member]
         total += zero_unless(cell == cell, cell)
         observed += cell == cell
     return total / observed
@@ -133,14 +140,31 @@ def average_columns(const double[:, ::1] values, const Py_ssize_t[::1] labels, d
     firsts, following = chained(labels, out.shape[1])
     for row in prange(out.shape[0], nogil=True, num_threads=threads, schedule="static"):
         for group in range(out.shape[1]):
-            out[row, group] = mean_of(&values[row, 0], 1, firsts[group], &following[0])
+            out[row, group] = mean_of(&values[row, 0], firsts[group], &following[0])
+
+
+cdef inline void average_stretch(
+    const double* cells, Py_ssize_t size, Py_ssize_t width, Py_ssize_t member, const Py_ssize_t* following, double* out
+) noexcept nogil:
+    cdef double[STRETCH] totals, missing
+    cdef Py_ssize_t column, members = 0
+    for column in range(size):
+        totals[column] = missing[column] = 0
+    while member >= 0:
+        add_row(cells + member * width, size, totals, missing)
+        member, members = following[member], members + 1
+    for column in range(size):
+        out[column] = totals[column] / (members - missing[column])
 
 
 def average_rows(const double[:, ::1] values, const Py_ssize_t[::1] labels, double[:, ::1] out, int threads):
     """The same for rows. If the labels count up in order of appearance, one thread may write over the values."""
-    cdef Py_ssize_t group, column
+    cdef Py_ssize_t group, stretch, start, width = values.shape[1]
     cdef Py_ssize_t[::1] firsts, following
     firsts, following = chained(labels, out.shape[0])
     for group in prange(out.shape[0], nogil=True, num_threads=threads, schedule="static"):
-        for column in range(out.shape[1]):
-            out[group, column] = mean_of(&values[0, column], values.shape[1], firsts[group], &following[0])
+        for stretch in range((width + STRETCH - 1) // STRETCH):
+            start = stretch * STRETCH
+            average_stretch(
+                &values[0, start], min(width - start, STRETCH), width, firsts[group], &following[0], &out[group, start]
+            )

@@ -1,0 +1,5 @@
+"""The compiled loops of `prepare`."""
+
+from microarray.native.simd import prefer_widest_build
+
+prefer_widest_build(__path__)

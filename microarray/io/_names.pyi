@@ -1,0 +1,3 @@
+from microarray.core.arrays import Indices
+
+def first_places(names: list[str]) -> Indices: ...
