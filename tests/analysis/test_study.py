@@ -158,7 +158,7 @@ def test_sheets_as_people_save_them(tmp_path, text, settings):
 @pytest.mark.parametrize(
     ("text", "settings", "message"),
     [
-        (lines("name,genotype,day\n", "{0},{1},{2}\n"), {}, r"genotype \(ctl, trt\); day \(0, 1, 3\)"),
+        (lines("name,genotype,day\n", "{0},{1},{2}\n"), {}, "genotype: ctl, trt\n  day: 0, 1, 3"),
         (lines("name,genotype,condition\n", "{0},{1},d{2}\n"), {}, "could be any of"),
         (lines("name,genotype\n", "{0},{1}\n"), {"group": "strain"}, "no column 'strain'; they have genotype"),
         (lines("name,a,b\n", "{0},{1},{1}\n"), {"group": "a", "block": "b"}, "cannot be told apart"),

@@ -126,8 +126,8 @@ def _evident_roles(factors: Factors, given: Roles) -> Roles:
     if not chosen or _dividing(conditions, factors, taken + chosen):
         lines = (f"\n  {name}: {listed(filter(None, dict.fromkeys(factors[name])), 3)}" for name in offered or factors)
         raise InputError(
-            "name the groups of samples with --group A or --group A,B, the time with --time, and batches or subjects "
-            f"with --block. The groups could be any of these columns:{''.join(lines)}"
+            "name the groups of samples with --group (one column or several), the time with --time, and "
+            f"batches or subjects with --block. The groups could be any of these columns:{''.join(lines)}"
         )
     return given._replace(group=group[:1], time=time)
 
