@@ -74,24 +74,29 @@ def method(citation: str = "") -> Callable[[Callable[P, R]], Callable[P, R]]:
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         signature, settings = inspect.signature(function), settings_of(function)
-        # A callback's default does nothing. `help()` shows it as None, so None must work too.
-        callbacks = {
-            name: each.default for name, each in signature.parameters.items() if inspect.isfunction(each.default)
+        positional = [name for name, each in signature.parameters.items() if each.kind is each.POSITIONAL_OR_KEYWORD]
+        defaults = {
+            name: setting.check(setting.default)
+            for name, setting in settings.items()
+            if setting.default is not inspect.Parameter.empty
         }
+        recorded = [name for name, setting in settings.items() if setting.is_recorded]
+        # A callback's default does nothing. `help()` shows it as None, so None must work too.
+        callbacks = [name for name, each in signature.parameters.items() if inspect.isfunction(each.default)]
 
         @functools.wraps(function)
         def checked(*args: P.args, **kwargs: P.kwargs) -> R:
-            try:
-                call = signature.bind(*args, **kwargs)
-            except TypeError as error:
-                raise TypeError(f"{function.__name__}() {error}") from None
-            call.apply_defaults()
-            values = {name: setting.check(call.arguments[name]) for name, setting in settings.items()}
-            call.arguments.update(values)
-            call.arguments.update({name: idle for name, idle in callbacks.items() if call.arguments[name] is None})
-            result: Any = function(*call.args, **call.kwargs)
+            given = dict(zip(positional, args, strict=False), **kwargs)  # `Signature.bind` is ten times slower
+            if len(given) < len(args) + len(kwargs):
+                return function(*args, **kwargs)  # so that Python says which argument is too many
+            call = defaults | {
+                name: settings[name].check(value) if name in settings else value
+                for name, value in given.items()
+                if value is not None or name not in callbacks
+            }
+            result: Any = function(**call)  # type: ignore[call-arg]
             if hasattr(result, "provenance"):
-                stated = {name: value for name, value in values.items() if settings[name].is_recorded}
+                stated = {name: call[name] for name in recorded}
                 result = dataclasses.replace(result, provenance=Provenance(function.__name__, citation, stated))
             reword_notes(result)
             return result  # type: ignore[no-any-return]

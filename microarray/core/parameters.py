@@ -59,7 +59,7 @@ class Integer(Kind):
     def convert(self, value: Any) -> int:
         if isinstance(value, str) and re.fullmatch(r"\s*[-+]?\d+\s*", value):
             value = int(value)
-        if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        if isinstance(value, bool) or not isinstance(value, int | numbers.Integral):
             raise ValueError(f"expected a whole number, not {value!r}")
         if int(value) < self.minimum:
             raise ValueError(f"must be at least {self.minimum:,}, not {value}")
