@@ -8,6 +8,7 @@
 `lloyd_iteration` is steps 2 to 4. The polish is `exchange_rows`, then `relocate_centers`.
 """
 
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from functools import partial
 from threading import Lock
@@ -52,7 +53,10 @@ FULL_ROUND_EVERY = 12  # so that rows which the rounds between overlook do not p
 MIN_GAIN = 0.25  # of what relocation promised; with less, the loose clusters are only broad, and hold no groups
 MIN_PRODUCTS_FOR_THREADS = 1_000_000  # a millisecond of work; with less, threads only queue for Python's lock
 
-POLISH_NOTE = "the clusters were polished by Hartigan's exchanges and by relocating centres; --no-polish omits this"
+POLISH_NOTE = (
+    "a last step moved single rows and centres wherever that tightened the clusters (Hartigan and Wong 1979); "
+    "--no-polish omits it"
+)
 POLISH_PROCEDURE = (
     "After Lloyd's iteration, single profiles were exchanged between clusters (Hartigan and Wong 1979), "
     "and centres were relocated, wherever that lowered the within-cluster sum of squares."
@@ -64,7 +68,9 @@ def kmeans(
     table: TableLike,
     k: Annotated[SpanLike, Span("Number of clusters, or a range to choose it from.", auto=True)] = "auto",
     *,
-    restarts: Annotated[int, Integer("Starts to try; the one with the lowest inertia is kept.", 1, 1_000_000)] = 10,
+    restarts: Annotated[
+        int, Integer("Starts to try; the one with the tightest clusters (lowest inertia) is kept.", 1, 1_000_000)
+    ] = 10,
     start: Annotated[
         str, Choice("Start from rows far apart (k-means++), or from a random partition.", ("plus-plus", "random"))
     ] = "plus-plus",
@@ -148,20 +154,21 @@ def best_partition(
     leaders: list[tuple[float, int, Lloyd]] = []  # only these are kept, so that memory does not grow with restarts
     lock = Lock()
 
-    def run(state: Lloyd, last_round: int = max_iterations) -> Partition:
+    def run(state: Lloyd, last_round: int = max_iterations) -> Lloyd:
         lloyd_iteration(state, last_round, borders_only=polish)
         if polish:
             exchange_rows(state, last_round)
-        return _partition(search, state, threads_each)
+        return state
 
     def try_start(restart: int) -> None:
         state = Lloyd(search.compiled, initial_centers(restart, threads_each), threads_each)
-        inertia = run(state, min(PILOT_ROUNDS, max_iterations) if polish else max_iterations).inertia
+        run(state, min(PILOT_ROUNDS, max_iterations) if polish else max_iterations)
         with lock:
-            leaders[:] = sorted([*leaders, (inertia, restart, state)])[:FINALISTS]
+            leaders[:] = sorted([*leaders, (-state.explained, restart, state)])[:FINALISTS]
 
     map_tasks(try_start, range(restarts), side_by_side, progress=progress, stage="k-means")
-    best = min(map_tasks(run, [state for _, _, state in leaders], side_by_side), key=lambda found: found.inertia)
+    finalists = map_tasks(run, [state for _, _, state in leaders], side_by_side)
+    best = _lowest_inertia(search, finalists, threads)
     return relocate_centers(search, best, threads, max_iterations) if polish else best
 
 
@@ -215,20 +222,25 @@ def relocate_centers(
 
 def iterate(search: NearestSearch, centers: Floats, max_iterations: int, threads: int) -> Partition:
     """Lloyd's iteration from these centres."""
-    threads = useful_threads(search.values, threads, 1 + len(centers) // 8)
-    state = Lloyd(search.compiled, centers, threads)
-    lloyd_iteration(state, max_iterations, borders_only=True)
-    return _partition(search, state, threads)
+    return _lowest_inertia(search, [_iterated(search, centers, max_iterations, threads)], threads)
 
 
 def quick_partition(values: Floats, k: int, seed: int = 0, restarts: int = 1) -> Partition:
     """K-means on one thread and for few rounds, where many partitions are only to be compared."""
     search = NearestSearch(values, 1)
     starts = plus_plus_starts(search, k, seed, 1)
-    found = (iterate(search, starts(restart, 1), QUICK_ROUNDS, 1) for restart in range(restarts))
-    return relocate_centers(search, min(found, key=lambda partition: partition.inertia), 1, QUICK_ROUNDS)
+    states = (_iterated(search, starts(restart, 1), QUICK_ROUNDS, 1) for restart in range(restarts))
+    return relocate_centers(search, _lowest_inertia(search, states, 1), 1, QUICK_ROUNDS)
 
 
-def _partition(search: NearestSearch, state: Lloyd, threads: int) -> Partition:
-    distances = distances_to_own(search.values, state.centers, state.labels, threads)
-    return Partition(state.labels, state.centers, distances, float(distances.sum()), state.rounds, state.converged)
+def _iterated(search: NearestSearch, centers: Floats, max_iterations: int, threads: int) -> Lloyd:
+    state = Lloyd(search.compiled, centers, useful_threads(search.values, threads, 1 + len(centers) // 8))
+    lloyd_iteration(state, max_iterations, borders_only=True)
+    return state
+
+
+def _lowest_inertia(search: NearestSearch, states: Iterable[Lloyd], threads: int) -> Partition:
+    best = max(states, key=lambda state: state.explained)
+    labels = best.labels
+    distances = distances_to_own(search.values, best.centers, labels, threads)
+    return Partition(labels, best.centers, distances, float(distances.sum()), best.rounds, best.converged)

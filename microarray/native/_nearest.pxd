@@ -1,46 +1,52 @@
 from cython cimport final
 
 cdef enum:
-    BATCH = 32  # the most rows that `Centers.search` takes
+    BATCH = 48  # rows that are searched at a time: whole tiles of `panel_products`, at any width of vector
 
 
-cdef struct Match:
-    Py_ssize_t center
-    Py_ssize_t runner_up
-    float distance  # squared, in the rows' scaled units
-    float runner_up_distance
+cdef struct Matches:  # distances are squared, in the rows' scaled units
+    int centers[BATCH]
+    int runners_up[BATCH]
+    float distances[BATCH]
+    float runner_up_distances[BATCH]
 
 
 @final
 cdef class Rows:
+    cdef readonly object means  # of the columns; 0 for an empty one
     cdef const double[:, ::1] values
-    cdef const double[::1] origin
+    cdef list memory
+    cdef double* origin  # the means, in whole vectors
     cdef double scale
     cdef Py_ssize_t count, width
-    cdef float[:, ::1] singles  # (values - origin) * scale, with 0 for a missing value
-    cdef float[::1] squares
-    cdef Py_ssize_t[::1] missing_starts  # row i lacks missing_columns[missing_starts[i] : missing_starts[i + 1]]
-    cdef int[::1] missing_columns
+    cdef bint has_missing
+    cdef float* singles  # (values - origin) * scale, with 0 for a missing value
+    cdef float* squares
+    cdef Py_ssize_t* missing_starts  # row i lacks missing_columns[missing_starts[i] : missing_starts[i + 1]]
+    cdef int* missing_columns
 
-    cdef void convert(self, Py_ssize_t row) noexcept nogil
-    cdef void list_missing(self, Py_ssize_t row) noexcept nogil
+    cdef measure_columns(self, int threads)
+    cdef float convert(self, const double* cells, float* single) noexcept nogil
+    cdef Py_ssize_t list_missing(self, Py_ssize_t row, int* columns) noexcept nogil
 
 
 @final
 cdef class Centers:
     cdef Rows rows
     cdef double[:, ::1] points
-    cdef Py_ssize_t count, stride
+    cdef Py_ssize_t count, scratch_size
+    cdef int tag_mask  # a distance carries its centre's number in these bits
+    cdef float tag_error  # as a fraction of the distance
     cdef float rounding  # a single-precision distance's error, as a fraction of the squares that went into it
     cdef float largest_half_square
     cdef list memory
-    cdef double* scaled
-    cdef float* panel
+    cdef float** singles
     cdef float* half_cell_squares  # a row for each column, to subtract where a value is missing
     cdef float* half_squares
-    cdef float* numbers
+    cdef float* scratch
 
     cdef void refresh(self, Py_ssize_t count) noexcept nogil
-    cdef void half_distances(self, const Py_ssize_t* rows, Py_ssize_t count, float* out) noexcept nogil
-    cdef void search(self, const Py_ssize_t* rows, Py_ssize_t count, float* scratch, Match* matches) noexcept nogil
-    cdef void decide(self, Py_ssize_t row, const float* halves, Match* match) noexcept nogil
+    cdef void search(self, const Py_ssize_t* rows, Py_ssize_t count, int thread, Matches* matches) noexcept nogil
+    cdef void allow_for_missing(self, const Py_ssize_t* rows, Py_ssize_t count, float* products) noexcept nogil
+    cdef void settle(self, Py_ssize_t row, const float* products, Py_ssize_t stride, Matches* matches,
+                     Py_ssize_t i) noexcept nogil

@@ -1,181 +1,247 @@
-"""The nearest centre of many rows: distances are in single precision, and near ties are settled in double."""
+"""The nearest centre of many rows: distances are in single precision, and near ties are settled in double.
+
+Each lane of a vector holds one row. So no lane is idle however few the centres are, and no lanes need comparing.
+"""
 
 import numpy as np
 
 from cython cimport final
 from cython.parallel cimport prange, threadid
 from libc.float cimport FLT_EPSILON, FLT_MAX
-from libc.math cimport INFINITY, isnan, sqrtf
+from libc.math cimport INFINITY, isnan, sqrt, sqrtf
+from libc.string cimport memset
 
-from microarray.native.distances cimport pack_panel, padded, panel_products, squared_distance
+from microarray.native.distances cimport padded, panel_products, squared_distance
 from microarray.native.memory cimport prefetch, zeros
-from microarray.native.vectors cimport FLOAT_LANES, if_lessf, lanef, least_lanef, splatf, totalf, vecf
+from microarray.native.row_vectors cimport (
+    maxf, minf, pack_strip, tagged, tags_of, transpose, vector_of, vectors_in, zero_vectors
+)
+from microarray.native.vectors cimport FLOAT_LANES, LANES, if_less, if_number, lane, splat, splatf, totalf, vec, vecf
+
+cdef enum:
+    MAX_BLOCKS = 16  # the number of blocks follows the data, so that sums ignore the threads
+    BLOCK_ROWS = 1024
+
+
+cdef struct Columns:  # the observed values of LANES columns
+    vec sums, counts, lowest, highest
 
 
 @final
 cdef class Rows:
     """Rows, which may have missing values, shifted and scaled so that single precision holds them well."""
 
-    def __init__(self, values, origin, double scale, int threads):
-        cdef Py_ssize_t row
-        self.values, self.origin, self.scale = values, origin, scale
-        self.count, self.width = values.shape
-        self.singles = np.empty(values.shape, np.float32)
-        self.squares = np.empty(self.count, np.float32)
-        self.missing_starts = missing_counts = np.zeros(self.count + 1, np.intp)
-        for row in prange(self.count, nogil=True, num_threads=threads, schedule="static"):
-            self.convert(row)
-        np.cumsum(missing_counts, out=missing_counts)
-        self.missing_columns = np.empty(missing_counts[self.count] + 1, np.intc)
-        for row in prange(self.count, nogil=True, num_threads=threads, schedule="static"):
-            self.list_missing(row)
+    def __init__(self, const double[:, ::1] values, int threads):
+        cdef Py_ssize_t row, count = values.shape[0], width = values.shape[1]
+        self.values, self.count, self.width, self.memory = values, count, width, []
+        self.measure_columns(threads)
+        cdef float[::1] singles = np.empty(count * (width + 1) + FLOAT_LANES, np.float32)  # NumPy asks for large pages
+        self.memory.append(singles.base)
+        self.singles, self.squares = &singles[0], &singles[count * width + FLOAT_LANES]
+        memset(self.singles + count * width, 0, FLOAT_LANES * sizeof(float))  # `pack_strip` reads so far
+        for row in prange(count, nogil=True, num_threads=threads, schedule="static"):
+            self.squares[row] = self.convert(&values[row, 0], self.singles + row * width)
+        if not self.has_missing:
+            return
+        self.missing_starts = <Py_ssize_t*> zeros(self.memory, count + 1, sizeof(Py_ssize_t))
+        for row in prange(count, nogil=True, num_threads=threads, schedule="static"):
+            self.missing_starts[row + 1] = self.list_missing(row, NULL)
+        for row in range(count):
+            self.missing_starts[row + 1] += self.missing_starts[row]
+        self.missing_columns = <int*> zeros(self.memory, self.missing_starts[count], sizeof(int))
+        for row in prange(count, nogil=True, num_threads=threads, schedule="static"):
+            self.list_missing(row, self.missing_columns + self.missing_starts[row])
 
-    cdef void convert(self, Py_ssize_t row) noexcept nogil:
-        cdef const double* cells = &self.values[row, 0]
-        cdef const double* origin = &self.origin[0]
-        cdef float* single = &self.singles[row, 0]
-        cdef Py_ssize_t j, width = self.width, missing = 0
+    cdef measure_columns(self, int threads):
+        """Set the origin, and a scale that keeps every row within 1 of it."""
+        cdef Py_ssize_t block, j, first, vectors = vectors_in(self.width)
+        cdef Py_ssize_t blocks = min(MAX_BLOCKS, 1 + self.count // BLOCK_ROWS)
+        owner = []
+        cdef Columns* parts = <Columns*> zero_vectors(owner, 4 * blocks * vectors)
+        cdef Columns whole
+        cdef double mean, squares = 0
+        for block in prange(blocks, nogil=True, num_threads=threads, schedule="static"):
+            first = self.count * block // blocks
+            summarize_columns(&self.values[first, 0], self.count * (block + 1) // blocks - first, self.width,
+                              parts + block * vectors)
+        self.origin, self.means = <double*> zero_vectors(self.memory, vectors), np.empty(self.width)
+        cdef double[::1] means = self.means
+        for j in range(self.width):
+            if j % LANES == 0:
+                whole = parts[j // LANES]
+                for block in range(1, blocks):
+                    merge(&whole, parts[block * vectors + j // LANES])
+            means[j] = self.origin[j] = mean = lane(whole.sums, j % LANES) / max(lane(whole.counts, j % LANES), 1)
+            squares += max(0, lane(whole.highest, j % LANES) - mean, mean - lane(whole.lowest, j % LANES)) ** 2
+            self.has_missing |= lane(whole.counts, j % LANES) < self.count
+        self.scale = 1 / sqrt(squares) if squares > 0 else 1
+
+    cdef float convert(self, const double* cells, float* single) noexcept nogil:
+        """Write a row or a centre in single precision, and return its sum of squares."""
+        cdef const double* origin = self.origin
+        cdef Py_ssize_t j, width = self.width
         cdef double scale = self.scale
         cdef float cell
         for j in range(width):
             cell = <float> ((cells[j] - origin[j]) * scale)
-            missing += cell != cell
             single[j] = cell if cell == cell else 0
         cdef vecf sums = splatf(0)
         for j in range(width // FLOAT_LANES):
             sums += (<vecf*> single)[j] * (<vecf*> single)[j]
-        cdef float square = totalf(sums)
+        cdef float square = totalf(sums) if width >= FLOAT_LANES else 0
         for j in range(width - width % FLOAT_LANES, width):
             square += single[j] * single[j]
-        self.squares[row] = square
-        self.missing_starts[row + 1] = missing
+        return square
 
-    cdef void list_missing(self, Py_ssize_t row) noexcept nogil:
-        cdef Py_ssize_t entry, column = 0
-        for entry in range(self.missing_starts[row], self.missing_starts[row + 1]):
-            while not isnan(self.values[row, column]):
-                column += 1
-            self.missing_columns[entry] = column
-            column += 1
+    cdef Py_ssize_t list_missing(self, Py_ssize_t row, int* columns) noexcept nogil:
+        """Write the columns that a row lacks or, given NULL, count them."""
+        cdef const double* cells = &self.values[row, 0]
+        cdef Py_ssize_t j = 0, count = 0
+        if columns == NULL:
+            for j in range(self.width):
+                count += cells[j] != cells[j]
+            return count
+        while count < self.missing_starts[row + 1] - self.missing_starts[row]:
+            columns[count] = <int> j
+            count += isnan(cells[j]) != 0
+            j += 1
+        return count
+
+
+cdef void summarize_columns(const double* rows, Py_ssize_t count, Py_ssize_t width, Columns* columns) noexcept nogil:
+    cdef Py_ssize_t row, j
+    cdef vec cells, zero = splat(0)
+    for j in range(vectors_in(width)):
+        columns[j].lowest, columns[j].highest = splat(INFINITY), splat(-INFINITY)
+    for row in range(count):
+        for j in range(vectors_in(width)):
+            cells = vector_of(rows + row * width, width, j)
+            merge(&columns[j], Columns(if_number(cells, cells, zero), if_number(cells, splat(1), zero), cells, cells))
+
+
+cdef inline void merge(Columns* columns, Columns more) noexcept nogil:
+    columns.sums += more.sums
+    columns.counts += more.counts
+    columns.lowest = if_less(more.lowest, columns.lowest, more.lowest, columns.lowest)
+    columns.highest = if_less(columns.highest, more.highest, more.highest, columns.highest)
 
 
 @final
 cdef class Centers:
-    """Complete points, laid out for searches. Call `refresh` after changing `points`."""
+    """Complete points, laid out for searches by so many threads. Call `refresh` after changing `points`."""
 
-    def __init__(self, Rows rows, points):
-        self.rows, self.points = rows, points
-        self.count = len(points)
-        self.stride = padded(self.count)
+    def __init__(self, Rows rows, double[:, ::1] points, int threads):
+        cdef Py_ssize_t center, count = points.shape[0]
+        self.rows, self.points, self.memory = rows, points, []
         self.rounding = 4 * FLT_EPSILON * (4 + sqrtf(rows.width))
-        self.memory = memory = []
-        self.scaled = <double*> zeros(memory, self.count * rows.width, sizeof(double))
-        self.panel = <float*> zeros(memory, self.stride * rows.width, sizeof(float))
-        self.half_cell_squares = <float*> zeros(memory, self.stride * rows.width, sizeof(float))
-        self.half_squares = <float*> zeros(memory, self.stride, sizeof(float))
-        self.numbers = <float*> zeros(memory, self.stride, sizeof(float))
-        with nogil:
-            self.refresh(self.count)
+        self.singles = <float**> zeros(self.memory, count, sizeof(float*))
+        self.half_squares = <float*> zeros(self.memory, count * (1 + rows.width), sizeof(float))
+        for center in range(count):
+            self.singles[center] = self.half_squares + count + center * rows.width
+        if rows.has_missing:
+            self.half_cell_squares = <float*> zero_vectors(self.memory, padded(count) // FLOAT_LANES * rows.width)
+        self.scratch_size = BATCH * (padded(rows.width) + padded(count))  # a panel of rows, and their products
+        self.scratch = <float*> zero_vectors(self.memory, threads * self.scratch_size // FLOAT_LANES)
+        self.refresh(count)
 
     cdef void refresh(self, Py_ssize_t count) noexcept nogil:
         """Lay out the first `count` of the points."""
-        cdef Py_ssize_t center, j
-        cdef double cell, square
-        cdef bint has_missing = self.rows.missing_starts[self.rows.count] > 0
-        self.count, self.stride, self.largest_half_square = count, padded(count), 0
-        for center in range(self.stride):
-            self.numbers[center] = center
-            self.half_squares[center] = FLT_MAX / 4  # so that the padding never wins
-        for center in range(self.count):
-            square = 0
-            for j in range(self.rows.width):
-                cell = (self.points[center, j] - self.rows.origin[j]) * self.rows.scale
-                self.scaled[center * self.rows.width + j] = cell
-                if has_missing:
-                    self.half_cell_squares[j * self.stride + center] = cell * cell / 2
-                square += cell * cell
-            self.half_squares[center] = square / 2
+        cdef Py_ssize_t center, j, stride = padded(count)
+        cdef float* single
+        self.count, self.largest_half_square, self.tag_mask = count, 0, 0
+        while self.tag_mask < count - 1:
+            self.tag_mask = 2 * self.tag_mask + 1
+        self.tag_error = 2 * self.tag_mask * FLT_EPSILON
+        for center in range(count):
+            single = self.singles[center]
+            self.half_squares[center] = self.rows.convert(&self.points[center, 0], single) / 2
             self.largest_half_square = max(self.largest_half_square, self.half_squares[center])
-        pack_panel(self.scaled, self.count, self.rows.width, self.panel)
+            for j in range(self.rows.width if self.rows.has_missing else 0):
+                self.half_cell_squares[j * stride + center] = single[j] * single[j] / 2
 
-    cdef void half_distances(self, const Py_ssize_t* rows, Py_ssize_t count, float* out) noexcept nogil:
-        """Half of each squared distance, over the row's observed cells: `stride` numbers for each row."""
+    cdef void search(self, const Py_ssize_t* rows, Py_ssize_t count, int thread, Matches* matches) noexcept nogil:
+        """The two nearest centres of the first BATCH of `count` rows. The next BATCH are fetched meanwhile."""
+        cdef Py_ssize_t i, line, strip, width = self.rows.width
+        cdef const float* singles = self.rows.singles
+        for i in range(BATCH, min(count, 2 * BATCH)):
+            for line in range(min((width + 15) // 16, 8)):  # 16 floats fill a cache line
+                prefetch(singles + rows[i] * width + 16 * line)
+        count = min(count, BATCH)
+        cdef Py_ssize_t strips = (count + FLOAT_LANES - 1) // FLOAT_LANES
+        cdef float* panel = self.scratch + thread * self.scratch_size
+        cdef float* products = panel + BATCH * padded(width)
         cdef const float* cells[BATCH]
-        cdef Py_ssize_t i, v, entry, vectors = self.stride // FLOAT_LANES
-        cdef const vecf* half_squares = <const vecf*> self.half_squares
+        cdef float squares[BATCH]
+        cdef float leads[BATCH]
+        for i in range(count):
+            cells[i], squares[i] = singles + rows[i] * width, self.rows.squares[rows[i]]
+        for i in range(count, strips * FLOAT_LANES):
+            cells[i], squares[i] = cells[0], squares[0]
+        for strip in range(strips):
+            pack_strip(cells + strip * FLOAT_LANES, width, <vecf*> panel + strip * width)
+        panel_products(<const float**> self.singles, self.count, <const float*> panel, count, width, products)
+        if self.rows.has_missing:
+            self.allow_for_missing(rows, count, products)
+        for strip in range(strips):
+            (<vecf*> leads)[strip] = two_nearest(
+                self, <vecf*> products + strip, strips, (<vecf*> squares)[strip], matches, strip
+            )
+        for i in range(count):
+            if leads[i] <= 0:
+                self.settle(rows[i], products + i, strips * FLOAT_LANES, matches, i)
+
+    cdef void allow_for_missing(self, const Py_ssize_t* rows, Py_ssize_t count, float* products) noexcept nogil:
+        """Add to each product the centre's half squares in the columns that the row lacks."""
+        cdef Py_ssize_t strip, part, i, row, entry
+        cdef Py_ssize_t strips = padded(count) // FLOAT_LANES, parts = padded(self.count) // FLOAT_LANES
         cdef const vecf* half_cells = <const vecf*> self.half_cell_squares
-        cdef const Py_ssize_t* missing_starts = &self.rows.missing_starts[0]
-        cdef const int* missing_columns = &self.rows.missing_columns[0]
-        cdef vecf* halves = <vecf*> out
-        cdef vecf half
-        cdef float own
-        cdef Py_ssize_t first, end
-        for i in range(count):
-            cells[i] = &self.rows.singles[rows[i], 0]
-            for v in range(min(self.rows.width // 16 + 1, 4)):  # the rows are scattered; 16 floats fill a cache line
-                prefetch(cells[i] + 16 * v)
-        panel_products(<const float**> cells, count, <const float*> self.panel, self.count, self.rows.width, out)
-        for i in range(count):
-            own, first, end = self.rows.squares[rows[i]] / 2, missing_starts[rows[i]], missing_starts[rows[i] + 1]
-            for v in range(vectors):
-                half = half_squares[v] - halves[i * vectors + v] + own
-                for entry in range(first, end):
-                    half -= half_cells[missing_columns[entry] * vectors + v]
-                halves[i * vectors + v] = half
+        cdef vecf square[FLOAT_LANES]
+        cdef vecf sums
+        for strip in range(strips):
+            for part in range(parts):
+                for i in range(FLOAT_LANES):
+                    sums, row = splatf(0), rows[min(strip * FLOAT_LANES + i, count - 1)]
+                    for entry in range(self.rows.missing_starts[row], self.rows.missing_starts[row + 1]):
+                        sums += half_cells[self.rows.missing_columns[entry] * parts + part]
+                    square[i] = sums
+                transpose(square)
+                for i in range(min(FLOAT_LANES, self.count - part * FLOAT_LANES)):
+                    (<vecf*> products)[(part * FLOAT_LANES + i) * strips + strip] += square[i]
 
-    cdef void search(self, const Py_ssize_t* rows, Py_ssize_t count, float* scratch, Match* matches) noexcept nogil:
-        """The two nearest centres of up to BATCH rows. `scratch` holds BATCH * stride numbers."""
-        cdef Py_ssize_t i
-        cdef Match* match
-        cdef float rounding = self.rounding
-        self.half_distances(rows, count, scratch)
-        for i in range(count):
-            two_least(<const vecf*> (scratch + i * self.stride), <const vecf*> self.numbers,
-                      self.stride // FLOAT_LANES, &matches[i])
-        for i in range(count):
-            match = &matches[i]
-            if match.runner_up_distance - match.distance <= rounding * (
-                self.rows.squares[rows[i]] + self.half_squares[match.center]
-                + self.half_squares[min(match.runner_up, self.count - 1)]
-            ):
-                self.decide(rows[i], scratch + i * self.stride, match)
-
-    cdef void decide(self, Py_ssize_t row, const float* halves, Match* match) noexcept nogil:
+    cdef void settle(self, Py_ssize_t row, const float* products, Py_ssize_t stride, Matches* matches,
+                     Py_ssize_t i) noexcept nogil:
         """Settle a near tie in double precision, among the centres that could be nearest."""
-        cdef float rounding = self.rounding
-        cdef float reach = match.distance / 2 + rounding * (self.rows.squares[row] + self.half_squares[match.center])
-        cdef Py_ssize_t center, first_choice = match.center
+        cdef int center, first_choice = matches.centers[i]
+        cdef const float* halves = self.half_squares
+        cdef float reach = halves[first_choice] - products[first_choice * stride]
+        reach += self.rounding * (self.rows.squares[row] + halves[first_choice])
+        cdef const double* cells = &self.rows.values[row, 0]
         cdef double distance, least = INFINITY
         for center in range(self.count):
-            if halves[center] <= reach + rounding * self.half_squares[center]:
-                distance = squared_distance(&self.rows.values[row, 0], &self.points[center, 0], self.rows.width)
-                if distance < least:
-                    least, match.center = distance, center
-        if match.center != first_choice:
-            match.runner_up = first_choice
-        match.runner_up_distance = match.distance
+            if center != first_choice and halves[center] * (1 - self.rounding) - products[center * stride] <= reach:
+                if least == INFINITY:
+                    least = squared_distance(cells, &self.points[first_choice, 0], self.rows.width)
+                distance = squared_distance(cells, &self.points[center, 0], self.rows.width)
+                if distance < least or (distance == least and center < matches.centers[i]):
+                    least, matches.centers[i], matches.runners_up[i] = distance, center, first_choice
+                matches.runner_up_distances[i] = matches.distances[i]
 
 
-cdef inline void two_least(const vecf* halves, const vecf* numbers, Py_ssize_t vectors, Match* match) noexcept nogil:
-    """Each lane keeps its own two least, with no branch; then the lanes are compared."""
-    cdef vecf far = splatf(FLT_MAX), least = halves[0], second = far, least_at = numbers[0], second_at = least_at
-    cdef vecf half, loser, loser_at
-    cdef Py_ssize_t v
-    for v in range(1, vectors):
-        half = halves[v]
-        loser, loser_at = if_lessf(half, least, least, half), if_lessf(half, least, least_at, numbers[v])
-        least, least_at = if_lessf(half, least, half, least), if_lessf(half, least, numbers[v], least_at)
-        second, second_at = if_lessf(loser, second, loser, second), if_lessf(loser, second, loser_at, second_at)
-    cdef vecf best = least_lanef(least)
-    cdef vecf best_at = least_lanef(if_lessf(best, least, far, least_at))
-    # In the winning lane, the second takes the place of the least.
-    cdef vecf apart = (least_at - best_at) * (least_at - best_at), zero = splatf(0)
-    second, second_at = if_lessf(zero, apart, least, second), if_lessf(zero, apart, least_at, second_at)
-    cdef vecf next_best = least_lanef(second)
-    match.center = <int> lanef(best_at, 0)
-    match.runner_up = <int> lanef(least_lanef(if_lessf(next_best, second, far, second_at)), 0)
-    match.distance = 2 * lanef(if_lessf(best, zero, zero, best), 0)
-    match.runner_up_distance = 2 * lanef(if_lessf(next_best, zero, zero, next_best), 0)
+cdef inline vecf two_nearest(
+    Centers centers, const vecf* products, Py_ssize_t stride, vecf squares, Matches* matches, Py_ssize_t strip
+) noexcept nogil:
+    """Fill in the matches of one strip. Returns the lead of each nearest centre, less its largest possible error."""
+    cdef int center, mask = centers.tag_mask
+    cdef vecf half, zero = splatf(0), own = squares * splatf(0.5), least = tagged(splatf(FLT_MAX / 4), mask, 0)
+    cdef vecf second = least
+    for center in range(centers.count):
+        half = own - products[center * stride] + centers.half_squares[center]
+        half = tagged(half, mask, center)
+        second, least = minf(second, maxf(least, half)), minf(least, half)
+    (<vecf*> matches.centers)[strip], (<vecf*> matches.runners_up)[strip] = tags_of(least, mask), tags_of(second, mask)
+    least, second = maxf(tagged(least, mask, 0), zero), maxf(tagged(second, mask, 0), zero)
+    (<vecf*> matches.distances)[strip], (<vecf*> matches.runner_up_distances)[strip] = least + least, second + second
+    return second - least - centers.tag_error * second - centers.rounding * (own + centers.largest_half_square)
 
 
 def assign(
@@ -183,26 +249,25 @@ def assign(
     int threads
 ):
     """For the rows from `first` on: the nearest centre, the next, and the rough squared distance to the nearest."""
-    cdef float[:, ::1] scratch = np.empty((threads, BATCH * centers.stride), np.float32)
     cdef Py_ssize_t start, count = labels.shape[0]
     for start in prange(0, count, BATCH, nogil=True, num_threads=threads, schedule="static"):
-        assign_batch(centers, first + start, min(BATCH, count - start), &scratch[threadid(), 0],
-                     &labels[start], &runners_up[start], &distances[start])
+        assign_batch(centers, first + start, count - start, threadid(), &labels[start], &runners_up[start],
+                     &distances[start])
 
 
 cdef void assign_batch(
-    Centers centers, Py_ssize_t first, Py_ssize_t count, float* scratch,
+    Centers centers, Py_ssize_t first, Py_ssize_t count, int thread,
     Py_ssize_t* labels, Py_ssize_t* runners_up, double* distances
 ) noexcept nogil:
     cdef Py_ssize_t i
-    cdef Py_ssize_t rows[BATCH]
-    cdef Match matches[BATCH]
-    for i in range(BATCH):
+    cdef Py_ssize_t rows[2 * BATCH]
+    cdef Matches matches
+    cdef double unit = 1 / (centers.rows.scale * centers.rows.scale)
+    for i in range(2 * BATCH):
         rows[i] = first + i
-    centers.search(rows, count, scratch, matches)
-    for i in range(count):
-        labels[i], runners_up[i] = matches[i].center, min(matches[i].runner_up, centers.count - 1)
-        distances[i] = matches[i].distance / (centers.rows.scale * centers.rows.scale)
+    centers.search(rows, count, thread, &matches)
+    for i in range(min(count, BATCH)):
+        labels[i], runners_up[i], distances[i] = matches.centers[i], matches.runners_up[i], matches.distances[i] * unit
 
 
 def distances_to_own(

@@ -2,10 +2,11 @@
 
 from cython.parallel cimport prange
 from libc.math cimport NAN, fabs, isnan, sqrt
-from libc.string cimport memcpy
+from libc.string cimport memmove
 
+from microarray.native.row_vectors cimport vector_of, vectors_in, zero_vectors
 from microarray.native.shared_sums cimport SharedSums, shared_sums
-from microarray.native.vectors cimport LANES, if_less, if_number, splat, total, vec
+from microarray.native.vectors cimport if_less, if_number, splat, total, vec
 
 # A row is constant if its standard deviation is below this fraction of its mean: some 500 rounding errors of a double.
 cdef double CONSTANT = 1e-13
@@ -13,32 +14,23 @@ cdef double CONSTANT = 1e-13
 
 cdef inline double observed_sum(const double* row, Py_ssize_t width, Py_ssize_t* observed) noexcept nogil:
     cdef vec cells, zero = splat(0), sums = zero, counts = zero
-    cdef Py_ssize_t j, whole = width - width % LANES
-    for j in range(whole // LANES):
-        cells = (<const vec*> row)[j]
+    cdef Py_ssize_t j
+    for j in range(vectors_in(width)):
+        cells = vector_of(row, width, j)
         sums += if_number(cells, cells, zero)
         counts += if_number(cells, splat(1), zero)
-    cdef double result = total(sums)
     observed[0] = <Py_ssize_t> total(counts)
-    for j in range(whole, width):
-        if not isnan(row[j]):
-            result += row[j]
-            observed[0] += 1
-    return result
+    return total(sums)
 
 
 cdef inline double squares_about(const double* row, Py_ssize_t width, double mean) noexcept nogil:
     cdef vec cells, zero = splat(0), sums = zero
-    cdef Py_ssize_t j, whole = width - width % LANES
-    for j in range(whole // LANES):
-        cells = (<const vec*> row)[j] - mean
+    cdef Py_ssize_t j
+    for j in range(vectors_in(width)):
+        cells = vector_of(row, width, j) - mean
         cells *= cells
         sums += if_less(zero, cells, cells, zero)
-    cdef double result = total(sums)
-    for j in range(whole, width):
-        if not isnan(row[j]):
-            result += (row[j] - mean) * (row[j] - mean)
-    return result
+    return total(sums)
 
 
 cdef inline void summarize_row(
@@ -114,32 +106,35 @@ def fits(
 def take(const double[:, ::1] values, const Py_ssize_t[::1] rows, double[:, ::1] out, int threads):
     cdef Py_ssize_t i
     for i in prange(rows.shape[0], nogil=True, num_threads=threads, schedule="static"):
-        memcpy(&out[i, 0], &values[rows[i], 0], values.shape[1] * sizeof(double))
+        memmove(&out[i, 0], &values[rows[i], 0], values.shape[1] * sizeof(double))
 
 
-cdef inline void add_observed(const double* row, Py_ssize_t width, double* sums, double* counts) noexcept nogil:
+cdef inline void add_observed(const double* row, Py_ssize_t width, vec* sums, vec* counts) noexcept nogil:
     cdef vec cells, zero = splat(0)
-    cdef Py_ssize_t j, whole = width - width % LANES
-    for j in range(whole // LANES):
-        cells = (<const vec*> row)[j]
-        (<vec*> sums)[j] += if_number(cells, cells, zero)
-        (<vec*> counts)[j] += if_number(cells, splat(1), zero)
-    for j in range(whole, width):
-        if not isnan(row[j]):
-            sums[j] += row[j]
-            counts[j] += 1
+    cdef Py_ssize_t j
+    for j in range(vectors_in(width)):
+        cells = vector_of(row, width, j)
+        sums[j] += if_number(cells, cells, zero)
+        counts[j] += if_number(cells, splat(1), zero)
 
 
-def add_by_label(
-    const double[:, ::1] values,
-    const Py_ssize_t[::1] labels,
-    double[:, :, ::1] sums,
-    double[:, :, ::1] counts,
-    int threads,
-):
-    """Add the observed cells of block b of the rows into `sums[b, label]` and `counts[b, label]`."""
-    cdef Py_ssize_t block, i, rows = values.shape[0], blocks = sums.shape[0]
+def means_by_label(const double[:, ::1] values, const Py_ssize_t[::1] labels, double[:, ::1] means, int threads):
+    """The mean of the observed cells of each label's rows."""
+    cdef Py_ssize_t block, i, j, first, rows = values.shape[0], width = values.shape[1], k = means.shape[0]
+    cdef Py_ssize_t blocks = min(16, 1 + rows // (64 * max(k, 1)))  # fixed by the data, so that sums ignore the threads
+    cdef Py_ssize_t vectors = vectors_in(width), size = k * vectors
+    memory = []
+    cdef vec* sums = <vec*> zero_vectors(memory, 2 * blocks * size)
+    cdef vec* counts = sums + blocks * size
     for block in prange(blocks, nogil=True, num_threads=threads, schedule="static"):
         for i in range(rows * block // blocks, rows * (block + 1) // blocks):
             if labels[i] >= 0:
-                add_observed(&values[i, 0], values.shape[1], &sums[block, labels[i], 0], &counts[block, labels[i], 0])
+                first = block * size + labels[i] * vectors
+                add_observed(&values[i, 0], width, sums + first, counts + first)
+    for j in range(size):
+        for block in range(1, blocks):
+            sums[j] += sums[block * size + j]
+            counts[j] += counts[block * size + j]
+        sums[j] /= counts[j]
+    for i in range(k):
+        memmove(&means[i, 0], sums + i * vectors, width * sizeof(double))

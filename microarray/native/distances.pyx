@@ -1,9 +1,10 @@
 """Distance loops over the vector type. distances.pxd says what each one does."""
 
 from cython cimport floating
-from libc.math cimport INFINITY, isnan
+from libc.math cimport INFINITY
 from libc.string cimport memset
 
+from microarray.native.row_vectors cimport vector_of, vectors_in
 from microarray.native.vectors cimport FLOAT_LANES, LANES, if_number, splat, total, vec, vecf
 
 cdef extern from *:
@@ -25,21 +26,12 @@ cdef enum:
 
 cdef double squared_distance(const double* first, const double* second, Py_ssize_t width) noexcept nogil:
     cdef vec difference, zero = splat(0), even = zero, odd = zero
-    cdef Py_ssize_t j = 0
-    while j + 2 * LANES <= width:
-        difference = (<const vec*> (first + j))[0] - (<const vec*> (second + j))[0]
+    cdef Py_ssize_t j
+    for j in range(vectors_in(width)):
+        difference = vector_of(first, width, j) - vector_of(second, width, j)
         difference = if_number(difference, difference, zero)
-        even += difference * difference
-        difference = (<const vec*> (first + j))[1] - (<const vec*> (second + j))[1]
-        difference = if_number(difference, difference, zero)
-        odd += difference * difference
-        j += 2 * LANES
-    cdef double step, result = total(even + odd)
-    for j in range(j, width):
-        step = first[j] - second[j]
-        if not isnan(step):
-            result += step * step
-    return result
+        even, odd = odd, even + difference * difference  # two sums, so that neither waits for its last term
+    return total(even + odd)
 
 
 cdef double dot(const double* first, const double* second, Py_ssize_t width) noexcept nogil:
@@ -110,7 +102,10 @@ cdef inline void strip_products(
     while row + TILE_ROWS <= row_count:
         tile_products(rows + row, TILE_ROWS, strips, vectors, width, out + row * out_stride, out_stride)
         row += TILE_ROWS
-    for row in range(row, row_count):
+    if row + 2 <= row_count:
+        tile_products(rows + row, 2, strips, vectors, width, out + row * out_stride, out_stride)
+        row += 2
+    if row < row_count:
         tile_products(rows + row, 1, strips, vectors, width, out + row * out_stride, out_stride)
 
 

@@ -1,18 +1,17 @@
 """Nearest centres, by Euclidean distance over each row's observed cells."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from microarray.core.arrays import Floats, Indices
 from microarray.native import _nearest
-from microarray.native.rows import cluster_means, useful_threads
+from microarray.native.rows import useful_threads
 from microarray.native.threads import PRODUCTS_AT_ONCE, check_interrupt
 
 
 class Nearest(NamedTuple):
-    """Each field has an entry for each row. Labels are exact; the other two are good to single precision."""
+    """Each field has an entry for each row. Labels are exact; the other two have the errors of single precision."""
 
     labels: Indices
     runners_up: Indices
@@ -29,13 +28,8 @@ class NearestSearch:
 
     def __init__(self, values: Floats, threads: int) -> None:
         self.values = values
-        threads = useful_threads(values, threads)
-        together = np.zeros(len(values), np.intp)
-        self.means = cluster_means(values, together, 1, threads)[0]
-        self.means[np.isnan(self.means)] = 0
-        # Scaling by the spread keeps single precision from overflowing or underflowing.
-        spread = math.sqrt(distances_to_own(values, self.means[None], together, threads).max())
-        self.compiled = _nearest.Rows(values, self.means, 1 / spread if spread > 0 else 1, threads)
+        self.compiled = _nearest.Rows(values, useful_threads(values, threads))
+        self.means = self.compiled.means
 
     def complete(self, centers: Floats) -> Floats:
         """The centres, with the column's mean in place of each missing value."""
@@ -46,7 +40,7 @@ class NearestSearch:
         count = len(self.values)
         labels, runners_up, distances = np.empty(count, np.intp), np.empty(count, np.intp), np.empty(count)
         threads = useful_threads(self.values, threads, passes=1 + len(centers) // 8)
-        compiled = _nearest.Centers(self.compiled, np.ascontiguousarray(self.complete(centers)))
+        compiled = _nearest.Centers(self.compiled, np.ascontiguousarray(self.complete(centers)), threads)
         step = max(64, PRODUCTS_AT_ONCE // centers.size)
         for first in range(0, count, step):
             check_interrupt()

@@ -33,20 +33,17 @@ def summarize_rows(values: Floats, threads: int, *, standardize: bool = False) -
     return RowSummary(observed, means, deviations, values if standardized is None else standardized)
 
 
-def take_rows(values: Floats, rows: Indices, threads: int) -> Floats:
-    """`values[rows]`, on several threads. No number may be negative."""
-    taken = np.empty((len(rows), values.shape[1]))
-    _rows.take(values, rows, taken, useful_threads(taken, threads))
+def take_rows(values: Floats, rows: Indices, threads: int, *, in_place: bool = False) -> Floats:
+    """`values[rows]`, on several threads; or `in_place`, if the rows ascend. No number may be negative."""
+    taken = values[: len(rows)] if in_place else np.empty((len(rows), values.shape[1]))
+    _rows.take(values, rows, taken, 1 if in_place else useful_threads(taken, threads))
     return taken
 
 
 def cluster_means(values: Floats, labels: Indices, k: int, threads: int) -> Floats:
     """Each cluster's mean row; NaN in a column that none of its members has. Negative labels are skipped."""
-    blocks = min(16, 1 + len(values) // (64 * max(k, 1)))  # fixed by the data, so that sums ignore the threads
-    sums, counts = np.zeros((2, blocks, k, values.shape[1]))
-    _rows.add_by_label(values, labels, sums, counts, useful_threads(values, threads))
-    with np.errstate(invalid="ignore"):
-        means: Floats = sums.sum(axis=0) / counts.sum(axis=0)
+    means = np.empty((k, values.shape[1]))
+    _rows.means_by_label(values, labels, means, useful_threads(values, threads))
     return means
 
 

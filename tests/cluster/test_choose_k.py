@@ -70,7 +70,7 @@ def test_a_k_from_the_number_of_rows_says_so(data):
     found = ma.kmeans(ma.read_table(data / "spellman800.tsv"))
     assert found.k == 8 and set(found.sheets["choose_k.tsv"]["rule"]) == {"continuum"}
     for text in (" ".join(found.notes), found.procedure[0]):
-        assert "k = 8 was chosen from the number of profiles" in text and "stable" not in text
+        assert "k = 8 was chosen from their number, as sqrt(" in text and "stable" not in text
 
 
 def test_replicates_of_samples_are_found():

@@ -4,19 +4,21 @@ import numpy as np
 
 from cython cimport final
 from cython.parallel cimport prange, threadid
-from libc.math cimport INFINITY, isnan, sqrt, sqrtf
+from libc.math cimport INFINITY, sqrt, sqrtf
 from libc.string cimport memcpy, memset
 
-from microarray.native._nearest cimport BATCH, Centers, Match, Rows
+from microarray.native._nearest cimport BATCH, Centers, Matches, Rows
 from microarray.native.distances cimport squared_distance
-from microarray.native.memory cimport zeros
-from microarray.native.vectors cimport LANES, if_less, if_number, splat, total, vec
+from microarray.native.memory cimport prefetch, zeros
+from microarray.native.row_vectors cimport vector_of, vectors_in, zero_vectors
+from microarray.native.vectors cimport if_less, if_number, splat, total, vec
 
 from microarray.native.threads import PRODUCTS_AT_ONCE, check_interrupt
 
 cdef enum:
-    BLOCK = 512  # rows that a thread takes at a time
-    MANY_CENTERS = 48  # from three vectors of centres on, it pays to search only the centres that moved
+    BLOCK = 32 * BATCH  # rows that a thread takes at a time
+    AHEAD = 6  # moved rows that are on their way from memory while one is added
+    MANY_CENTERS = 48  # from so many on, it pays to search only the centres that moved
 
 cdef Py_ssize_t PRODUCTS_BETWEEN_CHECKS = PRODUCTS_AT_ONCE
 # A centre that moves by d changes a row's distance by about d / sqrt(columns), far less than the worst case.
@@ -33,56 +35,77 @@ cdef enum Scope:
 cdef struct Standing:  # of a row, at its last search; distances are scaled
     float margin  # how much nearer its centre is than the next, less what they have drifted since
     float reach  # the distance to the next
-    int runner_up
-    int wanted
+    int owner, runner_up
+
+
+cdef struct Mover:
+    int place  # in its block
+    int former_owner
 
 
 @final
 cdef class Lloyd:
     """Labels and centres. Only rows that may change are searched again, and only moved rows are added again."""
 
-    cdef readonly object centers, labels
+    cdef readonly object centers
     cdef public Py_ssize_t rounds
     cdef public bint converged
     cdef Rows rows
     cdef Centers all_centers, moved_centers
     cdef int threads
-    cdef Py_ssize_t k, products_until_check
+    cdef Py_ssize_t k, vectors, products_until_check
     cdef list memory
-    cdef Py_ssize_t[::1] owners  # the labels
     cdef Py_ssize_t* sizes
-    cdef double* sums  # for each cluster and column, the sum of the values minus the origin
-    cdef double* missing  # for each cluster and column, how many values are missing
+    cdef vec* sums  # for each cluster and column, the sum of the values minus the origin
+    cdef vec* missing  # for each cluster and column, how many values are missing
+    cdef vec* mean
     cdef Standing* standings
-    cdef int* movers  # for each block, the places in it of the rows that want another label
+    cdef Mover* movers  # for each block, the rows that have just changed cluster
     cdef int* mover_counts
-    cdef float* scratch
-    cdef float* drifts  # what each centre's last move takes from a margin
-    cdef float mean_drift
+    cdef float* drifts  # what each centre's last move takes from the margins of its own rows
+    cdef float* rival_drifts  # and from those whose runner-up it is: at least the mean, which stands for the others
     cdef bint* has_moved  # since the last round over all rows
 
     def __init__(self, Rows rows, centers, int threads):
         self.rows, self.threads, self.centers = rows, threads, centers.copy()
-        self.all_centers = Centers(rows, self.centers)
+        self.all_centers = Centers(rows, self.centers, threads)
         cdef Py_ssize_t i, k = len(centers)
-        self.k = k
+        self.k, self.vectors, self.products_until_check = k, vectors_in(rows.width), PRODUCTS_BETWEEN_CHECKS
         if k >= MANY_CENTERS:
-            self.moved_centers = Centers(rows, centers[:k // 3].copy())
-        self.owners = self.labels = np.empty(rows.count, np.intp)
+            self.moved_centers = Centers(rows, centers[:k // 3].copy(), threads)
         self.memory = memory = []
         self.sizes = <Py_ssize_t*> zeros(memory, k, sizeof(Py_ssize_t))
-        self.sums = <double*> zeros(memory, k * rows.width, sizeof(double))
-        self.missing = <double*> zeros(memory, k * rows.width, sizeof(double))
+        self.sums = <vec*> zero_vectors(memory, (2 * k + 1) * self.vectors)
+        self.missing, self.mean = self.sums + k * self.vectors, self.sums + 2 * k * self.vectors
         self.standings = <Standing*> zeros(memory, rows.count, sizeof(Standing))
-        self.movers = <int*> zeros(memory, rows.count, sizeof(int))
+        self.movers = <Mover*> zeros(memory, rows.count, sizeof(Mover))
         self.mover_counts = <int*> zeros(memory, rows.count // BLOCK + 1, sizeof(int))
-        self.scratch = <float*> zeros(memory, threads * BATCH * self.all_centers.stride, sizeof(float))
-        self.drifts = <float*> zeros(memory, self.all_centers.stride, sizeof(float))
+        self.drifts = <float*> zeros(memory, 2 * k, sizeof(float))
+        self.rival_drifts = self.drifts + k
         self.has_moved = <bint*> zeros(memory, k, sizeof(bint))
         for i in range(k):
             self.has_moved[i] = True
         for i in range(rows.count):
-            self.owners[i] = -1
+            self.standings[i].owner = -1
+
+    @property
+    def labels(self):
+        result = np.empty(self.rows.count, np.intp)
+        cdef Py_ssize_t[::1] labels = result
+        cdef Py_ssize_t row
+        for row in range(self.rows.count):
+            labels[row] = self.standings[row].owner
+        return result
+
+    @property
+    def explained(self):
+        """The sum of squares between the clusters. With the inertia it makes the total, and it needs no pass."""
+        cdef vec members, terms = splat(0)
+        cdef Py_ssize_t i
+        for i in range(self.k * self.vectors):
+            members = <double> self.sizes[i // self.vectors] - self.missing[i]
+            terms += if_less(splat(0), members, self.sums[i] * self.sums[i] / members, splat(0))
+        return total(terms)
 
     def assign_rows(self):
         """Give every row to its nearest centre. Returns how many rows moved."""
@@ -101,11 +124,18 @@ cdef class Lloyd:
     def exchange_rows(self):
         """Move each row that would fit its runner-up better once both centres had followed it. Returns how many."""
         cdef Py_ssize_t row, moved = 0
+        cdef Standing* standing
+        cdef float fewest
         with nogil:
             self.spend(32 * self.rows.count * self.rows.width)
             for row in range(self.rows.count if self.k > 1 else 0):
-                moved += self.exchange(row)
-            self.forget_drifts()
+                standing = &self.standings[row]
+                standing.margin -= self.drifts[standing.owner] + self.rival_drifts[standing.runner_up]
+                # Twice the margin that the centres' following could make up, which allows for missing values.
+                fewest = max(1, min(self.sizes[standing.owner] - 1, self.sizes[standing.runner_up]))
+                if standing.margin * fewest <= 2 * standing.reach:
+                    moved += self.exchange(row, 2 * standing.reach / fewest)
+            memset(self.drifts, 0, 2 * self.k * sizeof(float))
         return moved
 
     cdef int spend(self, Py_ssize_t products) except -1 nogil:
@@ -139,155 +169,151 @@ cdef class Lloyd:
     cdef Py_ssize_t search_rows(self, Scope scope) except -1 nogil:
         """Search the rows in scope and move them to their nearest centres. Returns how many moved."""
         cdef Py_ssize_t block, end, first = 0, moved = 0, blocks = (self.rows.count + BLOCK - 1) // BLOCK
-        cdef Py_ssize_t products = BLOCK * (self.all_centers.stride + 8) * (self.rows.width + 8)
+        cdef Py_ssize_t products = BLOCK * (self.k + 8) * (self.rows.width + 8)
         cdef Py_ssize_t step = min(blocks, max(2 * self.threads, PRODUCTS_BETWEEN_CHECKS // products))
         cdef int part
         self.all_centers.refresh(self.k)
         while first < blocks:
             self.spend(step * products)
             end = min(first + step, blocks)
-            for block in prange(first, end, num_threads=self.threads, schedule="guided"):
-                moved += self.find_movers(block, scope, self.scratch + threadid() * BATCH * self.all_centers.stride)
+            if self.threads == 1:  # even a team of one costs a system call
+                for block in range(first, end):
+                    moved += self.find_movers(block, scope, 0)
+            else:
+                for block in prange(first, end, num_threads=self.threads, schedule="guided"):
+                    moved += self.find_movers(block, scope, threadid())
             first = end
-        if moved:
-            # Each cluster's sums are changed by one thread, in row order, so they ignore the thread count.
+        # Each cluster's sums are changed by one thread, in row order, so they ignore the thread count.
+        if self.threads == 1 or moved < BLOCK:
+            self.transfer_movers(blocks, 0, self.k)
+        else:
             for part in prange(self.threads, num_threads=self.threads, schedule="static"):
-                self.transfer_movers(blocks, part)
-            self.relabel_movers(blocks)
-        self.forget_drifts()
+                self.transfer_movers(blocks, self.k * part // self.threads, self.k * (part + 1) // self.threads)
+        self.count_movers(blocks)
+        memset(self.drifts, 0, 2 * self.k * sizeof(float))
         return moved
 
-    cdef Py_ssize_t find_movers(self, Py_ssize_t block, Scope scope, float* scratch) noexcept nogil:
+    cdef Py_ssize_t find_movers(self, Py_ssize_t block, Scope scope, int thread) noexcept nogil:
         cdef Py_ssize_t doubtful[BLOCK + 1]
-        cdef Match matches[BATCH]
-        cdef Match* match
-        cdef float reach
+        cdef float reaches[BATCH]
+        cdef float margins[BATCH]
+        cdef Matches matches
         cdef Py_ssize_t row, i, start = 0, count = 0, moved = 0
         cdef Py_ssize_t first = block * BLOCK, end = min(first + BLOCK, self.rows.count)
+        cdef Standing* standings = self.standings
+        cdef Mover* movers = self.movers + first
+        cdef const float* drifts = self.drifts
+        cdef const float* rival_drifts = self.rival_drifts
         for row in range(first, end):
             doubtful[count] = row
-            count += scope != NEAR_BORDERS or self.narrow_margin(row) <= 0
+            if scope == NEAR_BORDERS:
+                standings[row].margin -= drifts[standings[row].owner] + rival_drifts[standings[row].runner_up]
+            count += scope != NEAR_BORDERS or standings[row].margin <= 0
         if scope == NEAR_MOVED_CENTERS:
-            count = self.keep_disturbed(doubtful, count, scratch)
+            count = self.keep_disturbed(doubtful, count, thread)
         while start < count:
-            self.all_centers.search(doubtful + start, min(BATCH, count - start), scratch, matches)
+            self.all_centers.search(doubtful + start, count - start, thread, &matches)
             for i in range(min(BATCH, count - start)):
-                row, match = doubtful[start + i], &matches[i]
-                reach = sqrtf(match.runner_up_distance)
-                self.standings[row] = Standing(reach - sqrtf(match.distance), reach, match.runner_up, match.center)
-                self.movers[first + moved] = <int> (row - first)
-                moved += match.center != self.owners[row]
+                reaches[i] = sqrtf(matches.runner_up_distances[i])
+                margins[i] = reaches[i] - sqrtf(matches.distances[i])
+            for i in range(min(BATCH, count - start)):
+                row = doubtful[start + i]
+                movers[moved] = Mover(<int> (row - first), standings[row].owner)
+                moved += matches.centers[i] != standings[row].owner
+                standings[row] = Standing(margins[i], reaches[i], matches.centers[i], matches.runners_up[i])
             start += BATCH
         self.mover_counts[block] = <int> moved
         return moved
 
-    cdef inline float narrow_margin(self, Py_ssize_t row) noexcept nogil:
-        cdef Standing* standing = &self.standings[row]
-        standing.margin -= self.drifts[self.owners[row]] + max(self.drifts[standing.runner_up], self.mean_drift)
-        return standing.margin
-
-    cdef void forget_drifts(self) noexcept nogil:
-        self.mean_drift = 0
-        memset(self.drifts, 0, self.k * sizeof(float))
-
-    cdef Py_ssize_t keep_disturbed(self, Py_ssize_t* rows, Py_ssize_t count, float* scratch) noexcept nogil:
+    cdef Py_ssize_t keep_disturbed(self, Py_ssize_t* rows, Py_ssize_t count, int thread) noexcept nogil:
         """Keep the rows whose centre moved, or that have a moved centre within reach. Returns how many."""
         cdef Py_ssize_t settled[BLOCK]
-        cdef Match matches[BATCH]
+        cdef Matches matches
         cdef Py_ssize_t i, row, start = 0, kept = 0, settled_count = 0
-        cdef float rounding = 4 * self.all_centers.rounding * (1 + self.all_centers.largest_half_square)
+        cdef float error, slack = 1 + self.all_centers.tag_error
         for i in range(count):
             row = rows[i]
             rows[kept] = settled[settled_count] = row
-            kept += self.has_moved[self.owners[row]]
+            kept += self.has_moved[self.standings[row].owner]
             settled_count = i + 1 - kept
         while start < settled_count:
-            self.moved_centers.search(settled + start, min(BATCH, settled_count - start), scratch, matches)
+            self.moved_centers.search(settled + start, settled_count - start, thread, &matches)
             for i in range(min(BATCH, settled_count - start)):
                 rows[kept] = row = settled[start + i]
-                kept += matches[i].distance <= self.standings[row].reach * self.standings[row].reach + rounding
+                error = 4 * self.all_centers.rounding * (self.rows.squares[row] + self.all_centers.largest_half_square)
+                kept += matches.distances[i] <= self.standings[row].reach * self.standings[row].reach * slack + error
             start += BATCH
         return kept
 
-    cdef void transfer_movers(self, Py_ssize_t blocks, int part) noexcept nogil:
-        cdef Py_ssize_t block, i, row, k = self.k
-        cdef Py_ssize_t low = k * part // self.threads, high = k * (part + 1) // self.threads
+    cdef void transfer_movers(self, Py_ssize_t blocks, Py_ssize_t low, Py_ssize_t high) noexcept nogil:
+        """Bring the sums of the clusters from `low` up to `high` in step with their rows."""
+        cdef Py_ssize_t block, i, row, line
+        cdef const Mover* movers
         for block in range(blocks):
-            for i in range(self.mover_counts[block]):
-                row = block * BLOCK + self.movers[block * BLOCK + i]
-                if low <= self.owners[row] < high:
-                    self.add_row(row, self.owners[row], -1)
-                if low <= self.standings[row].wanted < high:
-                    self.add_row(row, self.standings[row].wanted, 1)
+            movers = self.movers + block * BLOCK
+            for i in range(-AHEAD, self.mover_counts[block]):
+                if i + AHEAD < self.mover_counts[block]:
+                    for line in range(min(self.rows.width // 8 + 1, 16)):  # 8 doubles fill a cache line
+                        prefetch(&self.rows.values[block * BLOCK + movers[i + AHEAD].place, 0] + 8 * line)
+                if i >= 0:
+                    row = block * BLOCK + movers[i].place
+                    if low <= movers[i].former_owner < high:
+                        self.add_row(row, movers[i].former_owner, -1)
+                    if low <= self.standings[row].owner < high:
+                        self.add_row(row, self.standings[row].owner, 1)
 
-    cdef void relabel_movers(self, Py_ssize_t blocks) noexcept nogil:
-        cdef Py_ssize_t block, i, row
+    cdef void count_movers(self, Py_ssize_t blocks) noexcept nogil:
+        cdef Py_ssize_t block, i
         for block in range(blocks):
-            for i in range(self.mover_counts[block]):
-                row = block * BLOCK + self.movers[block * BLOCK + i]
-                self.relabel(row, self.standings[row].wanted)
-
-    cdef inline void relabel(self, Py_ssize_t row, Py_ssize_t cluster) noexcept nogil:
-        if self.owners[row] >= 0:
-            self.sizes[self.owners[row]] -= 1
-        self.sizes[cluster] += 1
-        self.owners[row] = cluster
+            for i in range(block * BLOCK, block * BLOCK + self.mover_counts[block]):
+                if self.movers[i].former_owner >= 0:
+                    self.sizes[self.movers[i].former_owner] -= 1
+                self.sizes[self.standings[block * BLOCK + self.movers[i].place].owner] += 1
 
     cdef inline void add_row(self, Py_ssize_t row, Py_ssize_t cluster, double sign) noexcept nogil:
         cdef const double* cells = &self.rows.values[row, 0]
-        cdef const double* origin = &self.rows.origin[0]
-        cdef double* sums = self.sums + cluster * self.rows.width
+        cdef const vec* origin = <const vec*> self.rows.origin
+        cdef vec* sums = self.sums + cluster * self.vectors
         cdef Py_ssize_t j, width = self.rows.width
         cdef vec change
-        for j in range(width // LANES):
-            change = ((<const vec*> cells)[j] - (<const vec*> origin)[j]) * sign
-            (<vec*> sums)[j] += if_number(change, change, splat(0))
-        for j in range(width - width % LANES, width):
-            sums[j] += 0 if isnan(cells[j]) else (cells[j] - origin[j]) * sign
-        for j in range(self.rows.missing_starts[row], self.rows.missing_starts[row + 1]):
-            self.missing[cluster * width + self.rows.missing_columns[j]] += sign
+        for j in range(self.vectors):
+            change = (vector_of(cells, width, j) - origin[j]) * sign
+            sums[j] += if_number(change, change, splat(0))
+        if self.rows.has_missing:
+            for j in range(self.rows.missing_starts[row], self.rows.missing_starts[row + 1]):
+                (<double*> &self.missing[cluster * self.vectors])[self.rows.missing_columns[j]] += sign
 
-    cdef inline bint exchange(self, Py_ssize_t row) noexcept nogil:
+    cdef bint exchange(self, Py_ssize_t row, float allowance) noexcept nogil:
         cdef Standing* standing = &self.standings[row]
-        cdef Py_ssize_t own = self.owners[row], other = standing.runner_up
-        cdef float margin = self.narrow_margin(row)
-        # Twice the margin that the centres' following could make up, which allows for missing values.
-        cdef float allowance = standing.reach * 2 / <float> max(1, min(self.sizes[own] - 1, self.sizes[other]))
-        if margin > allowance or self.sizes[own] < 2 or own == other:
+        if self.sizes[standing.owner] < 2 or standing.owner == standing.runner_up:
             return False
-        cdef double saved = self.cost_of(row, own, -1), added = self.cost_of(row, other, 1)
+        cdef double saved = self.cost_of(row, standing.owner, -1), added = self.cost_of(row, standing.runner_up, 1)
         standing.margin = allowance + (sqrt(added) - sqrt(saved)) * self.rows.scale
         if added >= (1 - 1e-9) * saved:
             return False
-        self.transfer(row, other)
+        self.transfer(row, standing.runner_up)
         return True
 
     cdef double cost_of(self, Py_ssize_t row, Py_ssize_t cluster, double change) noexcept nogil:
         """The inertia that a row adds by joining a cluster (change 1), or takes away by leaving it (-1)."""
         cdef const double* cells = &self.rows.values[row, 0]
-        cdef const double* origin = &self.rows.origin[0]
-        cdef const double* sums = self.sums + cluster * self.rows.width
-        cdef const double* missing = self.missing + cluster * self.rows.width
+        cdef const vec* origin = <const vec*> self.rows.origin
         cdef double size = self.sizes[cluster]
-        cdef Py_ssize_t j, width = self.rows.width
+        cdef Py_ssize_t j, first = cluster * self.vectors
         cdef vec members, offsets, terms, zero = splat(0), costs = zero
-        for j in range(width // LANES):
-            members = size - (<const vec*> missing)[j]
-            offsets = ((<const vec*> cells)[j] - (<const vec*> origin)[j]) * members - (<const vec*> sums)[j]
-            members *= members + change
-            terms = offsets * offsets / members
-            costs += if_less(zero, members, if_number(terms, terms, zero), zero)
-        cdef double count, offset, cost = total(costs)
-        for j in range(width - width % LANES, width):
-            count = size - missing[j]
-            offset = (cells[j] - origin[j]) * count - sums[j]
-            if count * (count + change) > 0 and not isnan(offset):
-                cost += offset * offset / (count * (count + change))
-        return cost
+        for j in range(self.vectors):
+            members = size - self.missing[first + j]
+            offsets = (vector_of(cells, self.rows.width, j) - origin[j]) * members - self.sums[first + j]
+            terms = if_number(offsets, offsets * offsets, zero)
+            if self.rows.has_missing:
+                members *= members + change
+                terms = if_less(zero, members, terms / members, zero)
+            costs += terms
+        return total(costs) if self.rows.has_missing else total(costs) / max(size * (size + change), 1)
 
     def refill_empty_clusters(self):
         """Each empty cluster takes the worst-fitted row that is not alone in its own cluster."""
-        cdef Py_ssize_t cluster, row, worst
+        cdef Py_ssize_t cluster, row, owner, worst, width = self.rows.width
         cdef double distance, largest
         for cluster in range(self.k):
             if self.sizes[cluster]:
@@ -295,43 +321,45 @@ cdef class Lloyd:
             self.spend(8 * self.rows.count * self.rows.width)
             largest, worst = -1, -1
             for row in range(self.rows.count):
-                distance = squared_distance(
-                    &self.rows.values[row, 0], &self.all_centers.points[self.owners[row], 0], self.rows.width
-                )
-                if distance > largest and self.sizes[self.owners[row]] > 1:
+                owner = self.standings[row].owner
+                distance = squared_distance(&self.rows.values[row, 0], &self.all_centers.points[owner, 0], width)
+                if distance > largest and self.sizes[owner] > 1:
                     largest, worst = distance, row
             if worst >= 0:
                 self.transfer(worst, cluster)
 
     cdef void transfer(self, Py_ssize_t row, Py_ssize_t cluster) noexcept nogil:
-        cdef Py_ssize_t own = self.owners[row]
+        cdef Py_ssize_t own = self.standings[row].owner
         self.add_row(row, own, -1)
         self.add_row(row, cluster, 1)
-        self.relabel(row, cluster)
-        self.standings[row].margin, self.standings[row].runner_up = 0, <int> own
+        self.sizes[own] -= 1
+        self.sizes[cluster] += 1
+        self.standings[row] = Standing(0, self.standings[row].reach, <int> cluster, <int> own)
         self.has_moved[own] = self.has_moved[cluster] = True
 
     def move_centers(self):
         """Each centre becomes its members' mean; in a column that none of them has, the mean of all rows."""
         cdef Py_ssize_t cluster
-        cdef double step, caution = min(1, CAUTION / sqrt(self.rows.width))
+        cdef double step, mean_drift = 0, caution = min(1, CAUTION / sqrt(self.rows.width))
         for cluster in range(self.k):
             step = self.move_center(cluster) * self.rows.scale
             self.has_moved[cluster] |= step > STILL
             self.drifts[cluster] = caution * step
-            self.mean_drift += self.drifts[cluster] / self.k
+            mean_drift += self.drifts[cluster] / self.k
+        for cluster in range(self.k):
+            self.rival_drifts[cluster] = max(self.drifts[cluster], mean_drift)
 
     cdef double move_center(self, Py_ssize_t cluster) noexcept nogil:
         """Move one centre, and return the distance that it moved."""
         cdef double* center = &self.all_centers.points[cluster, 0]
-        cdef double members, mean, squares = 0
-        cdef Py_ssize_t j
-        for j in range(self.rows.width):
-            members = self.sizes[cluster] - self.missing[cluster * self.rows.width + j]
-            mean = self.rows.origin[j] + (self.sums[cluster * self.rows.width + j] / members if members > 0 else 0)
-            squares += (mean - center[j]) * (mean - center[j])
-            center[j] = mean
-        return sqrt(squares)
+        cdef Py_ssize_t j, first = cluster * self.vectors
+        cdef vec members, zero = splat(0)
+        for j in range(self.vectors):
+            members = <double> self.sizes[cluster] - self.missing[first + j]
+            self.mean[j] = (<vec*> self.rows.origin)[j] + if_less(zero, members, self.sums[first + j] / members, zero)
+        cdef double square = squared_distance(<double*> self.mean, center, self.rows.width)
+        memcpy(center, self.mean, self.rows.width * sizeof(double))
+        return sqrt(square)
 
 
 def cheapest_merges(

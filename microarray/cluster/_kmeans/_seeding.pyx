@@ -6,12 +6,14 @@ from cython cimport final
 from cython.parallel cimport prange
 from libc.math cimport isnan
 from libc.stdint cimport uint64_t
+from libc.string cimport memset
 
 from microarray.native._nearest cimport Rows
-from microarray.native.distances cimport pack_panel, padded, panel_products
+from microarray.native.distances cimport padded, panel_products
 from microarray.native.memory cimport zeros
+from microarray.native.row_vectors cimport maxf, minf, pack_strip, zero_vectors
 from microarray.native.streams cimport Stream, new_stream, uniform
-from microarray.native.vectors cimport FLOAT_LANES, if_lessf, lesserf, splatf, totalf, vecf
+from microarray.native.vectors cimport FLOAT_LANES, splatf, totalf, vecf
 
 from microarray.native.threads import PRODUCTS_AT_ONCE, check_interrupt
 
@@ -33,34 +35,37 @@ cdef class Sample:
     cdef Rows rows
     cdef const Py_ssize_t[::1] members
     cdef Py_ssize_t count, width, chunk_count
-    cdef float[::1] panel, weights, half_squares
+    cdef list memory
+    cdef vecf* panel
+    cdef float* weights
+    cdef float* half_squares
 
-    def __init__(self, Rows rows, members, weights):
-        self.rows, self.members, self.count = rows, members, len(members)
-        self.width = 2 * rows.width if rows.missing_starts[rows.count] else rows.width
+    def __init__(self, Rows rows, const Py_ssize_t[::1] members, const double[::1] weights):
+        self.rows, self.members, self.count, self.memory = rows, members, members.shape[0], []
+        self.width = 2 * rows.width if rows.has_missing else rows.width
         self.chunk_count = (self.count + CHUNK - 1) // CHUNK
-        self.panel = np.empty(padded(self.count) * self.width, np.float32)
-        self.half_squares = np.zeros(padded(self.count), np.float32)
-        self.weights = padded_weights = np.zeros(padded(self.count), np.float32)
-        padded_weights[:self.count] = weights
-        cdef double[:, ::1] points = np.empty((FLOAT_LANES, self.width))
-        cdef Py_ssize_t strip
+        cdef Py_ssize_t i, strips = padded(self.count) // FLOAT_LANES
+        self.panel = <vecf*> zero_vectors(self.memory, strips * self.width + FLOAT_LANES)
+        self.half_squares = <float*> zero_vectors(self.memory, strips)
+        self.weights = <float*> zero_vectors(self.memory, strips)
         with nogil:
-            for strip in range(padded(self.count) // FLOAT_LANES):
-                self.pack_strip(strip * FLOAT_LANES, &points[0, 0])
+            for i in range(self.count):
+                self.half_squares[i], self.weights[i] = rows.squares[members[i]] / 2, weights[i]
+            for i in range(strips):
+                self.pack(i * FLOAT_LANES, self.panel + i * self.width)
 
-    cdef void pack_strip(self, Py_ssize_t first, double* points) noexcept nogil:
-        cdef Py_ssize_t i, j, row, count = min(FLOAT_LANES, self.count - first)
-        for i in range(count):
-            row = self.members[first + i]
-            self.half_squares[first + i] = self.rows.squares[row] / 2
-            for j in range(self.rows.width):
-                points[i * self.width + j] = self.rows.singles[row, j]
-            for j in range(self.rows.width, self.width):
-                points[i * self.width + j] = 0
-            for j in range(self.rows.missing_starts[row], self.rows.missing_starts[row + 1]):
-                points[i * self.width + self.rows.width + self.rows.missing_columns[j]] = 1
-        pack_panel(points, count, self.width, &self.panel[first * self.width])
+    cdef void pack(self, Py_ssize_t first, vecf* strip) noexcept nogil:
+        cdef const float* cells[FLOAT_LANES]
+        cdef Py_ssize_t i, j, row, width = self.rows.width
+        for i in range(FLOAT_LANES):
+            cells[i] = self.rows.singles + self.members[min(first + i, self.count - 1)] * width
+        pack_strip(cells, width, strip)
+        if self.rows.has_missing:
+            memset(strip + width, 0, width * sizeof(vecf))
+            for i in range(min(FLOAT_LANES, self.count - first)):
+                row = self.members[first + i]
+                for j in range(self.rows.missing_starts[row], self.rows.missing_starts[row + 1]):
+                    (<float*> &strip[width + self.rows.missing_columns[j]])[i] = 1
 
     def spread_seeds(self, Py_ssize_t k, uint64_t seed, uint64_t task, int threads):
         """k of the rows, with the column's mean in place of each missing value."""
@@ -109,8 +114,12 @@ cdef class Seeding:
         cdef double cost, least = self.cost_of(self.best)
         for trial in range(trials):
             self.set_candidate(trial, self.sample.members[self.draw(uniform(&self.stream) * least)])
-        for chunk in prange(self.sample.chunk_count, num_threads=threads, schedule="static"):
-            self.try_candidates(chunk, trials)
+        if threads == 1:  # even a team of one costs a system call
+            for chunk in range(self.sample.chunk_count):
+                self.try_candidates(chunk, trials)
+        else:
+            for chunk in prange(self.sample.chunk_count, num_threads=threads, schedule="static"):
+                self.try_candidates(chunk, trials)
         for trial in range(trials):
             cost = self.cost_of(trial)
             if trial == 0 or cost < least:
@@ -143,7 +152,7 @@ cdef class Seeding:
         cdef float* cells = self.candidates + trial * self.sample.width
         self.drawn[trial] = row
         for j in range(width):
-            cells[j] = self.sample.rows.singles[row, j]
+            cells[j] = self.sample.rows.singles[row * width + j]
         for j in range(width, self.sample.width):
             cells[j] = cells[j - width] * cells[j - width] / 2
 
@@ -162,12 +171,12 @@ cdef class Seeding:
             (<vecf*> nearest)[v] = halves[self.best * vectors + v]
         for trial in range(trials):
             candidates[trial] = self.candidates + trial * width
-        panel_products(<const float**> candidates, trials, <const float*> &self.sample.panel[first * width], count,
-                       width, <float*> chunk.halves)
+        cdef const float* panel = <const float*> self.sample.panel + first * width
+        panel_products(<const float**> candidates, trials, panel, count, width, <float*> chunk.halves)
         for trial in range(trials):
             own, cost = self.sample.rows.squares[self.drawn[trial]] / 2, zero
             for v in range(vectors):
-                half = lesserf(half_squares[v] - halves[trial * vectors + v] + own, (<vecf*> nearest)[v])
-                halves[trial * vectors + v] = half = if_lessf(half, zero, zero, half)
+                half = minf(half_squares[v] - halves[trial * vectors + v] + own, (<vecf*> nearest)[v])
+                halves[trial * vectors + v] = half = maxf(half, zero)
                 cost += half * weights[v]
             chunk.costs[trial] = totalf(cost)

@@ -120,9 +120,9 @@ def choose_k(
     separations = figures.pop("separation")
     sheet = {"k": np.array(ks), **figures, "chosen": np.equal(ks, k).astype(int), "separation": separations}
     sheet["rule"] = np.array([rule] * len(ks))
-    note, sentence = _explain(rule, k, wanted[0], ks[-1], count)
-    if len(sample) < count:
-        note += f" (judged on {len(sample):,} random rows)"
+    judged = f" (judged on {len(sample):,} random rows)" if len(sample) < count else ""
+    note, sentence = _explain(rule, k, wanted[0], ks[-1], count, judged)
+    if judged:
         sentence += f" These tests used {len(sample):,} profiles, drawn at random."
     return Choice(k, {"choose_k.tsv": sheet}, (note,), (sentence,))
 
@@ -147,26 +147,28 @@ def _try_k(points: Floats, standardized: bool, fit: Fit, seed: int, k: int) -> T
     )
 
 
-def _explain(rule: str, k: int, min_k: int, max_k: int, count: int) -> tuple[str, str]:
+def _explain(rule: str, k: int, min_k: int, max_k: int, count: int, judged: str) -> tuple[str, str]:
     """A note, and a sentence for a methods section."""
     tried = f"from {min_k} to {max_k}"
     if rule == "distinct":
         return (
-            f"k = {k} is the largest k {tried} at which every cluster is distinct",
+            f"k = {k} is the largest k {tried} at which every cluster is distinct{judged}",
             f"k = {k} was chosen as the largest k {tried} at which every cluster was distinct: either far from the "
             "others, or better than shuffled data and separated or reproducible in halves of the profiles.",
         )
     if rule == "continuum":
-        source = f"the number of profiles: it is the largest k {tried} that is at most sqrt({count:,} / 10)"
+        source = f"their number, as sqrt({count:,} / 10) rounded down"
         if k > math.sqrt(count / 10):
-            source = "the number of profiles, which are too few for any but the coarsest split allowed"
+            source = "their number, which is too low for any but the coarsest split allowed"
+        elif k + 1 <= math.sqrt(count / 10):
+            source = f"their number, as the largest k {tried} that is at most sqrt({count:,} / 10)"
         return (
-            f"the profiles form a continuum, so no k is the true one; k = {k} was chosen from {source}; "
+            f"the profiles form a continuum{judged}, so no k is the true one; k = {k} was chosen from {source}; "
             "set -k for more or fewer clusters",
             "The profiles had more structure than shuffled data, but formed a continuum, so no k is the true one. "
             f"k = {k} was chosen from {source}.",
         )
     return (
-        f"no structure was found beyond that of shuffled data, so k = {k}, the smallest allowed",
+        f"no structure was found beyond that of shuffled data{judged}, so k = {k}, the smallest allowed",
         f"The profiles had no more structure than shuffled data, so k was set to {k}, the smallest allowed.",
     )

@@ -31,7 +31,7 @@ def plus_plus_starts(search: NearestSearch, k: int, seed: int, threads: int) -> 
     # The sample has 40 rows for each seed, and 6 once k is large, where relocation mends what it misses.
     count, size = len(search.values), max(1000, min(40 * k, 2000 + 6 * k))
     if count <= 2 * size:
-        whole = Sample(search.compiled, np.arange(count), 1)
+        whole = Sample(search.compiled, np.arange(count), np.ones(count))
         return lambda start, threads: whole.spread_seeds(k, seed, start, useful_threads(search.values, threads, 4))
     probabilities = _sampling_probabilities(search, min(k, MAX_PILOT_SEEDS), stream(seed), threads)
     cumulative = np.cumsum(probabilities)

@@ -28,23 +28,24 @@ cdef class Learner:
         self.vectors = (rows.width + FLOAT_LANES - 1) // FLOAT_LANES
         self.cells, self.observed = np.zeros((2, self.vectors * FLOAT_LANES), np.float32)
         nodes = np.zeros(((self.count + TILE - 1) // TILE * TILE, self.vectors * FLOAT_LANES), np.float32)
-        nodes[:self.count, :rows.width] = (weights - rows.origin) * rows.scale
+        nodes[:self.count, :rows.width] = (weights - rows.means) * rows.scale
         self.nodes = nodes
 
     def weights(self):
         """The nodes, in the units of the table."""
-        return np.array(self.nodes, float)[:self.count, :self.rows.width] / self.rows.scale + self.rows.origin
+        return np.array(self.nodes, float)[:self.count, :self.rows.width] / self.rows.scale + self.rows.means
 
     cdef Py_ssize_t present(self, Py_ssize_t row, Py_ssize_t rivals, float* least) noexcept nogil:
         """Find the row's nearest node among the first `rivals`, and its squared distance."""
         cdef float* cells = &self.cells[0]
         cdef float* observed = &self.observed[0]
         cdef Py_ssize_t j, node, nearest = 0
-        memcpy(cells, &self.rows.singles[row, 0], self.rows.width * sizeof(float))
+        memcpy(cells, self.rows.singles + row * self.rows.width, self.rows.width * sizeof(float))
         for j in range(self.vectors):
             (<vecf*> observed)[j] = splatf(1)
-        for j in range(self.rows.missing_starts[row], self.rows.missing_starts[row + 1]):
-            observed[self.rows.missing_columns[j]] = 0
+        if self.rows.has_missing:
+            for j in range(self.rows.missing_starts[row], self.rows.missing_starts[row + 1]):
+                observed[self.rows.missing_columns[j]] = 0
         cdef float distances[TILE]
         cdef Py_ssize_t first = 0
         least[0] = INFINITY
@@ -92,7 +93,7 @@ cdef class Learner:
         with nogil:
             for step in range(count):
                 for line in range(min(self.rows.width // 16 + 1, 8)):  # 16 floats fill a cache line
-                    prefetch(&self.rows.singles[rows[min(step + 4, count - 1)], 0] + 16 * line)
+                    prefetch(self.rows.singles + rows[min(step + 4, count - 1)] * self.rows.width + 16 * line)
                 winner = self.present(rows[step], 2, &distance)
                 self.pull(winner, winner_rate)
                 self.pull(1 - winner, sister_rate)

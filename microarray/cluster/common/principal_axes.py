@@ -6,6 +6,7 @@ import numpy as np
 
 from microarray.core.arrays import Floats
 from microarray.native.random import stream
+from microarray.native.rows import cluster_means
 from microarray.native.threads import one_blas_thread
 
 MIN_VARIANCE = 1e-13  # of the first axis's; squares of doubles cannot tell a smaller one from rounding error
@@ -35,22 +36,18 @@ def principal_axes(values: Floats, count: int | None = None) -> PrincipalAxes:
     >>> found.axes.T, found.scores.T
     (array([[0.6, 0.8]]), array([[-5.,  0.,  5.]]))
     """
-    missing = np.isnan(values)
-    incomplete = bool(missing.any())
-    centred = np.where(missing, 0, values) if incomplete else values.astype(float)
-    means = np.einsum("ij->j", centred) / np.maximum(
-        len(values) - missing.sum(axis=0) if incomplete else len(values), 1
-    )
-    centred -= means
-    centred[missing] = 0
+    missing = np.flatnonzero(np.isnan(values))
+    means = np.nan_to_num(cluster_means(np.ascontiguousarray(values, float), np.zeros(len(values), np.intp), 1, 1)[0])
+    centred = np.subtract(values, means, order="C")
+    centred.put(missing, 0)
     unit = float(max(centred.max(), -centred.min())) or 1.0
     centred /= unit  # so that squares neither overflow nor vanish
 
     with one_blas_thread():
         axes = _leading_axes(centred, count)
-        if incomplete and axes.shape[1] == count:
+        if len(missing) and axes.shape[1] == count:
             for _ in range(IMPUTATION_ROUNDS):
-                np.copyto(centred, centred @ axes @ axes.T, where=missing)
+                centred.put(missing, (centred @ axes @ axes.T).take(missing))
                 shift = centred.mean(axis=0)
                 centred -= shift
                 means += unit * shift
@@ -59,7 +56,8 @@ def principal_axes(values: Floats, count: int | None = None) -> PrincipalAxes:
         axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
         scores = centred @ axes * unit
     variances = np.einsum("ij,ij->j", scores, scores) / len(values)
-    return PrincipalAxes(means, axes, scores, variances, float(np.square(centred).sum()) * unit * unit / len(values))
+    total = float(np.einsum("ij,ij->", centred, centred)) * unit * unit / len(values)
+    return PrincipalAxes(means, axes, scores, variances, total)
 
 
 def in_fewer_columns(values: Floats) -> Floats:

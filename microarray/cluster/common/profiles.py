@@ -15,7 +15,7 @@ from microarray.core.counts import look_like_counts
 from microarray.core.errors import InputError
 from microarray.core.phrases import counted, listed
 from microarray.core.table import LARGEST_VALUE, Table, TableLike, as_table
-from microarray.native.rows import RowSummary, cluster_means, fits, summarize_rows
+from microarray.native.rows import RowSummary, cluster_means, fits, summarize_rows, take_rows
 
 Result = TypeVar("Result", bound=Clustering)
 
@@ -86,6 +86,8 @@ class Profiles:
 
     def with_all_columns(self, vectors: Floats) -> Floats:
         """Vectors over the usable columns, with NaN in the others."""
+        if len(self.columns) == self.table.shape[1]:
+            return vectors
         whole = np.full((len(vectors), self.table.shape[1]), np.nan)
         whole[:, self.columns] = vectors
         return whole
@@ -116,34 +118,37 @@ def usable_profiles(
     if warn_of_counts and not table.is_prepared and (table.holds_counts or look_like_counts(table.values)):
         _warn_the_caller(_RAW_COUNTS)
     summary, notes = _summarize_finite(table, standardize, threads)
-    values = summary.values
-    if standardize and (pairs := summary.observed == 2).any():
+    values, observed = summary.values, summary.observed
+    fewest, most = int(observed.min()), int(observed.max())
+    if standardize and fewest <= 2:
+        pairs = observed == 2
         values[pairs] = np.sign(values[pairs]) * np.sqrt(0.5)  # exactly, or rounding error would tell them apart
-
     if standardize or min_values > 1:
-        min_values = max(min_values, min_profile_values(int(summary.observed.max())))
-    too_empty = summary.observed < min_values
-    constant = standardize & (summary.deviations == 0) & ~too_empty
-    set_aside: dict[int, str] = {}
-    for reason, unusable in (("too few values", too_empty), ("constant", constant)):
-        if found := np.flatnonzero(unusable).tolist():
-            set_aside |= dict.fromkeys(found, reason)
-            names = listed(table.row_names[row] for row in found)
-            notes.append(f"{counted(len(found), 'row')} left unassigned ({reason}): {names}")
-    rows = np.flatnonzero(~(too_empty | constant))
-    if not len(rows):
-        advice = "; --no-standardize clusters rows by level" if standardize else ""
-        raise InputError(f"no row can be clustered: each is constant or has fewer than {min_values} values{advice}")
-    if set_aside:
-        values = values[rows]
+        min_values = max(min_values, min_profile_values(most))
 
-    columns = np.arange(table.shape[1])
-    if summary.observed[rows].max() < len(columns) and (empty := np.isnan(values).all(axis=0)).any():
+    rows, columns = np.arange(len(values)), np.arange(values.shape[1])
+    set_aside: dict[int, str] = {}
+    if fewest < min_values or (standardize and not summary.deviations.all()):
+        too_empty = observed < min_values
+        constant = standardize & (summary.deviations == 0) & ~too_empty
+        for reason, unusable in (("too few values", too_empty), ("constant", constant)):
+            if found := rows[unusable].tolist():
+                set_aside |= dict.fromkeys(found, reason)
+                names = listed(table.row_names[row] for row in found)
+                notes.append(f"{counted(len(found), 'row')} left unassigned ({reason}): {names}")
+        rows = rows[~(too_empty | constant)]
+        if not len(rows):
+            advice = "; --no-standardize clusters rows by level" if standardize else ""
+            raise InputError(f"no row can be clustered: each is constant or has fewer than {min_values} values{advice}")
+        values = take_rows(values, rows, threads, in_place=standardize)
+        fewest, most = int(observed[rows].min()), int(observed[rows].max())
+
+    if most < len(columns) and (empty := np.isnan(np.fmax.reduce(values))).any():
         names = listed(table.column_names[column] for column in columns[empty])
         notes.append(f"{counted(int(empty.sum()), 'column')} set aside (no values): {names}")
         columns = columns[~empty]
-        values = np.ascontiguousarray(values[:, columns])
-    has_missing = bool(summary.observed[rows].min() < len(columns))
+        values = values.take(columns, axis=1)
+    has_missing = fewest < len(columns)
     return Profiles(table, values, rows, columns, standardize, has_missing, set_aside, tuple(notes), threads)
 
 
@@ -158,8 +163,8 @@ def _warn_the_caller(message: str) -> None:
 def _summarize_finite(table: Table, standardize: bool, threads: int) -> tuple[RowSummary, list[str]]:
     """Summarise the rows, with infinite cells as missing ones."""
     summary = summarize_rows(table.values, threads, standardize=standardize)
-    tame = (np.abs(summary.means) < LARGEST_VALUE) & (summary.deviations < LARGEST_VALUE)
-    if (tame | (summary.observed == 0)).all():  # the usual case, which costs no further pass
+    is_tame = np.abs(summary.means) + summary.deviations < LARGEST_VALUE
+    if is_tame.all() or not summary.observed[~is_tame].any():  # the usual case, which costs no further pass
         return summary, []
     finite = table.without_infinities()
     return summarize_rows(finite.values, threads, standardize=standardize), list(finite.notes[len(table.notes) :])
@@ -186,4 +191,4 @@ def by_falling_size(labels: Indices, k: int) -> tuple[Indices, Indices]:
     first_rows = np.full(k + 1, len(labels))  # the last entry takes the unassigned
     np.minimum.at(first_rows, labels, np.arange(len(labels)))
     order = np.lexsort((first_rows[:k], -np.bincount(labels + 1, minlength=k + 1)[1:]))
-    return np.append(np.argsort(order), UNASSIGNED)[labels], order
+    return np.concatenate([order.argsort(), [UNASSIGNED]])[labels], order

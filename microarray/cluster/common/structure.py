@@ -84,20 +84,19 @@ def separation(values: Floats, labels: Indices, *, standardized: bool) -> float:
     sizes = np.bincount(labels)[:, None]
     if len(sizes) < 2 or sizes.min() < MIN_CLUSTER_SIZE:
         return 0
-    positions, weights = _positions_between_centers(values, labels, len(sizes), standardized)
-
-    def weighted_mean(terms: Floats) -> Floats:  # entry (a, b) is over the rows of a, on the line towards b
-        return cluster_means(weights * terms, labels, len(sizes), 1) / cluster_means(weights, labels, len(sizes), 1)
-
-    means = weighted_mean(positions)
-    scatter, both = sizes * weighted_mean(np.square(positions - means[labels])), sizes + sizes.T
+    k, both = len(sizes), sizes + sizes.T
+    offsets, lengths = _offsets_between_centers(values, labels, k, standardized)
+    # A row's position on a line is offset / length, and its weight is that length. Entry (a, b) is over the rows of a.
+    weights, means, squares = (cluster_means(terms, labels, k, 1) for terms in (lengths, offsets, offsets**2 / lengths))
+    means /= weights
+    scatter = sizes * np.maximum(squares / weights - means**2, 0)
     deviations = np.sqrt((scatter + scatter.T) / (both - 2)) + _TINY
     separations = (1 - means - means.T) / deviations - np.sqrt(12 / both)
-    return max(0, float(separations[np.triu_indices(len(sizes), 1)].min()))
+    return max(0, float(separations[np.triu_indices(k, 1)].min()))
 
 
-def _positions_between_centers(values: Floats, labels: Indices, k: int, standardized: bool) -> tuple[Floats, Floats]:
-    """Each row's position from its own centre (0) towards each other (1), and the squared length of that line.
+def _offsets_between_centers(values: Floats, labels: Indices, k: int, standardized: bool) -> tuple[Floats, Floats]:
+    """For each row, the line from its centre to each other: its product with the row, and its squared length.
 
     Both use the row's observed columns. The row is left out of its own centre, which it would otherwise pull along.
     """
@@ -112,7 +111,6 @@ def _positions_between_centers(values: Floats, labels: Indices, k: int, standard
         if observed.all():
             products = centers @ centers.T
             with_row, with_own, squares = values @ centers.T, products[labels], products.diagonal()[None]
-            squares = np.broadcast_to(squares, with_row.shape)
         else:
             values, mask = np.where(observed, values, 0), observed.astype(float)
             with_row, with_own = values @ centers.T, (mask * centers[labels]) @ centers.T
@@ -122,11 +120,11 @@ def _positions_between_centers(values: Floats, labels: Indices, k: int, standard
                 with_row /= scales
                 with_own = (with_own - counts * shifts * _own(shifts, labels)) / (scales * _own(scales, labels))
                 squares = (squares - counts * np.square(shifts)) / np.square(scales)
-    row_own, own_own = _own(with_row, labels), _own(squares, labels)
+    row_own, own_own = _own(with_row, labels), _own(with_own, labels)
     lengths = np.maximum(squares - 2 * with_own + own_own, _TINY)
     residuals = np.einsum("ij,ij->i", values, values)[:, None] - 2 * row_own + own_own
     fellows = np.maximum(np.bincount(labels)[labels, None] * observed.mean() - 1, 1)
-    return (with_row - with_own + (own_own - row_own + residuals / fellows)) / lengths, lengths
+    return with_row - with_own + (own_own - row_own + residuals / fellows), lengths
 
 
 def _own(matrix: Floats, labels: Indices) -> Floats:
