@@ -71,7 +71,7 @@ METHODS = (
            "Overlapping modules of genes, by independent component analysis.",
            (f"{_TABLE} -o results", f"{_TABLE} --components 10 --restarts 9"),
            ("modules.gmt", "weights.tsv", "activities.tsv"), needs_replicates=True),
-    Method("motif", "strings", "strings", "exhaustive k-mer search", "Every short k-mer, with exact probabilities.",
+    Method("motif", "strings", "strings", "exhaustive k-mer search", "Test every short word (k-mer) and spaced pair.",
            ("data/proteasome_up800.fa -o results",
             "data/rp60_up800.fa --control data/spellman800_promoters.fa.gz --motifs 3"), ("words.tsv",)),
     Method("motif", "greedy", "greedy", "greedy alignment", "Greedy alignment, a site at a time, as in CONSENSUS.",

@@ -1,6 +1,7 @@
 """What the `cluster` commands share."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
@@ -9,8 +10,7 @@ from microarray.analysis.enrichment import enrichment
 from microarray.analysis.prepare import prepare
 from microarray.analysis.two_groups import up_and_down
 from microarray.cli.job import Job
-from microarray.cli.options import input_file, method_command, option_for, options_for, output_options
-from microarray.cli.report_options import report_options
+from microarray.cli.options import input_file, method_command, option_for, options_for, output_options, table_options
 from microarray.cli.scheduler import scheduler_option
 from microarray.cli.summaries import describe_clustering
 from microarray.cluster.common.stability import STABILITY, with_stability
@@ -26,28 +26,31 @@ _GENE_SETS = Setting("gene_sets", Data("Gene sets (GMT) to test each cluster for
 _SEED = Setting("seed", RandomSeed("Seed of the resampling that --stability does."), 0)
 
 
-def prepared_table(job: Job) -> Table:
-    """Read and prepare the TABLE argument."""
-    return job.call(prepare, job.read_table(), progress=job.progress)
-
-
 def cluster_command(function: Callable[..., Clustering]) -> click.Command:
-    """The command for a method: read, prepare, cluster and write."""
+    """The command for a method."""
+    layout = [
+        input_file("table"),
+        *options_for(function),
+        *map(option_for, (STABILITY, _SEED, _GENE_SETS)),
+        *options_for(enrichment),
+        *output_options(report=True),
+        *table_options(options_for(read_table), options_for(prepare)),
+        "Other",
+        scheduler_option(),
+    ]
+    return method_command(function, partial(cluster_table, function), layout)
 
-    def cluster(**options: Any) -> None:
-        job = Job(options)
-        table = job.read_table()
-        gene_sets = job.value_of("gene_sets", _GENE_SETS)  # a fault in this file should show before the long work
-        clustering = _clustered(job, function, job.call(prepare, table, progress=job.progress))
-        tests = None if gene_sets is None else job.call(enrichment, clustering, gene_sets)
-        if tests is not None:
-            clustering = clustering.with_sheet("enrichment.tsv", tests)
-        job.save(clustering, describe_clustering(clustering, tests))
 
-    stability = [option_for(setting) for setting in (STABILITY, _SEED) if setting.name not in settings_of(function)]
-    further = [*report_options(), option_for(_GENE_SETS), *stability, scheduler_option()]
-    parameters = [input_file("table"), *options_for(function, read_table, prepare, enrichment), *output_options()]
-    return method_command(function, cluster, parameters + further)
+def cluster_table(function: Callable[..., Clustering], /, **options: Any) -> None:
+    """Read, prepare, cluster and write."""
+    job = Job(options)
+    table = job.read_table()
+    gene_sets = job.value_of("gene_sets", _GENE_SETS)  # a fault in this file should show before the long work
+    clustering = _clustered(job, function, job.call(prepare, table, progress=job.progress))
+    tests = None if gene_sets is None else job.call(enrichment, clustering, gene_sets)
+    if tests is not None:
+        clustering = clustering.with_sheet("enrichment.tsv", tests)
+    job.save(clustering, describe_clustering(clustering, tests))
 
 
 def _clustered(job: Job, function: Callable[..., Clustering], table: Table) -> Clustering:

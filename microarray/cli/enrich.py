@@ -7,7 +7,6 @@ from microarray.analysis.enrich import Enriched
 from microarray.analysis.enrich import enrich as enrich_genes
 from microarray.cli.job import Job
 from microarray.cli.options import input_file, method_command, options_for, output_options
-from microarray.cli.report_options import report_options
 from microarray.core.motif import SIGNIFICANT
 from microarray.core.phrases import counted, listed
 from microarray.io.annotation.gene_groups import read_gene_groups
@@ -43,7 +42,7 @@ def _describe(found: Enriched, *, is_one_list: bool) -> Iterator[str]:
 enrich = method_command(
     enrich_genes,
     _enrich,
-    [input_file("genes"), *options_for(enrich_genes), *output_options(), *report_options()],
+    [input_file("genes"), *options_for(enrich_genes), *output_options(report=True)],
     "microarray enrich data/spellman800_phases.gmt --known data/JASPAR2024_CORE_fungi.meme "
     "--promoters data/spellman800_promoters.fa.gz -o results",
     "head -n 40 data/spellman800_phase.tsv | cut -f 1 | microarray enrich - --gene-sets data/spellman800_phases.gmt",

@@ -1,5 +1,6 @@
 """One run of a command: what it read, what it tells the user, and where its results go."""
 
+import gc
 import inspect
 import os
 import re
@@ -25,7 +26,7 @@ from microarray.io.output.results import Files, Writer
 from microarray.io.readers import reader_of
 from microarray.io.source import Source
 from microarray.store.files import account_of, result_files
-from microarray.store.saving import Extras, Invocation, write_folder
+from microarray.store.saving import Extras, Invocation, has_report, write_folder
 
 Result = TypeVar("Result")
 
@@ -42,6 +43,7 @@ class Job:
     """
 
     def __init__(self, options: Mapping[str, Any], formats: Collection[str] = (), *, claim: bool = True) -> None:
+        gc.freeze()  # the imports are done, and hold no garbage worth a search
         self.options, self._formats = options, formats
         self.quiet: bool = options["quiet"]
         self.output: str | None = None if options.get("output") == "-" else options.get("output")
@@ -142,7 +144,8 @@ class Job:
         if self.folder:
             invocation = Invocation(_command_name(), self.parameters, self.sources)
             notes = write_folder(self.folder, result, files, invocation, Extras.of(self.options), notes)
-            ending = [f"Results are in {self.folder.path}"]
+            has_page = has_report(result) and not self.options.get("no_report")
+            ending = [f"Results are in {self.folder.path}{'; start with report.html' * has_page}"]
         else:
             writer = next(iter(files.values()))
             assert callable(writer)

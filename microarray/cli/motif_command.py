@@ -7,7 +7,6 @@ import click
 
 from microarray.cli.job import Job
 from microarray.cli.options import input_file, method_command, options_for, output_options
-from microarray.cli.report_options import report_options
 from microarray.cli.summaries import describe_motif
 from microarray.core.motif import Motifs
 from microarray.io.sequence.fasta import read_fasta
@@ -22,5 +21,5 @@ def motif_command(function: Callable[..., Motifs]) -> click.Command:
         motifs = job.call(function, sequences, progress=job.progress)
         job.save(motifs, [describe_motif(motif) for motif in motifs] or ["No motif was found"])
 
-    parameters = [input_file("fasta"), *options_for(function, read_fasta), *output_options(), *report_options()]
+    parameters = [input_file("fasta"), *options_for(function, read_fasta), *output_options(report=True)]
     return method_command(function, search, parameters)

@@ -7,7 +7,7 @@ import numpy as np
 
 from microarray.analysis.prepare import prepare as prepare_table
 from microarray.cli.job import Job
-from microarray.cli.options import input_file, method_command, options_for, output_options
+from microarray.cli.options import input_file, method_command, options_for, output_options, table_options
 from microarray.core.phrases import counted, listed
 from microarray.core.table import Table
 from microarray.io.table.reader import read_table
@@ -47,11 +47,9 @@ prepare = method_command(
     write_prepared,
     [
         input_file("table"),
-        *options_for(read_table, prepare_table),
-        click.Option(
-            ["--format"], type=click.Choice(FORMATS), default="tsv", show_default=True, help="Format to write."
-        ),
+        *table_options(options_for(read_table), options_for(prepare_table)),
         *output_options("clean.tsv"),
+        click.Option(["--format"], type=click.Choice(FORMATS), default="tsv", help="A table (the default) or GCT."),
     ],
     "microarray prepare data/spellman800.tsv --columns 'alpha*' --max-gaps 0.2 --most-variable 300 -o prepared",
 )

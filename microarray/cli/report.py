@@ -4,9 +4,7 @@ from typing import Any
 
 import click
 
-from microarray.cli.lazy_group import examples
-from microarray.cli.options import output_options, shared_options
-from microarray.cli.report_options import report_options
+from microarray.cli.options import method_command, output_options
 from microarray.core.errors import InputError
 from microarray.io.output.folder import ResultFolder
 from microarray.store.loading import load
@@ -14,20 +12,7 @@ from microarray.store.saving import Extras, extra_files, has_report
 from microarray.store.snapshot import SNAPSHOT
 
 
-@click.command(
-    params=[
-        click.Argument(["folder"], type=click.Path(), metavar="DIR"),
-        click.Option(["-o", "--output"], type=click.Path(), metavar="DIR", help="Write there, and leave DIR as it is."),
-        *output_options()[1:],
-        *report_options(),
-        *shared_options(),
-    ],
-    epilog=examples(
-        "microarray cluster kmeans data/spellman800.tsv -k 5 --no-report -o results",
-        "microarray report results --figures pdf --xlsx",
-    ),
-)
-def report(**options: Any) -> None:
+def _report(**options: Any) -> None:
     """Draw the page and the figures of a result folder again, without repeating the analysis.
 
     The tables are not touched. A page or figure that has been edited is kept, with the ending .kept.
@@ -49,3 +34,17 @@ def report(**options: Any) -> None:
     notes += left_out + folder.write(files, record, amend=not options["output"], keep=is_partial)
     for line in () if options["quiet"] else [*(f"Note: {note}" for note in notes), f"Results are in {folder.path}"]:
         click.echo(line, err=True)
+
+
+report = method_command(
+    _report,
+    _report,
+    [
+        click.Argument(["folder"], type=click.Path(), metavar="DIR"),
+        "Output",
+        click.Option(["-o", "--output"], type=click.Path(), metavar="DIR", help="Write there, and leave DIR as it is."),
+        *output_options(report=True),
+    ],
+    "microarray cluster kmeans data/spellman800.tsv -k 5 --no-report -o results",
+    "microarray report results --figures pdf --xlsx",
+)

@@ -1,6 +1,5 @@
 """`microarray run`."""
 
-from functools import cache
 from typing import Any
 
 import click
@@ -12,14 +11,16 @@ from microarray.analysis.run import Analysis, Route, routes
 from microarray.cli.job import Job
 from microarray.cli.options import (
     INPUT_FILE,
+    Command,
+    Layout,
     given_options,
     input_file,
     method_command,
     option_for,
     options_for,
     output_options,
+    table_options,
 )
-from microarray.cli.report_options import report_options
 from microarray.cli.scheduler import scheduler_option
 from microarray.cli.summaries import describe_clustering, describe_motif
 from microarray.core.method import settings_of
@@ -32,7 +33,7 @@ MOTIFS_SHOWN = 10
 analyse = microarray.analysis.run.run
 
 
-class RunCommand(click.Command):
+class RunCommand(Command):
     """Its options include those of the two methods that `--cluster` and `--motif` name."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -41,25 +42,32 @@ class RunCommand(click.Command):
         chosen = click.Command("run", lenient, params=list(choices), add_help_option=False).make_context(
             ctx.command_path, list(args)
         )
-        self.params = parameters(chosen.params["cluster"] or "kmeans", chosen.params["motif"] or "strings")
+        self.lay_out(_layout(chosen.params["cluster"] or "kmeans", chosen.params["motif"] or "strings"))
         return super().parse_args(ctx, args)
 
 
-@cache
-def parameters(cluster: str, motif: str) -> list[click.Parameter]:
-    further = [option_for(route.setting._replace(name=name)) for name, route in _routes(cluster, motif).items()]
+def _layout(cluster: str, motif: str) -> Layout:
+    steps: dict[str, list[click.Parameter]] = {"prepare": [], "cluster": [], "motif": []}
+    for name, route in _routes(cluster, motif).items():
+        steps[route.step].append(option_for(route.setting._replace(name=name)))
     return [
         input_file("table"),
         click.Option(["--promoters"], type=INPUT_FILE, metavar="FASTA", help="The genes' upstream sequences."),
         click.Option(["--genome"], type=INPUT_FILE, metavar="FASTA", help="Instead, cut promoters out of this genome."),
         click.Option(["--annotation"], type=INPUT_FILE, metavar="GFF", help="The genome's genes, as GFF3 or GTF."),
         *options_for(analyse),
+        *output_options(report=True),
+        *table_options(options_for(read_table), steps["prepare"]),
+        "Cutting promoters out of --genome",
+        *options_for(promoters),
+        f"Clustering by {cluster}",
+        *steps["cluster"],
+        f"Searching each cluster by {motif}",
+        *steps["motif"],
+        "Other",
+        *options_for(read_fasta),
         click.Option(["--axis"], type=click.Choice(["genes"]), help="Only genes have promoters."),
-        *output_options(),
-        *report_options(),
         scheduler_option(),
-        *options_for(read_table, read_fasta, promoters, skip=["threads"]),
-        *further,
     ]
 
 
@@ -93,27 +101,32 @@ def _routes(cluster: str, motif: str) -> dict[str, Route]:
 def describe_analysis(analysis: Analysis) -> list[str]:
     lines = describe_clustering(analysis.clustering, analysis.enrichment)
     if analysis.ica is not None and analysis.ica.k and analysis.ica is not analysis.clustering:
-        lines.append(f"{counted(analysis.ica.k, 'overlapping module')}")
+        lines.append(f"{counted(analysis.ica.k, 'module')} of genes that respond together; a gene may be in several")
     if not len(analysis.promoters):
         return [*lines, "No motif was sought; that needs --promoters, or --genome and --annotation"]
+    if not analysis.motifs:
+        return [*lines, "No motif is significant"]
+    lines.append(
+        f"{counted(len(analysis.motifs), 'significant motif')}, each named after a cluster that has it:"
+    )
     functions = analysis.own_sheets.get("target_enrichment.tsv")
     for motif, targets in list(zip(analysis.motifs, analysis.motif_details["targets"], strict=True))[:MOTIFS_SHOWN]:
-        line = describe_motif(motif)
+        line = f"  {describe_motif(motif)}"
         if name := analysis.known_name(motif):
-            line += f"; like {name}"
+            line += f"; resembles {name}"
         line += f"; {targets:,} likely targets"
         if isinstance(functions, Enrichment) and (rows := functions.leading(motif.name)):
-            line += f", rich in {functions.label(rows[0])}"
+            line += f", enriched in {functions.label(rows[0])}"
         lines.append(line)
     if len(analysis.motifs) > MOTIFS_SHOWN:
-        lines.append(f"... and {len(analysis.motifs) - MOTIFS_SHOWN} more in motifs.tsv")
-    return lines if analysis.motifs else [*lines, "No motif is significant"]
+        lines.append(f"  and {len(analysis.motifs) - MOTIFS_SHOWN} more in motifs.tsv")
+    return lines
 
 
 run = method_command(
     analyse,
     run_analysis,
-    parameters("kmeans", "strings"),
+    _layout("kmeans", "strings"),
     "microarray run data/spellman800.tsv --promoters data/spellman800_promoters.fa.gz -k 5 -o results",
     "microarray run data/spellman800.tsv --promoters data/spellman800_promoters.fa.gz --cluster som --grid 2x3 -o map",
     command_class=RunCommand,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from microarray.core.clustering import Clustering
 from microarray.core.motif import SIGNIFICANT, Motif
 from microarray.core.phrases import counted, listed
-from microarray.core.sample_clusters import describe_sample_clusters
+from microarray.core.sample_clusters import clusters_samples, describe_sample_clusters
 
 if TYPE_CHECKING:
     from microarray.analysis.enrichment import Enrichment
@@ -16,13 +16,14 @@ def describe_clustering(clustering: Clustering, tests: "Enrichment | None" = Non
     """The clusters' sizes, the scores and, if gene sets were tested, each cluster's best."""
     sizes = clustering.sizes
     rows = len(clustering.labels) + len(clustering.table.dropped)
-    line = f"{counted(clustering.k, 'cluster')} with {sizes.sum():,} of {counted(rows, 'row')}"
+    noun = "sample" if clusters_samples(clustering) else "gene"
+    line = f"{counted(clustering.k, 'cluster')} with {sizes.sum():,} of {counted(rows, noun)}"
     line += f"; sizes {listed(sizes, 12)}" if clustering.k else ""
     lines = [line, *describe_scores(clustering.scores), *describe_sample_clusters(clustering.sheets)]
     if tests is not None:
         numbers = range(1, clustering.k + 1)
-        best = [f"{number} in {tests.label(sets[0])}" for number in numbers if (sets := tests.leading(number))]
-        lines.append(f"Enriched clusters: {listed(best)}" if best else "No cluster is enriched in a gene set")
+        best = [f"{tests.label(sets[0])} (cluster {each})" for each in numbers if (sets := tests.leading(each))]
+        lines.append(f"Most enriched gene sets: {listed(best)}" if best else "No cluster is enriched in a gene set")
     return lines
 
 

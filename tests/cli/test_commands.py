@@ -160,6 +160,13 @@ def test_help_imports_no_numpy():
     assert "Examples:" in subprocess.check_output([sys.executable, "-c", script], text=True)
 
 
+def test_help_puts_each_option_under_the_step_that_it_belongs_to(command):
+    sections = command("run", "--cluster", "som", "--help").stdout.split("\n\n")
+    headings = {line.split()[0]: text.split(":")[0] for text in sections for line in text.split("\n  --")[1:]}
+    wanted = {"known": "Options", "group": "The study", "impute": "Preparing the table", "grid": "Clustering by som"}
+    assert {name: headings[name] for name in wanted} == wanted
+
+
 def test_module_names_work_as_commands(command):
     assert "microarray motif em " in command("motif", "em_motif", "--help").stdout
 

@@ -120,7 +120,7 @@ def test_a_cluster_command_tests_gene_sets_and_repeats_its_page(command, cases, 
     (tmp_path / "sets").write_text("\t".join(["rising", "", *(name for name in table.row_names if "up" in name)]))
     for threads in (1, 2):
         arguments = ["-k", 2, "--gene-sets", "sets", "--stability", 3, "--threads", threads, "-o", threads]
-        assert "in rising" in command("cluster", "kmeans", cases / "unlogged.tsv", *arguments).stderr
+        assert "rising (cluster" in command("cluster", "kmeans", cases / "unlogged.tsv", *arguments).stderr
     assert (tmp_path / "1" / "report.html").read_bytes() == (tmp_path / "2" / "report.html").read_bytes()
     assert "\trising\t\t40\t40\t40\t" in (tmp_path / "1" / "enrichment.tsv").read_text()
 

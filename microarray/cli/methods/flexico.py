@@ -22,7 +22,6 @@ from microarray.cli.options import (
     options_for,
     output_options,
 )
-from microarray.cli.report_options import report_options
 from microarray.cli.summaries import describe_clustering
 from microarray.cluster.flexico import flexico as function
 from microarray.cluster.flexico import split_by_kind
@@ -194,13 +193,14 @@ flexico = method_command(
     [
         input_file("file"),
         click.Option(["--binary"], type=INPUT_FILE, metavar="FILE", help="A table of 0 and 1, joined to FILE by name."),
-        *options_for(function, read_table, skip=["standardize"]),
+        *options_for(function, skip=["standardize"]),
         option_for(SETTINGS["standardize"]._replace(default=None)),  # both ways, to overrule a file's NormExp
         *map(option_for, (_TRANSFORM, _SAMPLES)),
         click.Option(["--cluster-file"], metavar="NAME", help="Name of the cluster file.  [default: clustfile.txt]"),
         click.Option(["--watch"], is_flag=True, help="Refresh the heat maps at each output interval."),
         click.Option(["--resume/--no-resume"], default=None, help="Go on from the checkpoint in the folder."),
-        *output_options(),
-        *report_options(),
+        *output_options(report=True),
+        "Reading the table",
+        *options_for(read_table),
     ],
 )
