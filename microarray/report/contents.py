@@ -77,13 +77,23 @@ class Contents:
             columns = [[column[place] for place in places] for column in columns]
         return [dict(zip(sheet, cells, strict=True)) for cells in zip(*columns, strict=True)]
 
-    def functions(self, name: str = "enrichment.tsv") -> Mapping[Any, list[Row]]:
+    @cached_property
+    def functions(self) -> Mapping[Any, list[Row]]:
+        """The leading gene sets of each cluster, or of each list of genes."""
+        return self.functions_in("enrichment.tsv")
+
+    @property
+    def module_functions(self) -> Mapping[Any, list[Row]]:
+        """The leading gene sets of each module."""
+        return self.functions if self.modules is self.result else self.functions_in("module_enrichment.tsv")
+
+    def functions_in(self, name: str) -> Mapping[Any, list[Row]]:
         """Each group's leading gene sets, best first, as rows of this sheet with their `label`."""
         tests, found = Enrichment(self.sheets.get(name, {})), defaultdict(list)
         for group in grouped(self.rows(name, significant=True), "cluster"):
             for row in tests.leading(group):
                 found[group].append({"label": tests.label(row)} | {key: cells[row] for key, cells in tests.items()})
-        return found
+        return dict(found)
 
 
 def grouped(rows: Sequence[Row], *headings: str) -> Mapping[Any, list[Row]]:

@@ -12,14 +12,13 @@ from microarray.core.design import Design
 from microarray.core.sample_clusters import MAX_CLASSES, column_symbols, known_classes
 from microarray.core.table import Table
 from microarray.core.tree import Dendrogram, Tree
-from microarray.native.rows import cluster_means, summarize_rows
+from microarray.native.rows import cluster_means
 from microarray.report.contents import Contents
-from microarray.report.profiles import MAX_POINTS, about_zero, neighbour_bins, quantile
+from microarray.report.profiles import CENTRED, MAX_POINTS, about_zero, genes_by_cluster, neighbour_bins, quantile
 from microarray.report.style import BLUE_TO_RED, EARLY_TO_LATE, MISSING, ramp, series_color
 
 MAX_ROWS = 1200  # of cells, which is 300 to the inch in print
 MAX_NAMED_ROWS = 240  # more would not fit on a poster
-MAX_GENES = 1000  # beside clusters of samples: the most variable
 MAX_BARS, MAX_MUTATIONS = 6, 12
 CLIPPED = 0.02  # the fraction of values beyond the ends of the colour scale
 SHADES = 63
@@ -97,33 +96,23 @@ def heat_map(contents: Contents) -> HeatMap:
 
 
 def _of_samples(contents: Contents, clustering: Clustering, order: Indices, clustered: Side) -> HeatMap:
-    """Genes are centred, and ordered by the cluster in which they are highest. FlexiCo's mutations become bars."""
-    table, binary = clustering.table, getattr(clustering, "binary_columns", 0)
-    values, symbols = table.without_infinities().values, column_symbols(table)
-    genes = np.arange(binary if binary < table.shape[1] else 0, table.shape[1])
-    values_by_gene = np.ascontiguousarray(values[:, genes].T)
-    variable = np.sort(np.argsort(-summarize_rows(values_by_gene, 1).deviations, kind="stable")[:MAX_GENES])
-    centred, unit = about_zero(values_by_gene[variable], center=True)
-    names = _picked(symbols, genes[variable])
-
-    if np.count_nonzero(clustering.sizes) > 1:
-        means = np.nan_to_num(cluster_means(np.ascontiguousarray(centred.T), clustering.labels, clustering.k, 1))
-        means = means[[label for label in dict.fromkeys(clustering.labels[order].tolist()) if label != UNASSIGNED]]
-        rows = np.lexsort((-means.max(axis=0), means.argmax(axis=0)))
-    else:  # a gene's place is the middle of the samples in which it is high
-        weights = np.nan_to_num(centred[:, order]).clip(0) ** 2
-        rows = np.argsort((weights * np.arange(len(order))).sum(axis=1) / weights.sum(axis=1).clip(1e-300))
-
+    """Known classes, and FlexiCo's mutations, become bars."""
+    table, symbols = clustering.table, column_symbols(clustering.table)
+    centred, genes = genes_by_cluster(clustering, order)
     markers = [row for row in contents.rows("markers.tsv") if row["kind"] == "binary"]
     best = {row["gene"] for row in sorted(markers, key=lambda row: -row["score"])[:MAX_MUTATIONS]}
     mutations = [list(table.column_names).index(row["gene"]) for row in markers if row["gene"] in best]
+    classes = known_classes(table)
+    if len(classes) > MAX_BARS:  # then those that agree best with the clusters
+        agreement = {row["factor"]: row["adjusted_rand_index"] for row in contents.rows("classes.tsv")}
+        classes = dict(sorted(classes.items(), key=lambda pair: -agreement.get(pair[0], 0)))
     bars = [
-        *_class_bars(known_classes(table), order, table.design),
-        *(_binary_bar(symbols[column], values[order, column]) for column in dict.fromkeys(mutations)),
+        *_class_bars(classes, order, table.design),
+        *(_binary_bar(symbols[column], table.values[order, column]) for column in dict.fromkeys(mutations)),
     ]
     titles = _picked(table.design.titles if table.design else table.row_names, order)
     samples = clustered._replace(names=titles, bars=[*bars, *clustered.bars])
-    return _colored(centred, rows, order, unit, Side(_picked(names, rows)), samples)
+    return _colored(centred, np.arange(len(genes)), order, CENTRED, Side(_picked(symbols, genes)), samples)
 
 
 def _colored(values: Floats, rows: Indices, columns: Indices, unit: str, genes: Side, samples: Side) -> HeatMap:

@@ -38,7 +38,7 @@ def sketch(panel: Panel, width: int, height: int, y_range: tuple[float, float] |
     low, high = y_range or own_y_range
     if panel.ticks and panel.series[0].kind == "dots":  # groups, which need room for their names
         x_range = x_range[0] - 0.5, x_range[1] + 0.5
-    y_ticks = {y: _number(y) for y in ([low, 0, high] if low < 0 < high else [low, high])}
+    y_ticks = {y: _number(y, high - low) for y in ([low, 0, high] if low < 0 < high else [low, high])}
     left, bottom = 8 + round(_LETTER_WIDTH * max(5, *map(len, y_ticks.values()))), height - 15
 
     def pixels(xs: Floats, ys: Floats) -> Floats:
@@ -50,7 +50,8 @@ def sketch(panel: Panel, width: int, height: int, y_range: tuple[float, float] |
     for y in spaced(dict.fromkeys(heights, 10)):
         parts.append(_text(left - 6, y + 3, y_ticks[heights[y]], "end"))
         parts += [f'<path class="axis" d="M{left} {y:.0f}H{width - 4}"/>'] * (heights[y] == 0)
-    ticks = panel.ticks or {x: _number(x) for x in {*x_range, *([0] if x_range[0] < 0 < x_range[1] else [])}}
+    first, last = x_range
+    ticks = panel.ticks or {x: _number(x, last - first) for x in {first, last, *([0] if first < 0 < last else [])}}
     if len(ticks) > _MAX_TICKS and max(map(len, ticks.values())) > _MAX_TICK_LENGTH:
         ticks = {sum(x_range) / 2: "samples, in the table's order"}
     widths = {x: _LETTER_WIDTH * (len(text) + 0.2) for x, text in ticks.items()}
@@ -105,8 +106,10 @@ def png(cells: Codes) -> str:
     return f"data:image/png;base64,{base64.b64encode(out.getvalue()).decode()}"
 
 
-def _number(value: float) -> str:
-    text = f"{value:,.0f}" if 10 <= abs(value) < 1e9 else f"{value:.{3 if 0.9 < value < 1 else 2}g}"
+def _number(value: float, span: float) -> str:
+    """To about two digits of its axis's span."""
+    rounded = round(value, max(0, 1 - math.floor(math.log10(span)))) + 0.0  # which turns -0.0 into 0.0
+    text = f"{rounded:,.0f}" if 1000 <= abs(rounded) < 1e9 else f"{rounded:.4g}"
     return text.replace("-", "\N{MINUS SIGN}")
 
 

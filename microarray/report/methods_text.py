@@ -1,5 +1,6 @@
-"""The paragraph that a paper's methods section needs. Each step of an analysis supplies its own sentences."""
+"""The paragraphs that a paper's methods section needs. Each step of an analysis supplies its own sentences."""
 
+import re
 from typing import Any
 
 from microarray import __version__
@@ -16,6 +17,7 @@ _NAMING = (
     "scores the sites highly). A question mark follows a name that has only an E-value below 0.05."
 )
 _LIKEWISE = "were tested for the gene sets as the clusters were, with a false discovery rate of their own."
+_ADVICE = re.compile(r"; --[^;)]*| \(--[^)]*\)")  # which a step gives its user, and a paper has no use for
 _OF_SHEETS = {
     "stability.tsv": "A cluster's stability is its mean Jaccard index under resampling (Hennig 2007).",
     "markers.tsv": "A cluster's markers were ranked by the difference of means from the other samples, over the "
@@ -46,32 +48,33 @@ def setting_text(value: Any) -> str:
     return "not set" if value is None else str(value)
 
 
-def methods_paragraph(contents: Contents) -> str:
+def methods_paragraphs(contents: Contents) -> list[str]:
     """Every step, with its settings and its citation."""
     result, clustering, modules, motifs = contents.result, contents.clustering, contents.modules, contents.motifs
-    stored = getattr(result, "stored", None)
-    sentences = [f"The analysis used microarray {stored.record['program_version'] if stored else __version__}."]
+    stored, sheets = getattr(result, "stored", None), contents.sheets
+    data = [f"The analysis used microarray {stored.record['program_version'] if stored else __version__}."]
+    if stored and "result.bin" not in stored.files:
+        data.append("This account was rebuilt from the folder's tables, which do not record every step.")
+    groups, functions, sites = list[str](), list(getattr(sheets.get("enrichment.tsv"), "procedure", ())), list[str]()
     if clustering is not None:
-        sentences += [f"Preparation: {'; '.join(clustering.table.steps)}."] if clustering.table.steps else []
-        sentences += _clustering_sentences(clustering, contents.is_of_samples)
-        sentences += [sentence for name, sentence in _OF_SHEETS.items() if name in contents.sheets]
+        steps = "; ".join(_ADVICE.sub("", step) for step in clustering.table.steps)
+        data += [f"To prepare the table, it {steps}."] if steps else []
+        groups += _clustering_sentences(clustering, contents.is_of_samples)
+        groups += [sentence for name, sentence in _OF_SHEETS.items() if name in sheets]
     if modules is not None and modules is not clustering:
-        sentences += [f"Overlapping modules were sought{_by(modules.provenance)}.", *modules.procedure]
-    sentences += getattr(contents.sheets.get("enrichment.tsv"), "procedure", ())
-    if modules is not None and modules.k and modules is not clustering and "module_enrichment.tsv" in contents.sheets:
-        sentences.append(f"The modules {_LIKEWISE}")
+        groups += [f"Overlapping modules were sought{_by(modules.provenance)}.", *modules.procedure]
+        functions += [f"The modules {_LIKEWISE}"] if modules.k and "module_enrichment.tsv" in sheets else []
     if motifs is not result:
-        sentences += getattr(result, "procedure", ())
+        sites += getattr(result, "procedure", ())
     if motifs is not None:
         searched = "Motifs were sought" if clustering is None else "The promoters of each cluster were searched"
-        sentences += [f"{searched}{_by(motifs.provenance)}.", *motifs.procedure]
-    if motifs and "target_enrichment.tsv" in contents.sheets:
-        sentences.append(f"The motifs' likely targets {_LIKEWISE}")
-    if "matches.tsv" in contents.sheets and motifs and getattr(result.matches, "closest", None):  # not 0.1.0's names
-        sentences.append(_NAMING)
-    if stored and "result.bin" not in stored.files:
-        sentences.append("This account was rebuilt from the folder's tables, which do not record every step.")
-    return " ".join(dict.fromkeys(sentences))
+        sites += [f"{searched}{_by(motifs.provenance)}.", *motifs.procedure]
+    if motifs and "target_enrichment.tsv" in sheets:
+        sites.append(f"The motifs' likely targets {_LIKEWISE}")
+    if motifs and "matches.tsv" in sheets and getattr(result.matches, "closest", None):  # not 0.1.0's names
+        sites.append(_NAMING)
+    sites = [sentence for sentence in sites if sentence not in groups + functions]
+    return [" ".join(dict.fromkeys(part)) for part in (data, groups, functions, sites) if part]
 
 
 def _clustering_sentences(clustering: Clustering, is_of_samples: bool) -> list[str]:

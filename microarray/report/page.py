@@ -16,7 +16,7 @@ from microarray.report import inline, lines, panels, style
 from microarray.report.contents import Contents, grouped
 from microarray.report.heat_map import heat_map
 from microarray.report.lookup import lookup_columns
-from microarray.report.methods_text import method_title, methods_paragraph, setting_text
+from microarray.report.methods_text import method_title, methods_paragraphs, setting_text
 from microarray.report.motifs import MAX_MAPPED_MOTIFS, MAX_MAPPED_SEQUENCES
 from microarray.report.profiles import has_values
 
@@ -64,7 +64,7 @@ def page(contents: Contents, inputs: Sequence[Source] = (), settings: Mapping[st
         checks=panels.sample_checks(contents) if "sample_qc.tsv" in contents.sheets else [],
         lookup=lookup,
         notes=[*dict.fromkeys(note for part in parts for note in getattr(part, "notes", ())), *lookup_notes],
-        methods=methods_paragraph(contents),
+        methods=methods_paragraphs(contents),
         inputs=inputs,
         settings=settings or {},
     )
@@ -140,10 +140,7 @@ def _warnings(contents: Contents) -> list[str]:
                 "Check that the table and the promoters name the genes alike."
             )
     statuses = grouped(contents.rows("sample_qc.tsv"), "status")
-    for status, outcome in (
-        ("set aside", "unusable, which the analysis leaves out"),
-        ("flagged", "doubtful, which the analysis keeps"),
-    ):
+    for status, outcome in (("set aside", "Left out, for failing the checks"), ("flagged", "Kept, though unusual")):
         if samples := [row["sample"] for row in statuses[status]]:
-            warnings.append(f"The sample checks found {counted(len(samples), 'sample')} {outcome}: {listed(samples)}.")
+            warnings.append(f"{outcome}: {counted(len(samples), 'sample')} ({listed(samples)}). See Sample checks.")
     return warnings

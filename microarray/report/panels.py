@@ -8,15 +8,15 @@ import numpy as np
 
 from microarray.core.arrays import Floats, Sheet
 from microarray.report.contents import Contents
-from microarray.report.style import BLUE, GREY, PALE, VERMILION, label, series_color
+from microarray.report.style import BLUE, GREY, PALE, SERIES, VERMILION, label, series_color
 
 MAX_MARKS = 12  # names within one panel
 _LETTER_WIDTH, _LINE_HEIGHT = 0.03, 0.06  # of a name, as fractions of a small panel
 _CRITERIA = {"stability": "stability: mean", "weakest": "stability: weakest cluster", "explained": "variance explained"}
 _RULES = {
     "distinct": "the largest k with distinct clusters",
-    "continuum": "a continuum; k is from the number of profiles",
-    "no structure": "no structure",
+    "continuum": "no natural k, so it follows from the size of the table",
+    "no structure": "no more structure than shuffled data",
 }
 
 
@@ -125,15 +125,17 @@ def sample_checks(contents: Contents) -> list[Panel]:
     """From `sample_qc.tsv`: the principal components, and each sample's correlation and depth where those are known."""
     sheet, design = contents.sheets["sample_qc.tsv"], contents.clustering and contents.clustering.table.design
     first, second = np.asarray(sheet["pc1"], float), np.asarray(sheet["pc2"], float)
-    groups, is_odd = np.asarray(sheet["group"], object), np.asarray(sheet["status"], object) != "ok"
-    names = list(dict.fromkeys([*(design.conditions if design else ()), *groups.tolist()]))
-    series = [
-        Series("dots", first[groups == name], second[groups == name], series_color(place) if name else GREY, name)
-        for place, name in enumerate(names)
-    ]
+    groups, statuses = np.asarray(sheet["group"], object), np.asarray(sheet["status"], object)
+    is_odd, is_kept = statuses != "ok", statuses != "set aside"  # a failed sample would squeeze the rest into a corner
+    checked = [(~is_odd, GREY, ""), (is_odd, VERMILION, "flagged or set aside" * bool(is_odd.any()))]
+    names = list(dict.fromkeys([*(design.conditions if design else ()), *groups[is_kept].tolist()]))
+    kinds = [(groups == name, series_color(place), name) for place, name in enumerate(names)]
+    if not 1 < len(names) <= len(SERIES):
+        kinds = [(rows, color, "") for rows, color, _ in checked]
+    series = [Series("dots", first[rows & is_kept], second[rows & is_kept], color, name) for rows, color, name in kinds]
     titles = [f"PC{axis} ({sheet[f'pc{axis}_variance'][0]:.0%} of the variance)" for axis in (1, 2)]
-    odd = [(first[row], second[row], sheet["sample"][row]) for row in np.flatnonzero(is_odd).tolist()]
-    panels = [_marked(Panel("Principal components", series, titles[0], titles[1]), odd)]
+    odd = [(first[row], second[row], sheet["sample"][row]) for row in np.flatnonzero(is_odd & is_kept).tolist()]
+    panels = [_marked(Panel("Principal components", series, titles[0], titles[1]), odd * (len(odd) <= MAX_MARKS))]
 
     places = np.arange(1.0, len(groups) + 1)
     for title, unit, values in (
@@ -141,8 +143,7 @@ def sample_checks(contents: Contents) -> list[Panel]:
         ("Depth", "million reads", np.asarray(sheet["depth"], float) / 1e6),
     ):
         if np.isfinite(values).any():
-            kinds = ((~is_odd, GREY, ""), (is_odd, VERMILION, "flagged or set aside" * bool(odd)))
-            series = [Series("dots", places[rows], values[rows], color, name) for rows, color, name in kinds]
+            series = [Series("dots", places[rows], values[rows], color, name) for rows, color, name in checked]
             panels.append(Panel(title, series, "sample, in the table's order", unit, _whole_numbers(places)))
     return panels
 

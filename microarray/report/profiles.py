@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from microarray.core.arrays import Floats, Indices
-from microarray.core.clustering import Clustering
+from microarray.core.clustering import UNASSIGNED, Clustering
 from microarray.core.table import Table
 from microarray.native.rows import cluster_means, summarize_rows
 from microarray.report.contents import Contents
@@ -15,6 +15,8 @@ from microarray.report.style import BLUE, label, series_color
 
 MAX_CLUSTERS = 100  # that get a panel, or a line of the page
 MAX_POINTS = 400  # along a profile or across a heat map; more are averaged with their neighbours
+MAX_GENES = 1000  # beside clusters of samples: the most variable
+CENTRED = "expression minus the gene's mean"
 _SAMPLED_CELLS = 50_000
 
 
@@ -23,7 +25,7 @@ class SampleAxis(NamedTuple):
 
     points: Indices  # of each sample
     xs: Floats  # of each point
-    ticks: Mapping[float, str]
+    ticks: Mapping[float, str] | None
     title: str = ""
     lines: Mapping[str, Indices] | None = None  # the points of each group; None if a line would mean nothing
 
@@ -76,17 +78,42 @@ def cluster_profiles(contents: Contents, labels: Sequence[int]) -> list[Panel]:
     clustering = contents.clustering
     assert clustering is not None
     axis = sample_axis(clustering.table)
-    if has_values(clustering):
+    spreads: Sequence[Floats | None] = [None] * clustering.k
+    if has_values(clustering) and contents.is_of_samples:
+        centred, genes = genes_by_cluster(clustering, np.concatenate(contents.ranked_rows))
+        places, unit = np.arange(len(genes)), CENTRED
+        axis = SampleAxis(places, places + 1.0, None, "genes, by their highest cluster", {"": places})
+        means = cluster_means(centred.T.copy(), clustering.labels, clustering.k, 1)
+    elif has_values(clustering):
         is_z_scored = clustering.standardized and len(axis.xs) > 2  # two z-scores would say only which is higher
         values, unit = about_zero(clustering.table.without_infinities().values, standardize=is_z_scored)
         values = axis.averaged(values)
         means, squares = (cluster_means(each, clustering.labels, clustering.k, 1) for each in (values, values**2))
-        spreads: Sequence[Floats | None] = list(np.sqrt(np.maximum(squares - means**2, 0)))
+        spreads = list(np.sqrt(np.maximum(squares - means**2, 0)))
     else:
-        means, spreads = axis.averaged(clustering.centers), [None] * clustering.k
-        unit = "z-score" if clustering.standardized else "value"
+        means, unit = axis.averaged(clustering.centers), "z-score" if clustering.standardized else "value"
     titles = [f"{contents.cluster_name(each)} (n = {len(contents.ranked_rows[each]):,})" for each in labels]
     return [axis.panel(title, unit, means[each], spreads[each]) for title, each in zip(titles, labels, strict=True)]
+
+
+def genes_by_cluster(clustering: Clustering, order: Indices) -> tuple[Floats, Indices]:
+    """For clusters of samples in this order: the most variable genes, by the cluster in which they are highest.
+
+    Returns their centred values, as genes by samples, and their columns in the clustering's table.
+    """
+    table, binary = clustering.table, getattr(clustering, "binary_columns", 0)
+    first = binary if binary < table.shape[1] else 0
+    by_gene = np.ascontiguousarray(table.without_infinities().values[:, first:].T)
+    variable = np.sort(np.argsort(-summarize_rows(by_gene, 1).deviations, kind="stable")[:MAX_GENES])
+    centred = about_zero(by_gene[variable], center=True)[0]
+    if np.count_nonzero(clustering.sizes) > 1:
+        means = np.nan_to_num(cluster_means(np.ascontiguousarray(centred.T), clustering.labels, clustering.k, 1))
+        means = means[[each for each in dict.fromkeys(clustering.labels[order].tolist()) if each != UNASSIGNED]]
+        rows = np.lexsort((-means.max(axis=0), means.argmax(axis=0)))
+    else:  # a gene's place is the middle of the samples in which it is high
+        weights = np.nan_to_num(centred[:, order]).clip(0) ** 2
+        rows = np.argsort((weights * np.arange(len(order))).sum(axis=1) / weights.sum(axis=1).clip(1e-300))
+    return centred[rows], first + variable[rows]
 
 
 def leading_genes(contents: Contents, most: int) -> list[list[str]]:
@@ -131,7 +158,7 @@ def about_zero(values: Floats, *, standardize: bool = False, center: bool = Fals
         summary.values[summary.deviations == 0] = 0 * values[summary.deviations == 0]
         return summary.values, "z-score"
     if values.size and values.shape[1] > 1 and (center or quantile(values, 0.02) * quantile(values, 0.98) >= 0):
-        return values - summarize_rows(values, 1).means[:, None], "expression minus the gene's mean"
+        return values - summarize_rows(values, 1).means[:, None], CENTRED
     return values, "value"
 
 

@@ -17,6 +17,7 @@ from microarray.report.files import report_files
 from microarray.report.heat_map import PALETTE, heat_map
 from microarray.report.motifs import logo_letters, site_positions
 from microarray.report.page import page
+from microarray.report.panels import sample_checks
 
 GREY, WHITE = [140] * 3, [247] * 3
 
@@ -104,13 +105,23 @@ def test_no_label_overprints_another_or_leaves_the_figure(plot, figsize, course,
     assert not [text for text, box in texts if figure.bbox.padded(1).count_contains(box.corners()) < 4]
 
 
-def test_many_classes_fit_beside_a_small_heat_map(monkeypatch):
-    classes = {factor: [f"{factor} {sample % 12}" for sample in range(48)] for factor in ("subtype", "site")}
-    table = ma.Table(groups(300, 48), list(map(str, range(300))), [f"s{n}" for n in range(48)], {}, classes)
-    figure = ma.plot_heat_map(ma.kmeans(table, 3, axis="samples"), figsize=(5, 4))
-    boxes = dict(drawn_texts(figure, monkeypatch))
-    assert set(classes["site"]) < set(boxes) and min(box.y0 for box in boxes.values()) > 0
-    assert figure.axes[0].bbox.height > figure.bbox.height / 2
+@pytest.mark.parametrize(("factors", "classes", "figsize"), [(2, 12, (5, 4)), (6, 20, None), (2, 3, None)])
+def test_many_classes_keep_readable_legends(factors, classes, figsize, monkeypatch):
+    known = {f"factor{n}": [f"class {n}.{sample % classes}" for sample in range(48)] for n in range(factors)}
+    table = ma.Table(groups(300, 48), list(map(str, range(300))), [f"s{n}" for n in range(48)], {}, known)
+    figure = ma.plot_heat_map(ma.kmeans(table, 3, axis="samples"), figsize=figsize)
+    texts = drawn_texts(figure, monkeypatch)
+    assert {name for names in known.values() for name in names} < set(dict(texts))
+    assert min(text.get_size() for text in figure.findobj(Text) if text.get_text().startswith("class")) == 7
+    assert not [(a, b) for (a, one), (b, other) in combinations(texts, 2) if one.padded(-1).overlaps(other)]
+    assert not [text for text, box in texts if figure.bbox.padded(1).count_contains(box.corners()) < 4]
+    assert figure.axes[0].bbox.height > figure.bbox.height / 3
+
+
+def test_a_failed_sample_stays_out_of_the_principal_components(data):
+    found = ma.kmeans(ma.prepare(ma.read_table(data / "example_counts.tsv.gz")), 2)
+    components, correlations, _ = sample_checks(contents_of(found))
+    assert [sum(len(each.xs) for each in panel.series) for panel in (components, correlations)] == [29, 30]
 
 
 def test_plots_draw_on_the_users_axes(course):

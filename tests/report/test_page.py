@@ -58,7 +58,7 @@ def test_the_page_of_a_run_opens_offline_and_finds_genes(command, data, tmp_path
         f"""{{
             sections: [...document.querySelectorAll("section")].map((section) => section.id),
             summary: document.querySelector("#regulators tr + tr").textContent,
-            methods: document.querySelector("#methods p").textContent,
+            methods: document.querySelector("#methods").textContent,
             gene: type("{gene.lower()}")[0],
             nothing: type("no such gene"),
             members: (document.querySelector("#cluster-1 button").click(), rows().length),
@@ -145,6 +145,7 @@ def test_a_study_without_promoters_has_symbols_and_checks_but_no_motifs(study, t
     assert re.findall(r'<section id="(\w+)"', text) == ["clusters", "heat_map", "checks", "notes", "methods"]
     assert re.search(r'class="genes">Sym[456]\d, ', text) and '"Sym119"' in text
     assert "ranked by fold change" in text and "k-means" not in text
+    assert "at 5% FDR" in text and "--changing" not in text.split('id="methods"')[1].split("</section>")[0]
 
 
 def test_modules_and_gene_lists_have_their_own_reports(command, data, tmp_path):

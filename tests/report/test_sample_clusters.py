@@ -38,6 +38,11 @@ def test_their_heat_map_has_centred_genes_in_order_under_the_classes(by_strain):
     assert [(run.start, run.stop) for run in shown.columns.bars[0].runs] == [(0, 8), (8, 16)]
 
 
+def test_their_profiles_set_each_cluster_against_the_others(by_strain):
+    mutant = ma.plot_profiles(by_strain, by_strain.labels[-1] + 1).axes[0].lines[0].get_ydata()
+    assert np.count_nonzero(np.abs(mutant - 1) < 0.2) == 30 and np.count_nonzero(np.abs(mutant) < 0.2) == 50
+
+
 def test_flexicos_mutations_are_named(tmp_path):
     patients, random = [f"p{row}" for row in range(40)], np.random.default_rng(0)
     is_mutated = np.arange(40) < 15

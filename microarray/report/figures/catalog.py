@@ -1,12 +1,12 @@
 """The figures that a result has, and how each is drawn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from matplotlib.axes import Axes
 
 from microarray.report import panels
-from microarray.report.contents import Contents
+from microarray.report.contents import Contents, Row
 from microarray.report.figures.canvas import draw_row, draw_single
 from microarray.report.figures.clusters import draw_dot_plot, draw_grid, draw_profiles
 from microarray.report.figures.heat_map import draw_heat_map
@@ -33,7 +33,7 @@ def catalog(contents: Contents) -> dict[str, Draw]:
         figures["grid"] = partial(draw_grid, contents=contents)
     if "sample_qc.tsv" in contents.sheets:
         figures["samples"] = partial(draw_row, panels=panels.sample_checks(contents))
-    if contents.functions():
+    if contents.functions:
         figures["enrichment"] = partial(draw_dot_plot, contents=contents)
     if contents.modules is not None and contents.modules.k:
         figures["modules"] = partial(_draw_modules, contents=contents)
@@ -51,9 +51,9 @@ def catalog(contents: Contents) -> dict[str, Draw]:
 
 def draw_cluster_profiles(ax: Axes, contents: Contents, labels: Sequence[int]) -> None:
     """Each cluster under its size and its leading function or, without gene sets, the symbols of its leading genes."""
-    functions, table = contents.functions(), contents.clustering and contents.clustering.table
-    terms = ["".join(row["label"] for row in functions[label + 1][:1]) for label in labels]
-    if not any(terms) and table and table.symbols is not table.row_names:
+    table = contents.clustering and contents.clustering.table
+    terms = [_first(contents.functions, label + 1) for label in labels]
+    if not any(terms) and not contents.is_of_samples and table and table.symbols is not table.row_names:
         genes = leading_genes(contents, 3)
         terms = [", ".join(genes[label]) for label in labels]
     draw_profiles(ax, cluster_profiles(contents, labels), terms)
@@ -61,6 +61,10 @@ def draw_cluster_profiles(ax: Axes, contents: Contents, labels: Sequence[int]) -
 
 def _draw_modules(ax: Axes, contents: Contents) -> None:
     profiles = list(activities(contents, "module").values())[:MAX_MODULES]
-    functions = contents.functions("enrichment.tsv" if contents.modules is contents.result else "module_enrichment.tsv")
-    terms = ["".join(row["label"] for row in functions[number][:1]) for number in range(1, len(profiles) + 1)]
-    draw_profiles(ax, [panel._replace(title=f"Module {number}") for number, panel in enumerate(profiles, 1)], terms)
+    functions, numbers = contents.module_functions, range(1, len(profiles) + 1)
+    panels = [panel._replace(title=f"Module {number}") for number, panel in enumerate(profiles, 1)]
+    draw_profiles(ax, panels, [_first(functions, number) for number in numbers])
+
+
+def _first(functions: Mapping[int, list[Row]], number: int) -> str:
+    return functions[number][0]["label"] if number in functions else ""

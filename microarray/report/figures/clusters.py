@@ -98,7 +98,7 @@ def draw_grid(ax: Axes, contents: Contents) -> None:
 
 def draw_dot_plot(ax: Axes, contents: Contents) -> None:
     """Each group's leading gene sets, with a dot wherever one is significant. A single list is spread out by fold."""
-    functions = {group: rows for group, rows in contents.functions().items() if rows}
+    functions = contents.functions
     leading = [row for rows in functions.values() for row in rows[: max(1, MAX_TERMS // (len(functions) + 1))]]
     terms = dict(list({row["gene_set"]: row["label"] for row in leading}.items())[:MAX_TERMS])
     dots = [row for row in contents.rows("enrichment.tsv", significant=True) if row["gene_set"] in terms]

@@ -1,6 +1,7 @@
 """The figure of a heat map. Its bars, trees and keys are insets, so that all of it fits one pair of axes."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,12 @@ from microarray.report.style import INK, MISSING
 
 _LINE = 1.1 * LINE_HEIGHT / 72  # inches, as are these:
 _BAR, _SPACING, _NUMBERS, _TREE, _KEY = 0.1, 0.02, 0.3, 0.6, 0.8
+_SWATCH, _MAX_COLUMN = 0.25, 6  # beside a legend's name; of legends beside the map
 _MAX_LINES, _LEGEND_LETTERS = 60, 26  # of text, down a page and across a legend
 _LEGEND_STYLE: Any = {"alignment": "left", "borderaxespad": 0, "borderpad": 0, "handlelength": 0.9, "labelspacing": 0.2}
+_LEGEND_STYLE |= {"handletextpad": 0.5, "columnspacing": 1}
+
+Legends = Mapping[str, Mapping[str, str]]  # the colour of each class, by the title of its bar
 
 
 def draw_heat_map(ax: Axes, shown: HeatMap) -> None:
@@ -47,34 +52,62 @@ def draw_heat_map(ax: Axes, shown: HeatMap) -> None:
     name_ticks(ax.xaxis, titles, all_or_none=shown.columns.is_clustered)
     left, top = _draw_side(ax, shown.rows, "left"), _draw_side(ax, shown.columns, "top")
 
-    legends = [(bar.title, bar.legend) for bar in shown.columns.bars if bar.legend]
-    legends += [("", {"missing": MISSING})] * shown.has_missing
-    wrapped_legends = [
-        (title, {wrapped(name, _LEGEND_LETTERS): legend[name] for name in legend}) for title, legend in legends
-    ]
-    lines = [line for title, legend in wrapped_legends for line in "\n".join([title, *legend, " "]).splitlines()]
-    margins = top + room_for(() if shown.columns.is_clustered and columns > _MAX_LINES else shown.columns.names) + 0.2
-    width = left + max(1, 0.25 * columns) + _inches(named) * (rows <= _MAX_LINES) + max(0.8, _inches(lines)) + 0.5
-    height = max(_LINE * rows if rows <= _MAX_LINES else 5, min(_KEY + _LINE * (len(lines) + 2), 8))
-    height = suggest_size(ax, min(width, PAGE_WIDTH), height + margins)[1] - margins
+    legends = {bar.title: bar.legend for bar in shown.columns.bars if bar.legend}
+    legends |= {"": {"missing": MISSING}} if shown.has_missing else {}
+    is_named = not shown.columns.is_clustered or columns <= _MAX_LINES
+    margins = top + room_for(shown.columns.names if is_named else ()) + 0.2
+    keys = max(0.8, _inches([name for title, legend in legends.items() for name in (title, *legend)], _LEGEND_LETTERS))
+    width = min(left + max(1, 0.25 * columns) + _inches(named) * (rows <= _MAX_LINES) + keys + 0.5, PAGE_WIDTH)
+    column = _KEY + _LINE + sum(map(_depth, legends.values()))
+    height = max(_LINE * rows if rows <= _MAX_LINES else 5, _KEY + 2 * _LINE)
+    indent = max(left, _inches([bar.title for bar in shown.columns.bars], 30)) + 0.2
+    further = max(column - height, 0) if column <= _MAX_COLUMN else _rows_depth(legends, width - indent)
+    width, height = suggest_size(ax, width, height + further + margins)
+    height -= margins
 
     right, corner = 0.12 + _inches(named) * (rows * LINE_HEIGHT / 72 < height + margins), _inches_from(ax, 1, 1)
     key = ax.inset_axes((right, -_KEY, _BAR, _KEY), transform=corner)
     ax.figure.colorbar(image, cax=key, ticks=[-shown.limit, 0, shown.limit], format="{x:g}")
     key.set_ylabel(shown.unit.replace(" minus ", " minus\n"))
     frame(key)
-    depth, scale = _KEY + _LINE, np.clip((height - _KEY) / (_LINE * (len(lines) + 1)), 0.4, 1)  # so that all fit
-    for title, legend in wrapped_legends:
-        place = {
-            "loc": "upper left",
-            "bbox_to_anchor": (right, -depth),
-            "bbox_transform": corner,
-            "title": plain(title),
-        }
-        options = _LEGEND_STYLE | place | dict.fromkeys(("fontsize", "title_fontsize"), scale * FONT_SIZE)
+    if column <= min(height + _SPACING, _MAX_COLUMN):
+        _draw_legends(ax, legends, corner, (right, -_KEY - _LINE))
+        return
+    # Too many classes for a column go in rows below. Only a size that was given can force them to shrink.
+    room, scales = width - indent, np.linspace(1, 0.4, 13).tolist()
+    scale = next((each for each in scales if each * _rows_depth(legends, room / each) <= height / 2), scales[-1])
+    is_named = is_named or columns * LINE_HEIGHT / 72 < room
+    below = 0.15 + _inches(shown.columns.names) * is_named
+    _draw_legends(ax, legends, _inches_from(ax, 0, 0), (0, -below), room, scale)
+
+
+def _across(legend: Mapping[str, str], room: float) -> int:
+    """The entries that fit side by side in so many inches."""
+    return max(1, int(room / (_inches(list(legend), _LEGEND_LETTERS) + _SWATCH)))
+
+
+def _depth(legend: Mapping[str, str], room: float = 0) -> float:
+    """The inches that a legend takes downwards, with its title and a space."""
+    lines = sorted((wrapped(name, _LEGEND_LETTERS).count("\n") + 1 for name in legend), reverse=True)
+    return _LINE * (sum(lines[: math.ceil(len(lines) / _across(legend, room))]) + 1.5)
+
+
+def _rows_depth(legends: Legends, room: float) -> float:
+    return sum(_depth(legend, room) for legend in legends.values())
+
+
+def _draw_legends(
+    ax: Axes, legends: Legends, corner: Any, start: tuple[float, float], room: float = 0, scale: float = 1
+) -> None:
+    """One below the other from `start`, in inches from a corner, each in as many columns as `room` holds."""
+    x, y = start
+    for title, legend in legends.items():
         patches = [Patch(color=color) for color in legend.values()]
-        ax.add_artist(Legend(ax, patches, list(legend), **options)).set_clip_on(False)
-        depth += scale * _LINE * (len("\n".join(legend).splitlines()) + 2)
+        names = [wrapped(name, _LEGEND_LETTERS) for name in legend]
+        place = {"loc": "upper left", "bbox_to_anchor": (x, y), "bbox_transform": corner, "title": plain(title)}
+        options = _LEGEND_STYLE | place | dict.fromkeys(("fontsize", "title_fontsize"), scale * FONT_SIZE)
+        ax.add_artist(Legend(ax, patches, names, ncols=_across(legend, room / scale), **options)).set_clip_on(False)
+        y -= scale * _depth(legend, room / scale)
 
 
 def _inches_from(ax: Any, x: float, y: float) -> Any:
@@ -82,9 +115,9 @@ def _inches_from(ax: Any, x: float, y: float) -> Any:
     return ax.figure.dpi_scale_trans + ScaledTranslation(x, y, ax.transAxes)
 
 
-def _inches(names: Sequence[str]) -> float:
+def _inches(names: Sequence[str], most: int = 40) -> float:
     """About the length of the longest."""
-    return min(max(map(len, names), default=0), 40) * LETTER_WIDTH / 72
+    return min(max(map(len, names), default=0), most) * LETTER_WIDTH / 72
 
 
 def _draw_side(ax: Axes, side: Side, edge: str) -> float:
