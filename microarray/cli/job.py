@@ -84,7 +84,7 @@ class Job:
         """An input. Its checksum will go in `run.json`, and no result will replace it."""
         if path == "-" and any(source.path == "-" for source in self.sources):
             raise click.UsageError("only one input can come from standard input")
-        self.sources.append(Source(path, checksum=self.output is not None))
+        self.sources.append(Source(path, checksum=self.output is not None and self.file is None))
         self._protect(self.sources[-1])
         return self.sources[-1]
 

@@ -106,9 +106,7 @@ def describe_analysis(analysis: Analysis) -> list[str]:
         return [*lines, "No motif was sought; that needs --promoters, or --genome and --annotation"]
     if not analysis.motifs:
         return [*lines, "No motif is significant"]
-    lines.append(
-        f"{counted(len(analysis.motifs), 'significant motif')}, each named after a cluster that has it:"
-    )
+    lines.append(f"{counted(len(analysis.motifs), 'significant motif')}, each named after a cluster that has it:")
     functions = analysis.own_sheets.get("target_enrichment.tsv")
     for motif, targets in list(zip(analysis.motifs, analysis.motif_details["targets"], strict=True))[:MOTIFS_SHOWN]:
         line = f"  {describe_motif(motif)}"

@@ -51,7 +51,7 @@ def _markers(clustering: "Clustering") -> Sheet:
     """
     table, binary = clustering.table, getattr(clustering, "binary_columns", 0)
     values, symbols = table.without_infinities().values, column_symbols(table)
-    totals = np.array([_moments(values[clustering.labels == label]) for label in range(clustering.k)])
+    totals = np.array([moments(values[clustering.labels == label]) for label in range(clustering.k)])
     kinds = {"binary": np.arange(binary), "expression": np.arange(binary, table.shape[1])}
     rows = []
     for label in np.flatnonzero(clustering.sizes).tolist():
@@ -72,7 +72,7 @@ def _markers(clustering: "Clustering") -> Sheet:
     return Columns.of(headings, ([row[column] for row in rows] for column in range(len(headings))))
 
 
-def _moments(values: Floats) -> list[Floats]:
+def moments(values: Floats) -> list[Floats]:
     """The count, the sum and the sum of squares of each column."""
     is_observed = ~np.isnan(values)
     filled = np.where(is_observed, values, 0)
@@ -80,7 +80,7 @@ def _moments(values: Floats) -> list[Floats]:
 
 
 def _contrast(inside: Floats, outside: Floats) -> tuple[Floats, Floats, Floats]:
-    """From the `_moments` of two groups: the mean of each, and the standard deviation within them."""
+    """From the `moments` of two groups: the mean of each, and the standard deviation within them."""
     counts, sums, squares = np.stack([inside, outside], axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
         means = sums / counts

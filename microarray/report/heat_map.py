@@ -14,7 +14,7 @@ from microarray.core.table import Table
 from microarray.core.tree import Dendrogram, Tree
 from microarray.native.rows import cluster_means
 from microarray.report.contents import Contents
-from microarray.report.profiles import CENTRED, MAX_POINTS, about_zero, genes_by_cluster, neighbour_bins, quantile
+from microarray.report.profiles import CENTRED, MAX_POINTS, Shown, blocks_of, genes_by_cluster, neighbour_bins, quantile
 from microarray.report.style import BLUE_TO_RED, EARLY_TO_LATE, MISSING, ramp, series_color
 
 MAX_ROWS = 1200  # of cells, which is 300 to the inch in print
@@ -81,9 +81,7 @@ def heat_map(contents: Contents) -> HeatMap:
         return _of_samples(contents, clustering, order, clustered)
 
     table, rows = _with_replicates(clustering, order)
-    values, unit = about_zero(
-        table.without_infinities().values, standardize=clustering.standardized and table.shape[1] > 2
-    )
+    shown = Shown.of(table, standardize=clustering.standardized and table.shape[1] > 2)
     design, symbols = table.design, clustering.table.symbols
     columns = other_tree.row_order if other_tree else _by_condition(table, clustering.table.design)
     samples = Side(
@@ -92,7 +90,7 @@ def heat_map(contents: Contents) -> HeatMap:
         _branches(other_tree, np.ones(len(other_tree.names))) if other_tree else None,
     )
     genes = clustered._replace(names=_picked(symbols, order) if len(order) <= MAX_NAMED_ROWS else [""] * len(order))
-    return _colored(values, rows, columns, unit, genes, samples)
+    return _colored(shown, rows, columns, genes, samples)
 
 
 def _of_samples(contents: Contents, clustering: Clustering, order: Indices, clustered: Side) -> HeatMap:
@@ -112,23 +110,25 @@ def _of_samples(contents: Contents, clustering: Clustering, order: Indices, clus
     ]
     titles = _picked(table.design.titles if table.design else table.row_names, order)
     samples = clustered._replace(names=titles, bars=[*bars, *clustered.bars])
-    return _colored(centred, np.arange(len(genes)), order, CENTRED, Side(_picked(symbols, genes)), samples)
+    return _colored(Shown(centred, CENTRED), np.arange(len(genes)), order, Side(_picked(symbols, genes)), samples)
 
 
-def _colored(values: Floats, rows: Indices, columns: Indices, unit: str, genes: Side, samples: Side) -> HeatMap:
-    cells = _averaged(_averaged(values, rows, MAX_ROWS).T, columns, MAX_POINTS).T
+def _colored(shown: Shown, rows: Indices, columns: Indices, genes: Side, samples: Side) -> HeatMap:
+    bins, across, bands = neighbour_bins(len(rows), MAX_ROWS), neighbour_bins(len(columns), MAX_POINTS), []
+    for block in blocks_of(np.arange(bins[-1] + 1), len(rows) * len(columns)):
+        part = slice(*bins.searchsorted([block[0], block[-1] + 1]))
+        band = _averaged(shown.rows(rows[part]), bins[part] - block[0])
+        bands.append(_averaged(band.T[columns], across).T)
+    cells = np.vstack(bands)
     limit = float(f"{quantile(np.abs(cells), 1 - CLIPPED):.2g}") or 1
     shades = np.rint((cells.clip(-limit, limit) / limit + 1) * (SHADES - 1) / 2)
-    return HeatMap(np.nan_to_num(shades, nan=SHADES).astype(np.uint8, order="C"), limit, unit, genes, samples)
+    return HeatMap(np.nan_to_num(shades, nan=SHADES).astype(np.uint8, order="C"), limit, shown.unit, genes, samples)
 
 
-def _averaged(values: Floats, order: Indices, most: int) -> Floats:
-    """Some rows in an order, with neighbours averaged until there are at most so many."""
-    if len(order) <= most:
-        return values[order]
-    bins = np.full(len(values), UNASSIGNED, np.intp)
-    bins[order] = neighbour_bins(len(order), most)
-    return cluster_means(np.ascontiguousarray(values), bins, most, 1)
+def _averaged(values: Floats, bins: Indices) -> Floats:
+    """The mean row of each bin."""
+    count = int(bins[-1]) + 1
+    return values if count == len(bins) else cluster_means(np.ascontiguousarray(values), bins, count, 1)
 
 
 def _picked(texts: Sequence[str], order: Indices) -> list[str]:

@@ -1,6 +1,7 @@
 """The report: one HTML page that opens offline."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,19 +25,24 @@ MIN_WITH_PROMOTER = 0.75  # of the genes; where the names agree, 19 in 20 have o
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def page(contents: Contents, inputs: Sequence[Source] = (), settings: Mapping[str, Any] | None = None) -> bytes:
-    """`inputs` and `settings` are those of a command."""
+@cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        optimized=False,  # it is rendered once
+        optimized=False,  # optimising takes longer than it saves
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"p": p_value_text, "counted": counted, "listed": listed, "setting": setting_text}
     environment.globals |= {"inline": inline, "style": style}
+    return environment.get_template("page.html")
+
+
+def page(contents: Contents, inputs: Sequence[Source] = (), settings: Mapping[str, Any] | None = None) -> bytes:
+    """`inputs` and `settings` are those of a command."""
     clustering, motifs = contents.clustering, lines.motif_lines(contents)
     clusters = [] if clustering is None or clustering is contents.modules else lines.cluster_lines(contents, motifs)
     lookup, lookup_notes = lookup_columns(contents)
@@ -46,7 +52,7 @@ def page(contents: Contents, inputs: Sequence[Source] = (), settings: Mapping[st
         contents.result,
         contents.sheets.get("enrichment.tsv"),
     )
-    text = environment.get_template("page.html").render(
+    text = _template().render(
         contents=contents,
         title=_title(contents),
         subject=_subtitle(contents, inputs),

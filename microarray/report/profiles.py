@@ -7,6 +7,7 @@ import numpy as np
 
 from microarray.core.arrays import Floats, Indices
 from microarray.core.clustering import UNASSIGNED, Clustering
+from microarray.core.sample_clusters import moments
 from microarray.core.table import Table
 from microarray.native.rows import cluster_means, summarize_rows
 from microarray.report.contents import Contents
@@ -16,8 +17,38 @@ from microarray.report.style import BLUE, label, series_color
 MAX_CLUSTERS = 100  # that get a panel, or a line of the page
 MAX_POINTS = 400  # along a profile or across a heat map; more are averaged with their neighbours
 MAX_GENES = 1000  # beside clusters of samples: the most variable
-CENTRED = "expression minus the gene's mean"
+Z_SCORE, CENTRED = "z-score", "expression minus the gene's mean"
 _SAMPLED_CELLS = 50_000
+_BLOCK_CELLS = 500_000  # that are copied at a time, so that the report never holds a second table
+
+
+class Shown(NamedTuple):
+    """A table's values, and the unit in which pictures show them."""
+
+    values: Floats
+    unit: str
+
+    @classmethod
+    def of(cls, table: Table, *, standardize: bool) -> "Shown":
+        """Levels that lie all on one side of zero are centred in any case."""
+        values = table.without_infinities().values
+        if standardize:
+            return cls(values, Z_SCORE)
+        is_one_sided = values.shape[1] > 1 and quantile(values, 0.02) * quantile(values, 0.98) >= 0
+        return cls(values, CENTRED if is_one_sided else "value")
+
+    def rows(self, rows: Indices) -> Floats:
+        """A copy of some rows, in the unit."""
+        values = np.ascontiguousarray(self.values[rows])
+        summary = summarize_rows(values, 1, standardize=self.unit == Z_SCORE)
+        if self.unit == Z_SCORE:
+            summary.values[summary.deviations == 0] = 0 * values[summary.deviations == 0]
+        return values - summary.means[:, None] if self.unit == CENTRED else summary.values
+
+
+def blocks_of(places: Indices, cells: int) -> list[Indices]:
+    """Places that stand for so many cells in all, in runs that are small enough to copy."""
+    return np.array_split(places, max(1, min(len(places), cells // _BLOCK_CELLS)))
 
 
 class SampleAxis(NamedTuple):
@@ -78,22 +109,30 @@ def cluster_profiles(contents: Contents, labels: Sequence[int]) -> list[Panel]:
     clustering = contents.clustering
     assert clustering is not None
     axis = sample_axis(clustering.table)
-    spreads: Sequence[Floats | None] = [None] * clustering.k
+    bands: Sequence[tuple[Floats, Floats | None]]
     if has_values(clustering) and contents.is_of_samples:
         centred, genes = genes_by_cluster(clustering, np.concatenate(contents.ranked_rows))
         places, unit = np.arange(len(genes)), CENTRED
-        axis = SampleAxis(places, places + 1.0, None, "genes, by their highest cluster", {"": places})
+        axis = SampleAxis(places, places.astype(float) + 1, None, "genes, by their highest cluster", {"": places})
         means = cluster_means(centred.T.copy(), clustering.labels, clustering.k, 1)
+        bands = [(means[each], None) for each in labels]
     elif has_values(clustering):
-        is_z_scored = clustering.standardized and len(axis.xs) > 2  # two z-scores would say only which is higher
-        values, unit = about_zero(clustering.table.without_infinities().values, standardize=is_z_scored)
-        values = axis.averaged(values)
-        means, squares = (cluster_means(each, clustering.labels, clustering.k, 1) for each in (values, values**2))
-        spreads = list(np.sqrt(np.maximum(squares - means**2, 0)))
+        # Two z-scores would say only which is higher.
+        shown = Shown.of(clustering.table, standardize=clustering.standardized and len(axis.xs) > 2)
+        unit, bands = shown.unit, [_band(shown, axis, contents.ranked_rows[each]) for each in labels]
     else:
-        means, unit = axis.averaged(clustering.centers), "z-score" if clustering.standardized else "value"
+        unit, centers = Z_SCORE if clustering.standardized else "value", axis.averaged(clustering.centers)
+        bands = [(centers[each], None) for each in labels]
     titles = [f"{contents.cluster_name(each)} (n = {len(contents.ranked_rows[each]):,})" for each in labels]
-    return [axis.panel(title, unit, means[each], spreads[each]) for title, each in zip(titles, labels, strict=True)]
+    return [axis.panel(title, unit, *band) for title, band in zip(titles, bands, strict=True)]
+
+
+def _band(shown: Shown, axis: SampleAxis, rows: Indices) -> tuple[Floats, Floats]:
+    """The mean and the standard deviation of some rows, at each point of an axis."""
+    blocks = blocks_of(rows, len(rows) * shown.values.shape[1])
+    counts, sums, squares = np.sum([moments(axis.averaged(shown.rows(block))) for block in blocks], axis=0)
+    with np.errstate(invalid="ignore"):
+        return sums / counts, np.sqrt(np.maximum(squares / counts - (sums / counts) ** 2, 0))
 
 
 def genes_by_cluster(clustering: Clustering, order: Indices) -> tuple[Floats, Indices]:
@@ -103,9 +142,10 @@ def genes_by_cluster(clustering: Clustering, order: Indices) -> tuple[Floats, In
     """
     table, binary = clustering.table, getattr(clustering, "binary_columns", 0)
     first = binary if binary < table.shape[1] else 0
-    by_gene = np.ascontiguousarray(table.without_infinities().values[:, first:].T)
-    variable = np.sort(np.argsort(-summarize_rows(by_gene, 1).deviations, kind="stable")[:MAX_GENES])
-    centred = about_zero(by_gene[variable], center=True)[0]
+    shown, genes = Shown(table.without_infinities().values.T, CENTRED), np.arange(first, table.shape[1])
+    spreads = [summarize_rows(shown.rows(block), 1).deviations for block in blocks_of(genes, table.values.size)]
+    genes = genes[np.sort(np.argsort(-np.concatenate(spreads), kind="stable")[:MAX_GENES])]
+    centred = shown.rows(genes)
     if np.count_nonzero(clustering.sizes) > 1:
         means = np.nan_to_num(cluster_means(np.ascontiguousarray(centred.T), clustering.labels, clustering.k, 1))
         means = means[[each for each in dict.fromkeys(clustering.labels[order].tolist()) if each != UNASSIGNED]]
@@ -113,7 +153,7 @@ def genes_by_cluster(clustering: Clustering, order: Indices) -> tuple[Floats, In
     else:  # a gene's place is the middle of the samples in which it is high
         weights = np.nan_to_num(centred[:, order]).clip(0) ** 2
         rows = np.argsort((weights * np.arange(len(order))).sum(axis=1) / weights.sum(axis=1).clip(1e-300))
-    return centred[rows], first + variable[rows]
+    return centred[rows], genes[rows]
 
 
 def leading_genes(contents: Contents, most: int) -> list[list[str]]:
@@ -147,19 +187,7 @@ def activities(contents: Contents, kind: str) -> dict[str, Panel]:
 
 def has_values(clustering: Clustering) -> bool:
     """A result that was rebuilt from its folder's tables has none."""
-    return not np.isnan(clustering.table.values).all()
-
-
-def about_zero(values: Floats, *, standardize: bool = False, center: bool = False) -> tuple[Floats, str]:
-    """Rows as they are shown, and their unit. Levels that lie all on one side of zero are centred in any case."""
-    values = np.ascontiguousarray(values)
-    if values.size and standardize:
-        summary = summarize_rows(values, 1, standardize=True)
-        summary.values[summary.deviations == 0] = 0 * values[summary.deviations == 0]
-        return summary.values, "z-score"
-    if values.size and values.shape[1] > 1 and (center or quantile(values, 0.02) * quantile(values, 0.98) >= 0):
-        return values - summarize_rows(values, 1).means[:, None], CENTRED
-    return values, "value"
+    return any(not np.isnan(row).all() for row in clustering.table.values)
 
 
 def quantile(values: Floats, fraction: float) -> float:

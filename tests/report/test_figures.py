@@ -1,5 +1,6 @@
 import io
 import re
+import tracemalloc
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -18,6 +19,7 @@ from microarray.report.heat_map import PALETTE, heat_map
 from microarray.report.motifs import logo_letters, site_positions
 from microarray.report.page import page
 from microarray.report.panels import sample_checks
+from microarray.report.profiles import cluster_profiles
 
 GREY, WHITE = [140] * 3, [247] * 3
 
@@ -212,6 +214,24 @@ def test_awkward_tables_give_small_pages_of_finite_numbers(name):
 @pytest.mark.parametrize("name", ["one row", "all zero", "missing values", "no cluster"])
 def test_awkward_tables_give_figures(name):
     assert report_files(AWKWARD[name](), (), {}, False, "svg")["figures/heat_map.svg"].endswith(b"</svg>\n")
+
+
+def test_pictures_made_in_blocks_are_the_plain_means_and_need_no_second_table(monkeypatch):
+    values = groups(6000, 800)
+    values[5, 8] = values[-1, 0] = np.nan
+    found = ma.kmeans(values, 3, restarts=1)
+    contents = contents_of(found)
+    monkeypatch.setattr("microarray.report.profiles._BLOCK_CELLS", 50_000)
+    tracemalloc.start()
+    (line,), shown = cluster_profiles(contents, [1])[0].series, heat_map(contents)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < values.nbytes * 0.6
+    scores = (values - np.nanmean(values, axis=1, keepdims=True)) / np.nanstd(values, axis=1, ddof=1, keepdims=True)
+    points = np.nanmean(scores[found.labels == 1].reshape(-1, 400, 2), axis=2)
+    np.testing.assert_allclose([line.ys, line.highs - line.ys], [points.mean(axis=0), points.std(axis=0)], atol=1e-9)
+    cells = np.nanmean(scores[np.concatenate(contents.ranked_rows)].reshape(1200, 5, 400, 2), axis=1).mean(axis=2)
+    np.testing.assert_allclose(shown.cells, (cells / shown.limit).clip(-1, 1) * 31 + 31, atol=0.501)
 
 
 def test_unassigned_rows_do_not_dwarf_the_clusters():
