@@ -33,7 +33,7 @@ def upper_tail(weights):
 
 def ours(name, components):
     values = scaled(name)
-    return lambda: fast_ica(whiten(values, components), components), judge
+    return lambda: fast_ica(whiten(values.copy(), components), components), judge
 
 
 def scikit_learn(name, components, contrast):
@@ -42,7 +42,7 @@ def scikit_learn(name, components, contrast):
     warnings.simplefilter("ignore")  # that it stopped at MAX_ITERATIONS
     limits = {"tol": TOLERANCE, "max_iter": MAX_ITERATIONS}
     model = FastICA(components, fun=contrast, whiten_solver="eigh", random_state=0, **limits)
-    return partial(model.fit_transform, scaled(name).astype(np.float32)), judge
+    return partial(model.fit_transform, scaled(name)), judge
 
 
 def picard(name, components):
@@ -51,7 +51,7 @@ def picard(name, components):
     warnings.simplefilter("ignore")
     # Its tolerance is on the gradient. At this one it comes within 1% of its final contrast, as we do at ours.
     limits = {"tol": 3e-3, "max_iter": MAX_ITERATIONS}
-    call = partial(picard.picard, scaled(name).T.astype(np.float32), n_components=components, random_state=0, **limits)
+    call = partial(picard.picard, scaled(name).T, n_components=components, random_state=0, **limits)
     return call, lambda found: judge(found[2].T)
 
 

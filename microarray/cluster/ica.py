@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import Annotated
 
 import numpy as np
@@ -28,14 +29,13 @@ from microarray.core.parameters import Axis, Flag, Integer, Seed, Threads
 from microarray.core.phrases import counted
 from microarray.core.progress import Progress, silent
 from microarray.core.sheets import profile_sheet
-from microarray.core.table import TableLike
+from microarray.core.table import TableLike, as_table
 from microarray.native.random import stream
 from microarray.native.threads import check_interrupt, map_tasks, one_blas_thread, thread_count
 
-MIN_COMPONENTS, SIZES = (
-    20,
-    7,
-)  # of the largest decomposition; and the most decompositions, which benchmarks/accuracy_ica.py varies
+# benchmarks/accuracy_ica.py varies these two.
+MIN_COMPONENTS = 20  # of the largest decomposition
+SIZES = 7  # the most decompositions
 TOLERANCE, MAX_ITERATIONS = 1e-4, 200  # as in scikit-learn's FastICA
 AVERAGED_TOLERANCE = 1e-3  # for starts whose components are averaged; benchmarks/accuracy_ica.py varies it
 
@@ -91,13 +91,18 @@ def ica(
     [30, 20]
     """
     threads = thread_count(threads)
-    profiles = usable_profiles(table, axis, True, threads)
-    genes, samples = profiles.values.shape
-    axes = min(max(components or 0, MAX_COMPONENTS), genes, samples)
-    require_memory(genes * (40 * samples + (8 * restarts + 16 * threads) * axes), "ICA", "try fewer rows or restarts")
+    table = as_table(table).transposed() if axis == "samples" else as_table(table)
+    # The z-scores take as much memory as the table, and are only needed at the end, so they are not kept meanwhile.
+    rows, columns = attrgetter("rows", "columns")(usable_profiles(table, "genes", True, threads))
+    axes = min(max(components or 0, MAX_COMPONENTS), len(rows), len(columns))
+    needed = len(rows) * (8 * len(columns) + (8 * restarts + 16 * threads) * axes)
+    require_memory(needed, "ICA", "try fewer rows or restarts")
 
-    scaled, scales = scaled_with_scales(_as_given(profiles), VARIANCE_PRIOR if standardize else None)
+    scaled, scales = scaled_with_scales(table.values, VARIANCE_PRIOR if standardize else None, rows, columns)
     whitened = whiten(scaled, axes)
+    del scaled
+    if not standardize:  # activities are then in the table's units
+        whitened = whitened._replace(loadings=whitened.loadings * scales[0])
     if components and components > whitened.axes:
         raise InputError(f"cannot find {counted(components, 'component')}: the table's rank is {whitened.axes}")
     above_noise = 0 if components else axes_above_noise(whitened)
@@ -115,6 +120,7 @@ def ica(
 
     account = _account(sizes, above_noise, restarts, sum(map(len, kept)), len(modules), max_modules)
     scores = {"components": max(sizes, default=0), "modules": min(len(modules), max_modules)}
+    profiles = usable_profiles(table, "genes", True, threads, warn_of_counts=False)
     return _result(profiles, modules[:max_modules], account, scores)
 
 
@@ -202,23 +208,16 @@ def decorrelate(vectors: Floats | Singles) -> Singles:
     return nearest
 
 
-def _as_given(profiles: Profiles) -> Floats:
-    """The usable rows and columns before z-scoring, with infinite cells as missing values."""
-    values: Floats = profiles.table.values[np.ix_(profiles.rows, profiles.columns)]
-    values[np.isnan(profiles.values)] = np.nan
-    return values
-
-
 def _account(sizes: list[int], above_noise: int, restarts: int, kept: int, modules: int, max_modules: int) -> list[str]:
     """What was decided, in sentences."""
     if not sizes:
         return ["No principal axis has more variance than noise would give, so there are no modules."]
     sentences = []
     if above_noise:
-        axes = f"{'At least ' * (above_noise == MAX_COMPONENTS)}{above_noise} of the principal axes"
+        axes = "at least " * (above_noise == MAX_COMPONENTS) + counted(above_noise, "principal component")
         smaller = f", and again with {', '.join(map(str, sizes[1:]))}" if sizes[1:] else ""
         sentences.append(
-            f"{axes} stood above the noise. FastICA was run with {counted(sizes[0], 'component')}{smaller}."
+            f"The table had {axes} above the noise. FastICA was run with {counted(sizes[0], 'component')}{smaller}."
         )
     sentences.append(
         f"Of {counted(sum(sizes), 'component')}, {kept} recurred in more than half of {counted(restarts, 'start')}, "

@@ -62,7 +62,7 @@ def test_scikit_learn_finds_the_same_components_with_its_own_contrast():
     decomposition = pytest.importorskip("sklearn.decomposition")
     scaled = scale_genes(VALUES)
     theirs = decomposition.FastICA(6, random_state=0).fit_transform(scaled)
-    assert best_correlations(fast_ica(whiten(scaled), 6), theirs).min() > 0.98
+    assert best_correlations(fast_ica(whiten(scaled.copy()), 6), theirs).min() > 0.98
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from microarray.cluster.common.principal_axes import principal_axes
-from microarray.core.arrays import Floats, Singles
+from microarray.cluster.common.principal_axes import CELLS_AT_ONCE, principal_axes_in_place
+from microarray.core.arrays import Floats, Indices, Singles
+from microarray.core.table import LARGEST_VALUE
 from microarray.native.rows import summarize_rows
-from microarray.native.threads import one_blas_thread
 
 MAX_COMPONENTS = 200  # unless more are asked for; Sastry et al. (2019) used about as many for 278 samples
 VARIANCE_PRIOR = 3.0  # in median variances; benchmarks/accuracy_ica.py varies it
@@ -29,37 +29,54 @@ class Whitened(NamedTuple):
         return len(self.variances)
 
 
-def scale_genes(values: Floats, prior: float | None = VARIANCE_PRIOR) -> Floats:
+def scale_genes(values: Floats, prior: float | None = VARIANCE_PRIOR, rows: Indices | None = None) -> Singles:
     """Centre each gene, and divide it by the root of its variance plus `prior` times the median variance.
 
-    Flat genes, which are mostly noise, then count for little. Without a prior, the genes are only centred.
+    Flat genes, which are mostly noise, then count for little. Without a prior, all are divided by one number.
+    With `rows`, only those are taken.
     """
-    return scaled_with_scales(values, prior)[0]
+    return scaled_with_scales(values, prior, rows)[0]
 
 
-def scaled_with_scales(values: Floats, prior: float | None) -> tuple[Floats, Floats]:
-    """What `scale_genes` gives, and the number that each gene was divided by."""
-    summary = summarize_rows(np.ascontiguousarray(values), 1)
-    deviations = np.nan_to_num(summary.deviations)
-    spreads = np.ones(len(values)) if prior is None else np.hypot(deviations, prior**0.5 * np.median(deviations))
+def scaled_with_scales(
+    values: Floats, prior: float | None, rows: Indices | None = None, columns: Indices | slice = slice(None)
+) -> tuple[Singles, Floats]:
+    """What `scale_genes` gives, and the number that each gene was divided by. An infinite value is a missing one."""
+    rows = np.arange(len(values)) if rows is None else rows
+    scaled, deviations = np.empty((len(rows), len(values[0, columns])), np.float32), np.empty(len(rows))
+    for part in np.array_split(np.arange(len(rows)), scaled.size // CELLS_AT_ONCE + 1):
+        block = np.ascontiguousarray(values[rows[part]][:, columns])
+        block[np.abs(block) >= LARGEST_VALUE] = np.nan
+        summary = summarize_rows(block, 1, standardize=True)
+        scaled[part], deviations[part] = summary.values, summary.deviations
+    is_flat = ~(deviations > 0)
+    scaled[is_flat], deviations[is_flat] = 0, 0
+    if prior is None:
+        spreads = np.full(len(rows), deviations.max())
+    else:
+        spreads = np.hypot(deviations, prior**0.5 * np.median(deviations))
     scales = np.where(spreads > 0, spreads, 1)
-    scaled = values - summary.means[:, None]
-    scaled /= scales[:, None]
+    scaled *= (deviations / scales).astype(np.float32)[:, None]
     return scaled, scales
 
 
-def whiten(scaled: Floats, axes: int = MAX_COMPONENTS) -> Whitened:
-    """Centre each sample, and project the genes on at most `axes` principal axes, each scaled to variance 1."""
-    scaled = _with_missing_values_estimated(scaled)
-    found = principal_axes(scaled, axes)
+def whiten(scaled: Singles, axes: int = MAX_COMPONENTS) -> Whitened:
+    """Centre each sample, and project the genes on at most `axes` principal axes, each scaled to variance 1.
+
+    It works in `scaled` itself, since a large table leaves no room for a copy.
+    """
+    if np.isnan(scaled.sum()):  # estimate them from the leading quarter of the axes; with all, any value would fit
+        principal_axes_in_place(scaled, min(-(-min(scaled.shape) // 4), MAX_COMPONENTS))
+        scaled -= scaled.mean(axis=1, keepdims=True)
+    found = principal_axes_in_place(scaled, axes)
     variances = found.variances[found.variances > 0]
     count, deviations = len(variances), np.sqrt(variances)
-    scores = (found.scores[:, :count] / deviations).astype(np.float32)
+    scores = np.divide(found.scores[:, :count], deviations, dtype=np.float32)
     rank = count if count < axes else max(axes, min(scaled.shape) - 1)  # centring takes one axis away
 
     lengths, other_variance = _row_squares(scores), 0.0
     if rank > count:  # the other axes are not known one by one, and are whitened together
-        residuals = (_row_squares(scaled - found.means) - _row_squares(found.scores)).clip(0)
+        residuals = (_row_squares(scaled) - _row_squares(found.scores)).clip(0)
         other_variance = float(residuals.mean())
         lengths += residuals * (rank - count) / (other_variance or 1)
     loadings = (found.axes[:, :count] * deviations).T
@@ -69,18 +86,6 @@ def whiten(scaled: Floats, axes: int = MAX_COMPONENTS) -> Whitened:
 def _row_squares(values: Floats | Singles) -> Floats:
     squares: Floats = np.einsum("ij,ij->i", values, values, dtype=float)
     return squares
-
-
-def _with_missing_values_estimated(scaled: Floats) -> Floats:
-    """From the leading quarter of the axes: with nearly all of them, any value would fit."""
-    missing = np.isnan(scaled)
-    if not missing.any():
-        return scaled
-    found = principal_axes(scaled, min(-(-min(scaled.shape) // 4), MAX_COMPONENTS))
-    with one_blas_thread():
-        filled: Floats = np.where(missing, found.means + found.scores @ found.axes.T, scaled)
-    filled -= filled.mean(axis=1, keepdims=True)
-    return filled
 
 
 def axes_above_noise(whitened: Whitened) -> int:

@@ -1,15 +1,17 @@
 """Principal component analysis of a table's rows, which may have missing values."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from microarray.core.arrays import Floats
+from microarray.core.arrays import Floats, Indices, Singles
 from microarray.native.random import stream
-from microarray.native.rows import cluster_means
 from microarray.native.threads import one_blas_thread
 
 MIN_VARIANCE = 1e-13  # of the first axis's; squares of doubles cannot tell a smaller one from rounding error
+MIN_SINGLE_VARIANCE = 1e-5  # the same in single precision
+CELLS_AT_ONCE = 2**20  # of a table whose missing values are being estimated
 IMPUTATION_ROUNDS = 5  # each shrinks the error of an imputed value by about the fraction that is missing
 # Subspace iteration, with the settings that Halko, Martinsson and Tropp (2011, SIAM Review 53:217) advise.
 SPARE_AXES, POWER_ITERATIONS = 10, 4
@@ -36,27 +38,44 @@ def principal_axes(values: Floats, count: int | None = None) -> PrincipalAxes:
     >>> found.axes.T, found.scores.T
     (array([[0.6, 0.8]]), array([[-5.,  0.,  5.]]))
     """
-    missing = np.flatnonzero(np.isnan(values))
-    means = np.nan_to_num(cluster_means(np.ascontiguousarray(values, float), np.zeros(len(values), np.intp), 1, 1)[0])
-    centred = np.subtract(values, means, order="C")
-    centred.put(missing, 0)
-    unit = float(max(centred.max(), -centred.min())) or 1.0
-    centred /= unit  # so that squares neither overflow nor vanish
+    return principal_axes_in_place(np.array(values, float, order="C"), count)
+
+
+def principal_axes_in_place(values: Floats | Singles, count: int | None) -> PrincipalAxes:
+    """The same with no copy, in the precision of `values`, which are left centred and without missing values."""
+    blocks: list[NDArray[Any]] = np.array_split(values, values.size // CELLS_AT_ONCE + 1)
+    missing = [np.flatnonzero(np.isnan(block)).astype(np.uint32) for block in blocks]
+    observed = len(values) - sum(np.bincount(cells % values.shape[1], minlength=values.shape[1]) for cells in missing)
+
+    def clear_missing() -> None:
+        for block, cells in zip(blocks, missing, strict=True):
+            block.put(cells, 0)
+
+    def centre(counts: Indices | int) -> Floats:
+        means: Floats = np.einsum("ij->j", values, dtype=float) / np.maximum(counts, 1)
+        np.subtract(values, means.astype(values.dtype), out=values)
+        return means
+
+    clear_missing()
+    means = centre(observed)
+    clear_missing()
+    unit = 2.0 ** int(np.frexp(max(values.max(), -values.min()))[1])
+    values /= unit  # so that squares neither overflow nor vanish
 
     with one_blas_thread():
-        axes = _leading_axes(centred, count)
-        if len(missing) and axes.shape[1] == count:
+        axes = _leading_axes(values, count)
+        if np.any(observed < len(values)) and axes.shape[1] == count:
             for _ in range(IMPUTATION_ROUNDS):
-                centred.put(missing, (centred @ axes @ axes.T).take(missing))
-                shift = centred.mean(axis=0)
-                centred -= shift
-                means += unit * shift
-                axes = np.linalg.qr(centred.T @ (centred @ axes)).Q
-            axes = axes @ _leading_axes(centred @ axes, None)
+                for block, cells in zip(blocks, missing, strict=True):
+                    block.put(cells, (block @ axes @ axes.T).take(cells))
+                means += unit * centre(len(values))
+                axes = np.linalg.qr(values.T @ (values @ axes)).Q
+            axes = axes @ _leading_axes(values @ axes, None)
         axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-        scores = centred @ axes * unit
-    variances = np.einsum("ij,ij->j", scores, scores) / len(values)
-    total = float(np.einsum("ij,ij->", centred, centred)) * unit * unit / len(values)
+        values *= unit
+        scores = values @ axes
+    variances = np.einsum("ij,ij->j", scores, scores, dtype=float) / len(values)
+    total = float(np.einsum("ij,ij->", values, values, dtype=float)) / len(values)
     return PrincipalAxes(means, axes, scores, variances, total)
 
 
@@ -70,11 +89,11 @@ def in_fewer_columns(values: Floats) -> Floats:
     return np.ascontiguousarray(vectors * np.sqrt(squares)) if len(squares) else values
 
 
-def _leading_axes(centred: Floats, count: int | None) -> Floats:
+def _leading_axes(centred: Floats | Singles, count: int | None) -> Floats:
     """Exact, unless so few axes of so large a table are wanted that subspace iteration takes fewer products."""
     rows, columns = centred.shape
     if count and 4 * (POWER_ITERATIONS + 1) * (count + SPARE_AXES) < min(rows, columns):
-        basis = stream(0).standard_normal((columns, count + SPARE_AXES))
+        basis: Floats = stream(0).standard_normal((columns, count + SPARE_AXES)).astype(centred.dtype)
         for _ in range(POWER_ITERATIONS + 1):
             basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
         return basis @ _leading_axes(centred @ basis, None)[:, :count]
@@ -85,7 +104,8 @@ def _leading_axes(centred: Floats, count: int | None) -> Floats:
     return axes
 
 
-def _eigenvectors(products: Floats, count: int | None) -> tuple[Floats, Floats]:
+def _eigenvectors(products: Floats | Singles, count: int | None) -> tuple[Floats, Floats]:
     squares, vectors = np.linalg.eigh(products)
-    kept = np.flatnonzero(squares > MIN_VARIANCE * squares[-1])[::-1][:count]
+    least = MIN_SINGLE_VARIANCE if products.dtype == np.float32 else MIN_VARIANCE
+    kept = np.flatnonzero(squares > least * squares[-1])[::-1][:count]
     return squares[kept], vectors[:, kept]
