@@ -37,6 +37,9 @@ from microarray.motif.comparison import compare
 from microarray.motif.in_clusters import checked_settings
 from microarray.native.threads import side_by_side, thread_count
 
+# Clustering and ICA each copy the table. A larger one keeps the threads busy with either, and memory matters more.
+MAX_CELLS_SIDE_BY_SIDE = 10_000_000
+
 
 class Route(NamedTuple):
     """Where a further setting of `run` goes."""
@@ -124,7 +127,8 @@ def run(
             return None
         return ica(tested, seed=seed, threads=threads, progress=shown, executor=executor)
 
-    clustering, modules = side_by_side(clusters, own_modules, threads, progress)
+    jobs_at_once = threads if tested.values.size < MAX_CELLS_SIDE_BY_SIDE else 1
+    clustering, modules = side_by_side(clusters, own_modules, jobs_at_once, progress)
     modules = clustering if isinstance(clustering, Modules) else modules
 
     promoter_labels = promoters.labels(clustering)

@@ -91,7 +91,7 @@ def test_matches_and_their_neighbours_equal_a_regular_expression(word):
     promoters, pattern = unmasked_promoters(texts), np.array([IUPAC.index(letter) for letter in word], np.uint8)
     association = Association(random.normal(size=(150, 1)), np.empty((150, 0)))
     region = Region(0, 1)
-    refiner = Refiner(promoters, association, np.zeros(1), 1)
+    refiner = Refiner(promoters, association, np.zeros(1))
     tallies, sums = refiner.neighbors_of(pattern, region, 0)
     counts = promoters.by_region(refiner.sites_of(pattern))[promoters.regions.index(region)]
     assert counts.tolist() == slow_counts(texts, pattern, *promoters.span(region)).tolist()
@@ -111,7 +111,7 @@ def test_each_seed_has_its_promoters_and_its_z_score():
     for promoter in np.argsort(responses[:, 66])[:80]:
         texts[promoter] = texts[promoter][:20] + "GATTACGA" + texts[promoter][28:]
     promoters, association = unmasked_promoters(texts), Association(responses, np.empty((600, 0)))
-    seeds = Screen(promoters, association, 2, silent).seeds
+    seeds = Screen(promoters, association, np.zeros(70), 2, silent).seeds
     assert {seed.response for seed in seeds if seed.score > 30} == {66}
     for seed in sorted(seeds, key=lambda seed: -seed.score)[:8]:
         has_site = slow_counts(texts, seed.pattern, *promoters.span(seed.region)) > 0

@@ -1,10 +1,15 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from microarray.core.arrays import Codes, Floats, Indices, Singles
 
 MAX_WIDTH: int
 FLANK: int
+SPARE_WORDS: int
 
-def count_sites(codes: Codes, offsets: Indices, columns: Codes, bin_at: Codes, sites: Codes) -> None: ...
+def count_sites(planes: NDArray[np.uint64], offsets: Indices, columns: Codes, bin_at: Codes, sites: Codes) -> None: ...
 def tally_neighbors(
+    planes: NDArray[np.uint64],
     codes: Codes,
     offsets: Indices,
     columns: Codes,
@@ -12,7 +17,5 @@ def tally_neighbors(
     farthest: int,
     strands: int,
     response: Singles,
-    choices: Codes,
     tallies: Floats,
-    sums: Floats,
 ) -> None: ...

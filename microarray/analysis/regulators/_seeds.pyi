@@ -1,10 +1,14 @@
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from microarray.core.arrays import Indices, Singles
+from microarray.core.arrays import Floats, Indices, Singles
 
 _Int32s = NDArray[np.int32]
 _Int16s = NDArray[np.int16]
+_Kmers = NDArray[np.uint16]
 BLOCK: int
 
 def list_kmers(
@@ -12,12 +16,13 @@ def list_kmers(
     numbers: _Int32s,
     firsts: Indices,
     stops: Indices,
-    listed: _Int32s,
+    listed: _Kmers,
     starts: Indices,
     promoters_with: _Int32s,
-    last_seen: _Int32s,
 ) -> None: ...
-def sum_responses(listed: _Int32s, starts: Indices, responses: _Int16s, sums: _Int16s) -> None: ...
+def gather_promoters(listed: _Kmers, starts: Indices, places: Indices, promoters: _Int32s) -> None: ...
+def sums_of_seeds(seeds: Sequence[Any], responses: Singles) -> Floats: ...
+def sum_responses(listed: _Kmers, starts: Indices, responses: _Int16s, sums: _Int16s) -> None: ...
 def keep_best(
     sums: _Int16s,
     scale: float,

@@ -1,7 +1,9 @@
 """Every k-mer against every response, in every range of positions."""
 
+import numpy as np
+
 from libc.math cimport fabs, sqrt
-from libc.stdint cimport int16_t, int32_t
+from libc.stdint cimport int16_t, int32_t, uint16_t
 from libc.string cimport memset
 
 from microarray.native.vectors cimport FLOAT_LANES
@@ -17,29 +19,59 @@ cdef enum:
 
 
 def list_kmers(
-    const int32_t[::1] codes, const int32_t[::1] numbers, const Py_ssize_t[::1] firsts, const Py_ssize_t[::1] stops,
-    int32_t[::1] listed, Py_ssize_t[::1] starts, int32_t[::1] promoters_with, int32_t[::1] last_seen,
+    const int32_t[::1] codes, const int32_t[::1] numbers, const Py_ssize_t[:] firsts, const Py_ssize_t[:] stops,
+    uint16_t[::1] listed, Py_ssize_t[::1] starts, int32_t[::1] promoters_with,
 ):
-    """List the number of each k-mer once, between each promoter's first and stop. Promoter i's begin at starts[i]."""
-    cdef Py_ssize_t promoter, position, end = 0
+    """List the number of each k-mer once, between each promoter's first and stop.
+
+    Promoter i's begin at `starts[i]`. The first of those is given, and the others are written.
+    """
+    cdef int32_t[::1] last_seen = np.full(promoters_with.shape[0], -1, np.int32)
+    cdef Py_ssize_t promoter, position, end = starts[0]
     cdef int32_t kmer
     cdef bint is_new
     with nogil:
         for promoter in range(firsts.shape[0]):
-            starts[promoter] = end
             for position in range(firsts[promoter], stops[promoter]):
                 if codes[position] >= 0:
                     kmer = numbers[codes[position]]
                     is_new = last_seen[kmer] != promoter
-                    listed[end] = kmer
+                    listed[end] = <uint16_t> kmer
                     last_seen[kmer] = <int32_t> promoter
                     promoters_with[kmer] += is_new
                     end += is_new
-        starts[firsts.shape[0]] = end
+            starts[promoter + 1] = end
+
+
+def gather_promoters(
+    const uint16_t[::1] listed, const Py_ssize_t[::1] starts, Py_ssize_t[::1] places, int32_t[::1] promoters
+):
+    """For each k-mer whose place is not negative, write the promoters that have it from that place on."""
+    cdef Py_ssize_t promoter, entry
+    with nogil:
+        for promoter in range(starts.shape[0] - 1):
+            for entry in range(starts[promoter], starts[promoter + 1]):
+                if places[listed[entry]] >= 0:
+                    promoters[places[listed[entry]]] = <int32_t> promoter
+                    places[listed[entry]] += 1
+
+
+def sums_of_seeds(seeds, const float[:, ::1] responses):
+    """For each seed, the sum of its response over its promoters."""
+    cdef double[::1] sums = np.zeros(len(seeds))
+    cdef const int32_t[::1] promoters
+    cdef Py_ssize_t index, response, entry
+    cdef double total
+    for index, seed in enumerate(seeds):
+        promoters, response, total = seed.promoters, seed.response, 0
+        for entry in range(promoters.shape[0]):
+            total += responses[response, promoters[entry]]
+        sums[index] = total
+    return np.asarray(sums)
 
 
 def sum_responses(
-    const int32_t[::1] listed, const Py_ssize_t[::1] starts, const int16_t[:, ::1] responses, int16_t[:, ::1] sums
+    const uint16_t[::1] listed, const Py_ssize_t[::1] starts, const int16_t[:, ::1] responses, int16_t[:, ::1] sums
 ):
     """For each k-mer, sum `BLOCK` responses over the promoters that have it."""
     cdef Py_ssize_t promoter, entry

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microarray.analysis.regulators import _association
-from microarray.core.arrays import Floats, Indices, Singles
+from microarray.core.arrays import Flags, Floats, Indices, Singles
 
 MAX_SITES = 3  # in a promoter. More would let one tandem array pass for many genes.
 PROMOTERS_PER_COVARIATE = 20  # the usual rule of thumb for regression (Harrell 2015)
@@ -21,11 +21,11 @@ LEVELS = 64  # of a response's histogram, which loses under 1% of its variance
 class Association:
     """`responses` and `covariates` have a row for each promoter, and a column for each response or covariate."""
 
-    def __init__(self, responses: Floats, covariates: Floats) -> None:
-        axes = _leading_axes(covariates)
-        self._basis = axes.astype(np.float32)
+    def __init__(self, responses: Floats | Singles | Flags, covariates: Floats) -> None:
+        self._basis = axes = _leading_axes(covariates).astype(np.float32)
+        given = np.asarray(responses, np.float32).T
         # A row for each response: what the covariates leave of it, with mean 0 and variance 1
-        self.responses = _standardized(responses.T - (responses.T @ axes) @ axes.T, responses.T)
+        self.responses = _standardized(given - (given @ axes) @ axes.T, given)
         # Each promoter's variance, as the other promoters predict it from the leading covariates
         basis, excess = self._basis[:, : 1 + VARIANCE_AXES], np.square(self.responses) - 1
         self._variances = 1 + (excess @ basis) @ basis.T - excess * np.square(basis).sum(axis=1)
@@ -104,7 +104,7 @@ def _leading_axes(covariates: Floats) -> Floats:
     return np.column_stack([np.full(count, count**-0.5), centred @ (directions[:, kept] / np.sqrt(variances[kept]))])
 
 
-def _standardized(residuals: Floats, before: Floats) -> Singles:
+def _standardized(residuals: Singles, before: Singles) -> Singles:
     """A row of which only rounding error is left becomes 0."""
     left, whole = (np.einsum("ij,ij->i", rows, rows) for rows in (residuals, before))
     scales = np.sqrt(residuals.shape[1] / np.where(left > np.finfo(np.float32).eps * whole, left, np.inf))

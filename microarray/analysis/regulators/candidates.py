@@ -72,7 +72,7 @@ def _best_region(sites: Sites, promoters: Promoters, response: Singles) -> Regio
     """The whole promoter, unless a part of it pays for the choice."""
     cells = np.zeros((promoters.bins, 2, len(promoters)), np.uint8)
     cells[promoters.bin_at[promoters.distances(sites.starts, sites.width)], 1 * sites.reverse, sites.promoters] = 1
-    association = Association(response[:, None].astype(float), np.empty((len(promoters), 0)))
+    association = Association(response[:, None], np.empty((len(promoters), 0)))
     log_p = association.log_p(promoters.by_region(cells), 0)
     best = np.argmin(log_p + promoters.penalties)
     is_better = log_p[best] + promoters.penalties[best] < log_p[promoters.regions.index(promoters.whole)]

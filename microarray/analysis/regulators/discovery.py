@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from microarray.analysis.regulators import consensus
+from microarray.analysis.regulators import _seeds, consensus
 from microarray.analysis.regulators.association import Association
 from microarray.analysis.regulators.candidates import Candidate
 from microarray.analysis.regulators.growth import grow
@@ -16,6 +16,7 @@ from microarray.analysis.regulators.responses import Responses
 from microarray.analysis.regulators.seeds import Screen, Seed
 from microarray.core.arrays import Floats
 from microarray.core.motif import SIGNIFICANT
+from microarray.native.threads import check_interrupt
 
 # Like responses, nested regions and overlapping patterns are far from independent, so Bonferroni's bound is loose.
 # With shuffled promoters it is 6 to 20 times too high (benchmarks/accuracy_run.py --shuffles).
@@ -24,15 +25,14 @@ MAX_FAILURES = 12  # seeds in a row that come to nothing
 MAX_MOTIFS = 100  # bounds the work
 
 
-def discover(
-    screen: Screen, promoters: Promoters, responses: Responses, association: Association, threads: int
-) -> list[Candidate]:
+def discover(screen: Screen, promoters: Promoters, responses: Responses, association: Association) -> list[Candidate]:
     """The motifs whose E-value is below 0.05 times their rank. `association` is left allowing for them all."""
-    refiner = Refiner(promoters, association, responses.penalties, threads)
+    refiner = Refiner(promoters, association, responses.penalties)
     queue = _SeedQueue(screen.seeds, association, responses.penalties, promoters)
     found: list[Candidate] = []
     failures = accepted = 0
     while queue and failures < MAX_FAILURES and accepted < MAX_MOTIFS:
+        check_interrupt()
         refined = refiner.refine(queue.pop())
         log_e_value = refined.log_e_value - math.log(DEPENDENCE)
         if log_e_value > math.log(SIGNIFICANT * (len(found) + 1)):
@@ -64,9 +64,7 @@ class _SeedQueue:
         self, seeds: Sequence[Seed], association: Association, penalties: Floats, promoters: Promoters
     ) -> None:
         self._seeds, self._association, self._waiting = seeds, association, np.ones(len(seeds), bool)
-        sizes, strands = np.array([len(seed.promoters) for seed in seeds], np.intp), promoters.sequences.strands
-        self._starts = np.cumsum(sizes) - sizes
-        self._cells = np.concatenate([sizes[:0], *(seed.response * len(promoters) + seed.promoters for seed in seeds)])
+        strands = promoters.sequences.strands
         self._scales = np.array([seed.score for seed in seeds]) / self._sums() ** 2
         self._penalties = [consensus.penalty(seed.pattern, strands) + penalties[seed.response] for seed in seeds]
         self.rescore()
@@ -85,5 +83,4 @@ class _SeedQueue:
         self._promise = self._scales * self._sums() ** 2 - self._penalties
 
     def _sums(self) -> Floats:
-        sums: Floats = np.add.reduceat(self._association.responses.take(self._cells), self._starts, dtype=float)
-        return sums
+        return _seeds.sums_of_seeds(self._seeds, self._association.responses)

@@ -10,35 +10,33 @@ from microarray.analysis.regulators.association import MAX_SITES, Association
 from microarray.analysis.regulators.candidates import Regulator
 from microarray.analysis.regulators.growth import scores_of
 from microarray.analysis.regulators.regions import EITHER, FORWARD, Promoters
-from microarray.analysis.regulators.responses import Memberships
+from microarray.analysis.regulators.responses import Memberships, by_promoter
 from microarray.core.arrays import Flags, Floats, Indices
 from microarray.core.sheets import Columns
 from microarray.core.table import Table
 from microarray.motif.common.sites import list_sites, site_letters
+from microarray.native.rows import fits, summarize_rows
 
+CELLS_AT_ONCE = 2**21  # a small part of a large table
 STRAND_CHI_SQUARE = 10.8  # p = 0.001, since a run has dozens of motifs
 TARGET_HEADINGS = ("motif", "gene", "symbol", "sequence", "start", "end", "strand", "score", "site", "sites")
 
 
-def centred(values: Floats) -> Floats:
-    """Each gene's values minus their mean."""
-    observed = np.maximum(np.count_nonzero(~np.isnan(values), axis=1), 1)
-    deviations: Floats = values - (np.nansum(values, axis=1) / observed)[:, None]
-    return deviations
-
-
-def activities(is_target: Flags, expression: Floats) -> Floats:
+def activities(is_target: Flags, values: Floats, places: Indices) -> Floats:
     """For each motif and sample, how far the motif's targets lie above the other genes.
 
-    `is_target` has a row for each motif. All are fitted together, so that none is credited with another's effect.
+    `is_target` has a row for each motif, and a column for each promoter; `places` has each gene's promoter.
+    All are fitted together, so that none is credited with another's effect.
     """
-    fitted: Floats = np.linalg.pinv((is_target - is_target.mean(axis=1, keepdims=True)).T, rcond=1e-6) @ expression
-    return fitted
+    promoters, means = is_target.shape[1], summarize_rows(values, 1).means[:, None]
+    inverse = np.linalg.pinv((is_target - is_target.mean(axis=1, keepdims=True)).T, rcond=1e-6)
+    parts = np.array_split(values, min(values.size // CELLS_AT_ONCE + 1, values.shape[1]), axis=1)
+    return np.hstack([inverse @ by_promoter(part - means, places, promoters) for part in parts])
 
 
 def group_log_p(counts: Indices, groups: Memberships, covariates: Floats) -> Floats:
     """For each motif, and each cluster and module: the log p-value of so many sites in it."""
-    association = Association(groups.members.T.astype(float), covariates)
+    association = Association(groups.members.T, covariates)
     capped, size = np.minimum(counts, MAX_SITES).astype(np.uint8), len(groups.members)
     return np.reshape([association.log_p(capped, group) for group in range(size)], (size, len(counts))).T
 
@@ -87,19 +85,17 @@ def target_sheet(
         targets, firsts, numbers = np.unique(sites.promoters, return_index=True, return_counts=True)
         bits = regulator.candidate.grown.log_odds / np.log(2)
         best = list_sites(promoters.sequences, sites.starts[firsts], sites.reverse[firsts], bits, None)
-        fits, responses = _correlations(table.values[rows], profile), regulator.candidate.response[places[rows]]
-        for index in np.argsort(-fits * responses, kind="stable").tolist():
+        correlations, responses = _correlations(table.values[rows], profile), regulator.candidate.response[places[rows]]
+        for index in np.argsort(-correlations * responses, kind="stable").tolist():
             row, target = rows[index], targets.searchsorted(places[rows[index]])
             names = regulator.motif.name, table.row_names[row], table.symbols[row]
-            evidence = int(numbers[target]), float(responses[index]), float(fits[index])
+            evidence = int(numbers[target]), float(responses[index]), float(correlations[index])
             rows_out.append((*names, *best[target][:6], *evidence))
     headings = (*TARGET_HEADINGS, "weight", "correlation")
     return Columns.of(headings, map(list, zip(*rows_out, strict=True)) if rows_out else [[] for _ in headings])
 
 
 def _correlations(values: Floats, profile: Floats) -> Floats:
-    """Of each row with a profile, over the samples in which the row has a value."""
-    rows, profiles = centred(values), centred(np.where(np.isnan(values), np.nan, profile))
-    scales = np.sqrt(np.nansum(rows**2, axis=1) * np.nansum(profiles**2, axis=1))
-    correlations: Floats = np.nansum(rows * profiles, axis=1) / np.where(scales > 0, scales, np.inf)
-    return correlations
+    """Of each row with a profile, over the samples in which the row has a value; 0 where either is flat."""
+    z_scores, shape = (summarize_rows(each, 1, standardize=True).values for each in (values, profile[None]))
+    return fits(z_scores, np.zeros(len(values), np.intp), shape, 1, standardized=True)

@@ -1,8 +1,7 @@
 """From a seed to the pattern, region and response that are most significant once all those choices are paid for."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,14 +9,16 @@ from microarray.analysis.regulators import _consensus, consensus
 from microarray.analysis.regulators.association import MAX_SITES, Association
 from microarray.analysis.regulators.regions import Promoters, Region
 from microarray.analysis.regulators.seeds import Seed
-from microarray.core.arrays import Codes, Floats, Indices
-from microarray.native.threads import map_tasks
+from microarray.core.arrays import Codes, Floats
 
 # So many of the choices with the best z-scores get the exact test.
 REGIONS_TESTED, RESPONSES_TESTED, COLUMNS_TESTED = 8, 6, 24
-PROMOTERS_PER_TASK = 3000
 
-Result = TypeVar("Result")
+# For each kind of promoter in `tally_neighbors` and each choice of bases, the promoter's number of sites
+_LETTER_COUNTS = np.arange(4**5)[:, None] >> 2 * np.arange(5) & 3
+_ALLOWED = np.vstack([consensus.CHOICES >> np.arange(4)[:, None] & 1, consensus.CHOICES == consensus.ANY])
+_SITES = np.minimum(_LETTER_COUNTS @ _ALLOWED, MAX_SITES).astype(float)
+_HAS_SITES = (_SITES[..., None] == np.arange(MAX_SITES + 1)).astype(float)
 
 
 class Refined(NamedTuple):
@@ -36,8 +37,12 @@ class Refined(NamedTuple):
 class Refiner:
     """Climbs from seeds, against what is left of the responses. `penalties` are those of the responses."""
 
-    def __init__(self, promoters: Promoters, association: Association, penalties: Floats, threads: int) -> None:
-        self._promoters, self._association, self._penalties, self._threads = promoters, association, penalties, threads
+    def __init__(self, promoters: Promoters, association: Association, penalties: Floats) -> None:
+        self._promoters, self._association, self._penalties = promoters, association, penalties
+        codes = promoters.sequences.codes
+        self._planes = np.zeros((4, len(codes) // 64 + _consensus.SPARE_WORDS), np.uint64)
+        for base, plane in enumerate(self._planes):
+            plane.view(np.uint8)[: -(-len(codes) // 8)] = np.packbits(codes == base, bitorder="little")
 
     def refine(self, seed: Seed) -> Refined:
         """In turn, choose the region and the response, and change one column, until nothing gains."""
@@ -93,33 +98,18 @@ class Refiner:
         """The matches of a pattern, by bin, strand and promoter."""
         promoters = self._promoters
         sites = np.zeros((promoters.bins, 2, len(promoters)), np.uint8)
-
-        def count(part: slice, offsets: Indices) -> None:
-            _consensus.count_sites(promoters.sequences.codes, offsets, pattern, promoters.bin_at, sites[..., part])
-
-        self._in_parts(count)
+        _consensus.count_sites(self._planes, promoters.sequences.offsets, pattern, promoters.bin_at, sites)
         return sites
 
     def neighbors_of(self, pattern: Codes, region: Region, response: int) -> tuple[Floats, Floats]:
         """For each column and choice of bases: the promoters with 0 to 3 sites, and the sites' summed response."""
-        promoters, values = self._promoters, self._association.responses[response]
-        shape = (len(pattern) + 2 * _consensus.FLANK, len(consensus.CHOICES))
-
-        def tally(part: slice, offsets: Indices) -> tuple[Floats, Floats]:
-            found = np.zeros((*shape, MAX_SITES + 1)), np.zeros(shape)
-            where = promoters.sequences.codes, offsets, pattern, *promoters.span(region), region.strands
-            _consensus.tally_neighbors(*where, values[part], consensus.CHOICES, *found)
-            return found
-
-        tallies, sums = (np.sum(each, axis=0) for each in zip(*self._in_parts(tally), strict=True))
-        tallies[..., 0] = len(promoters) - tallies[..., 1:].sum(axis=-1)
-        return tallies, sums
-
-    def _in_parts(self, function: Callable[[slice, Indices], Result]) -> list[Result]:
-        """Call with each run of promoters and its offsets. The runs never depend on the threads."""
-        offsets, size = self._promoters.sequences.offsets, PROMOTERS_PER_TASK
-        firsts = range(0, len(self._promoters), size)
-        return map_tasks(lambda at: function(slice(at, at + size), offsets[at : at + size + 1]), firsts, self._threads)
+        sequences, values = self._promoters.sequences, self._association.responses[response]
+        by_kind = np.zeros((2, len(pattern) + 2 * _consensus.FLANK, len(_SITES)))
+        where = *self._promoters.span(region), region.strands
+        _consensus.tally_neighbors(self._planes, sequences.codes, sequences.offsets, pattern, *where, values, by_kind)
+        tallies = np.tensordot(by_kind[0], _HAS_SITES, 1)
+        tallies[..., 0] = len(sequences) - tallies[..., 1:].sum(axis=-1)
+        return tallies, by_kind[1] @ _SITES
 
 
 def _changed(padded: Codes, column: int, choice: int) -> Codes:

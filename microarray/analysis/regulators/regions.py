@@ -1,17 +1,20 @@
 """Where in a promoter a site lies. A promoter ends at its gene, so distances count back from its last base."""
 
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from microarray.core.arrays import Codes, Flags, Floats, Indices
 from microarray.motif.common.encoded import EncodedSequences
-from microarray.motif.common.kmers import Shape
+from microarray.motif.common.kmers import KmerCounter, Shape
 
 CORE_PROMOTER = 50  # bases: the first bin, which holds the TATA box, or a bacterium's -10 and -35 boxes
 FORWARD, REVERSE, EITHER = 1, 2, 3  # strands, as bits
 ONE_STRAND_SHARE = 0.1  # of the significance level, for each strand: most factors bind either way round
+LETTERS_AT_ONCE = 2**18  # their k-mer codes stay in the cache
 
 
 class Region(NamedTuple):
@@ -76,16 +79,27 @@ class Promoters:
         within: Flags = (region.first <= bins) & (bins <= region.last) & on_strand
         return within
 
+    def parts(self) -> Iterator[tuple[slice, Codes, Indices]]:
+        """The promoters a few at a time: which they are, their letters, and their offsets in those."""
+        offsets = self.sequences.offsets
+        cuts = np.unique(offsets.searchsorted([*range(0, offsets[-1], LETTERS_AT_ONCE), offsets[-1]]))
+        for first, stop in pairwise(cuts.tolist()):
+            own = offsets[first : stop + 1]
+            yield slice(first, stop), self.sequences.codes[own[0] : own[-1]], own - own[0]
+
     def composition(self) -> Floats:
         """A row for each promoter: its count of each dinucleotide, and of each base in each bin."""
-        offsets, size = self.sequences.offsets, self.sequences.alphabet.size
-        dinucleotides = _counts(self.sequences.kmers.codes(Shape(2)), offsets[:-1], size * size)
-        cuts = np.maximum(offsets[1:, None] - 1 - self.bounds[:0:-1], offsets[:-1, None]).ravel()
-        bases = _counts(self.sequences.codes, cuts, size)
-        return np.hstack([dinucleotides, bases.reshape(len(self), -1)])
+        size, rows = self.sequences.alphabet.size, []
+        for _, letters, offsets in self.parts():
+            pairs = KmerCounter(letters, offsets, size, both_strands=False).codes(Shape(2))
+            cuts = np.maximum(offsets[1:, None] - 1 - self.bounds[:0:-1], offsets[:-1, None])
+            dinucleotides = _counts(pairs + 1, offsets[:-1], size * size + 1)[:, 1:]
+            bases = _counts(letters, cuts.ravel(), size + 1)[:, :size]
+            rows.append(np.hstack([dinucleotides, bases.reshape(len(cuts), -1)]))
+        return np.concatenate(rows, dtype=float)
 
 
-def _counts(codes: np.ndarray, cuts: Indices, kinds: int) -> Floats:
-    """How often each code occurs from each cut up to the next."""
-    counts = np.stack([np.add.reduceat(codes == code, cuts, dtype=np.int32) for code in range(kinds)], axis=1)
-    return np.where(np.diff(cuts, append=len(codes))[:, None] > 0, counts, 0.0)
+def _counts(codes: np.ndarray, cuts: Indices, kinds: int) -> Indices:
+    """How often each code occurs from each cut up to the next. The first cut is 0."""
+    cells = np.repeat(kinds * np.arange(len(cuts)), np.diff(cuts, append=len(codes))) + codes
+    return np.bincount(cells, minlength=kinds * len(cuts)).reshape(-1, kinds)

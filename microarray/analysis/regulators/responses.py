@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from microarray.cluster.ica import Modules, Whitened, fast_ica, scale_genes, whiten
-from microarray.core.arrays import Flags, Floats, Indices
+from microarray.cluster.ica import Modules, fast_ica, scale_genes, whiten
+from microarray.core.arrays import Flags, Floats, Indices, Singles
 from microarray.core.matching import UNMATCHED
-from microarray.native.rows import cluster_means
+from microarray.native.rows import cluster_means, summarize_rows
 from microarray.native.threads import map_tasks
 
 # Broad programs come out of a few components, and narrow ones out of many. Some show in the shapes of the profiles
@@ -23,7 +23,7 @@ MIN_MODULE_WEIGHT = 1.0  # a module's smaller weights are noise, which would dro
 class Responses(NamedTuple):
     """A column of `values` for each response, and a row for each promoter."""
 
-    values: Floats
+    values: Singles
     names: Sequence[str]
     penalties: Floats  # for each, minus the logarithm of its share of the significance level
 
@@ -67,14 +67,12 @@ def table_responses(
     values: Floats, places: Indices, groups: Memberships, modules: Modules | None, seed: int, threads: int
 ) -> Responses:
     """The genes' weights in independent components and in modules, their level and variability, and their clusters."""
-    is_usable = np.count_nonzero(~np.isnan(values), axis=1) > 1
-    rows, promoters = values[is_usable] if not is_usable.all() else values, groups.members.shape[1]
-
-    def whitened_with(prior: float) -> Whitened:
-        axes = min(max(DECOMPOSITIONS[prior]), max(len(rows) // GENES_PER_COMPONENT, 1))
-        return whiten(scale_genes(rows, prior), axes)
-
-    whitened = map_tasks(whitened_with, DECOMPOSITIONS, threads)
+    summary, promoters = summarize_rows(values, threads), groups.members.shape[1]
+    rows = np.flatnonzero(summary.observed > 1)
+    whitened = [  # one at a time, since each takes a copy of the table
+        whiten(scale_genes(values, prior, rows), min(max(counts), max(len(rows) // GENES_PER_COMPONENT, 1)))
+        for prior, counts in DECOMPOSITIONS.items()
+    ]
     tasks = [
         (each, count)
         for each, counts in zip(whitened, DECOMPOSITIONS.values(), strict=True)
@@ -83,9 +81,9 @@ def table_responses(
     kinds: list[tuple[Floats | Flags, Sequence[str]]] = []
     for weights in map_tasks(lambda task: fast_ica(*task, seed), tasks, threads):
         names = [f"component {number} of {weights.shape[1]}" for number in range(1, weights.shape[1] + 1)]
-        kinds.append((by_promoter(weights.clip(-MAX_WEIGHT, MAX_WEIGHT), places[is_usable], promoters), names))
-    summaries = np.column_stack([_ranks(np.nanmean(rows, axis=1)), _ranks(np.nanstd(rows, axis=1))])
-    kinds.append((by_promoter(summaries, places[is_usable], promoters), ["mean expression", "variability"]))
+        kinds.append((by_promoter(weights.clip(-MAX_WEIGHT, MAX_WEIGHT), places[rows], promoters), names))
+    summaries = np.column_stack([_ranks(summary.means[rows]), _ranks(summary.deviations[rows])])
+    kinds.append((by_promoter(summaries, places[rows], promoters), ["mean expression", "variability"]))
     kinds.append((groups.members[: groups.clusters].T, groups.names[: groups.clusters]))
     if modules is not None and len(
         large := np.flatnonzero(groups.members[groups.clusters :].sum(axis=1) >= MIN_MODULE_SIZE)
@@ -106,4 +104,4 @@ def _gathered(kinds: Sequence[tuple[Floats | Flags, Sequence[str]]]) -> Response
     sizes = np.array([len(names) for _, names in kinds])
     penalties = np.log(2.0 * np.count_nonzero(sizes) * np.repeat(sizes, sizes))
     names = [name for _, names in kinds for name in names]
-    return Responses(np.hstack([values for values, _ in kinds], dtype=float), names, penalties)
+    return Responses(np.hstack([values for values, _ in kinds], dtype=np.float32), names, penalties)

@@ -25,7 +25,6 @@ from microarray.analysis.regulators.known import KnownMotifs
 from microarray.analysis.regulators.regions import Promoters
 from microarray.analysis.regulators.responses import (
     Responses,
-    by_promoter,
     cluster_responses,
     memberships_of,
     table_responses,
@@ -167,13 +166,11 @@ class _Search:
 
     def screen(self) -> Screen:
         """Every k-mer's tests."""
-        return Screen(self._promoters, self.association, self._threads, self._progress)
+        return Screen(self._promoters, self.association, self._responses.penalties, self._threads, self._progress)
 
     def of_table(self, screen: Screen) -> list[Candidate]:
         """The motifs that grow from k-mers."""
-        return discover(
-            screen, self._promoters, self._responses, copy.copy(self.association), max(self._threads // 2, 1)
-        )
+        return discover(screen, self._promoters, self._responses, copy.copy(self.association))
 
     def of_clusters(self, found: ClusterMotifs) -> list[Candidate]:
         """The motifs that a finder found in the clusters."""
@@ -236,7 +233,7 @@ class _Search:
 
         table, places = self._subject.table, self._subject.places
         is_target = np.array([each.is_target for each in regulators], bool).reshape(-1, size)
-        activity = effects.activities(is_target, by_promoter(effects.centred(table.values), places, size))
+        activity = effects.activities(is_target, table.values, places)
         target_rows = [np.flatnonzero(np.append(each.is_target, False)[places]) for each in regulators]
         regions = [each.candidate.region for each in regulators]
         details: Sheet = {

@@ -10,7 +10,7 @@ from microarray.analysis.regulators.association import Association
 from microarray.analysis.regulators.regions import Promoters, Region
 from microarray.core.arrays import Codes, Floats, Indices, Singles
 from microarray.core.progress import Progress
-from microarray.motif.common.kmers import Shape, reverse_complements
+from microarray.motif.common.kmers import KmerCounter, Shape, reverse_complements
 from microarray.native.threads import check_interrupt, map_tasks
 
 # Gal4's spacer of 11 is the longest of the well-known ones.
@@ -18,13 +18,14 @@ SHAPES = (*(Shape(k) for k in (8, 7, 6, 5)), *(Shape(6, spacer) for spacer in ra
 NULL_SHAPE = Shape(6)  # numerous enough for a precise median, and common enough for normal z-scores
 SEEDS_PER_SHAPE = 300  # bounds the work; a strong motif overlaps a hundred or so
 MIN_STEPS = 2  # in a standard deviation of a response, so that rounding adds at most 4% to its variance
-MAX_SHORTFALL = 2.0  # nats by which a seed may fail to pay for its pattern; refinement does not rescue weaker ones
-MAX_POSITIONS_AT_ONCE = 100_000_000  # over all threads, each of which holds 8 bytes a position
+MAX_SHORTFALL = 2.0  # nats by which a seed may fail to pay for its choices; refinement does not rescue weaker ones
+MAX_POSITIONS_AT_ONCE = 400_000_000  # over all threads, each of which holds 2 bytes a position
 MEDIAN_CHI_SQUARE = 0.455  # with one degree of freedom
 # Means of a response over a k-mer's promoters, at which discounts are tabulated. A tiny module's genes reach 64.
 _MEANS = np.linspace(-8, 8, 257) * np.abs(np.linspace(-8, 8, 257))
 
 Int32s = NDArray[np.int32]
+KmerLists = list[tuple[NDArray[np.uint16], Indices]]  # for each bin, its k-mers, and where each promoter's start
 
 
 class Seed(NamedTuple):
@@ -34,14 +35,16 @@ class Seed(NamedTuple):
     response: int
     region: Region
     score: float  # minus the log p-value, roughly
-    promoters: Indices  # once for each bin with a match
+    promoters: Int32s  # once for each bin with a match
 
 
 class Screen:
-    """Every k-mer's test against every response in every run of bins."""
+    """Every k-mer's test against every response in every run of bins. `penalties` are those of the responses."""
 
-    def __init__(self, promoters: Promoters, association: Association, threads: int, progress: Progress) -> None:
-        self._promoters = promoters
+    def __init__(
+        self, promoters: Promoters, association: Association, penalties: Floats, threads: int, progress: Progress
+    ) -> None:
+        self._promoters, self._penalties = promoters, penalties
         count = len(association.responses)
         # Sums of 16 bits are twice as quick. None can exceed half the promoters (Cauchy-Schwarz), and where that would
         # leave too few steps, only a z-score far above 100 could overflow.
@@ -90,7 +93,8 @@ class Screen:
         if shape == NULL_SHAPE:
             self._null_sums, self._null_variances = np.concatenate(kept_sums), variances
 
-        best = np.argsort(-scores, kind="stable")[: min(SEEDS_PER_SHAPE, np.count_nonzero(scores > min_score))]
+        best = np.argsort(-scores, kind="stable")[:SEEDS_PER_SHAPE]
+        best = best[scores[best] > min_score + self._penalties[choices[best, 0]]]
         return [
             Seed(
                 consensus.from_letters(shape.pattern(kmers[kmer], 4)),
@@ -99,19 +103,20 @@ class Screen:
                 float(scores[kmer]),
                 promoters,
             )
-            for kmer, promoters in zip(best, _promoters_of(best, choices, lists), strict=False)
+            for kmer, promoters in zip(best, _promoters_of(best, choices, lists, with_match), strict=False)
         ]
 
-    def _list_by_bin(self, shape: Shape, numbers: Int32s, count: int) -> tuple[list[tuple[Int32s, Indices]], Int32s]:
+    def _list_by_bin(self, shape: Shape, numbers: Int32s, count: int) -> tuple[KmerLists, Int32s]:
         """For each bin, the k-mers of each promoter in turn, and the number of promoters with each k-mer."""
-        sequences, bounds = self._promoters.sequences, self._promoters.bounds
-        codes, offsets = sequences.kmers.codes(shape), sequences.offsets
-        edges = np.maximum(offsets[1:] - shape.span - bounds[:, None], offsets[:-1])
-        lists, with_match = [], np.zeros((len(bounds) - 1, count), np.int32)
-        for stops, firsts, counts in zip(edges, edges[1:], with_match, strict=False):
-            listed, starts = np.empty((stops - firsts).sum(), np.int32), np.empty(len(offsets), np.intp)
-            _seeds.list_kmers(codes, numbers, firsts, stops, listed, starts, counts, np.full(count, -1, np.int32))
-            lists.append((listed[: starts[-1]], starts))
+        offsets = self._promoters.sequences.offsets
+        edges = np.maximum(offsets[1:] - shape.span - self._promoters.bounds[:, None], offsets[:-1])
+        lists = [(np.empty(size, np.uint16), np.zeros(len(offsets), np.intp)) for size in -np.diff(edges.sum(axis=1))]
+        with_match = np.zeros((len(lists), count), np.int32)
+        for part, letters, own_offsets in self._promoters.parts():
+            codes = KmerCounter(letters, own_offsets, 4, both_strands=False).codes(shape)
+            own = edges[:, part] - offsets[part.start]
+            for stops, firsts, (listed, starts), counts in zip(own, own[1:], lists, with_match, strict=False):
+                _seeds.list_kmers(codes, numbers, firsts, stops, listed, starts[part.start :], counts)
         return lists, with_match
 
 
@@ -123,17 +128,16 @@ def _blocks(responses: Singles, scale: float) -> list[NDArray[np.int16]]:
     return [np.ascontiguousarray(block.T) for block in np.split(padded, len(padded) // _seeds.BLOCK)]
 
 
-def _promoters_of(kmers: Indices, choices: Int32s, lists: list[tuple[Int32s, Indices]]) -> list[Indices]:
+def _promoters_of(kmers: Indices, choices: Int32s, lists: KmerLists, with_match: Int32s) -> list[Int32s]:
     """For each of some k-mers, the promoters that have it in its chosen bins."""
-    ranks, promoters = [], []
-    for number, (listed, starts) in enumerate(lists):
-        rank_of = np.full(len(choices), -1, np.int16)
-        rank_of[kmers] = np.where((choices[kmers, 1] <= number) & (number <= choices[kmers, 2]), range(len(kmers)), -1)
-        entries = np.flatnonzero((rank_of >= 0).take(listed))
-        ranks.append(rank_of[listed[entries]])
-        promoters.append(np.repeat(np.arange(len(starts) - 1), np.diff(entries.searchsorted(starts))))
-    order = np.argsort(all_ranks := np.concatenate(ranks), kind="stable")
-    return np.split(np.concatenate(promoters)[order], np.cumsum(np.bincount(all_ranks, minlength=len(kmers))))
+    bins = np.arange(len(lists))[:, None]
+    sizes = with_match[:, kmers] * ((choices[kmers, 1] <= bins) & (bins <= choices[kmers, 2]))
+    firsts = np.cumsum(sizes.T).reshape(sizes.T.shape).T - sizes
+    promoters, places = np.empty(sizes.sum(), np.int32), np.full(len(choices), -1)
+    for (listed, starts), bin_sizes, bin_firsts in zip(lists, sizes, firsts, strict=True):
+        places[kmers] = np.where(bin_sizes > 0, bin_firsts, -1)
+        _seeds.gather_promoters(listed, starts, places, promoters)
+    return np.split(promoters, firsts[0, 1:])
 
 
 def _tail_discounts(levels: Floats, fractions: Floats) -> Floats:
