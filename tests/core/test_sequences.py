@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from microarray import InputError
-from microarray.core.sequences import as_sequences, guess_alphabet
+from microarray.core.sequences import ALPHABETS, Sequences, as_sequences, guess_alphabet
 
 
 @pytest.mark.parametrize(
@@ -32,3 +32,11 @@ def test_names_are_kept_and_white_space_is_not(container):
 def test_other_things_are_refused(data):
     with pytest.raises(InputError):
         as_sequences(data)
+
+
+@pytest.mark.parametrize("alphabet", ALPHABETS.values(), ids=ALPHABETS)
+def test_codes_equal_those_of_one_letter_at_a_time(alphabet):
+    texts = ["".join(map(chr, range(128))), "", "acgu" * 40 + "T", "AéC"]
+    expected = alphabet.encode("*".join([*texts, ""]).encode("ascii", "replace"))
+    assert Sequences(list("abcd"), texts, alphabet).codes.tolist() == expected.tolist()
+    assert not len(Sequences([], [], alphabet).codes)

@@ -10,6 +10,7 @@ import numpy as np
 
 from microarray.core.arrays import Codes, Flags, Indices
 from microarray.core.errors import InputError
+from microarray.core.sequences import _encoding
 from microarray.core.sheets import frame_of
 
 if TYPE_CHECKING:
@@ -114,21 +115,21 @@ class Sequences:
     @cached_property
     def codes(self) -> Codes:
         """All sequences end to end, each followed by one non-letter so that no window spans two. Read-only."""
-        return self.alphabet.encode(self._joined())
+        codes, table = np.empty(self.offsets[-1], np.uint8), self.alphabet.encode(bytes(range(256)))
+        _encoding.encode(self.texts, table, self.alphabet.is_nucleic, codes)
+        codes.flags.writeable = False
+        return codes
 
     @property
     def lowercase(self) -> Flags:
         """Which of `codes` were in lower case."""
-        return np.frombuffer(self._joined(), dtype=np.uint8) >= ord("a")
+        return np.frombuffer("*".join([*self.texts, ""]).encode("ascii", "replace"), np.uint8) >= ord("a")
 
     def take(self, indices: Iterable[int]) -> "Sequences":
         """Some of the sequences, in the order asked."""
         chosen = list(indices)
         descriptions = [self.descriptions[i] for i in chosen] if self.descriptions else ()
         return Sequences([self.names[i] for i in chosen], [self.texts[i] for i in chosen], self.alphabet, descriptions)
-
-    def _joined(self) -> bytes:
-        return "*".join([*self.texts, ""]).encode("ascii", "replace")
 
 
 SequencesLike = Sequences | Sequence[str] | Mapping[str, str]
@@ -145,7 +146,7 @@ def as_sequences(data: SequencesLike) -> Sequences:
     else:
         texts = list(data)
         names = [str(getattr(text, "id", number)) for number, text in enumerate(texts, 1)]
-    if set(map(type, texts)) != {str} or not is_letters("".join(texts)):
+    if set(map(type, texts)) != {str} or not all(text.isascii() and text.encode().isalpha() for text in texts):
         texts = list(map(_cleaned, names, texts))
     return Sequences(names, texts, guess_alphabet(texts))
 
@@ -158,11 +159,6 @@ def _cleaned(name: str, text: object) -> str:
     if stray := NOT_A_RESIDUE.search(text):
         raise InputError(f"sequence {name} holds {stray[0]!r}, which is not a letter")
     return "".join(text.split())
-
-
-def is_letters(text: str) -> bool:
-    """A quick test that spares most sequences any cleaning."""
-    return text.isascii() and text.encode().isalpha()
 
 
 def guess_alphabet(texts: Sequence[str]) -> Alphabet:
