@@ -1,5 +1,6 @@
 """Which gene sets a cluster, a module or a list holds more of than chance would give it."""
 
+import math
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import chain, compress
@@ -49,13 +50,15 @@ class Enrichment(Columns):
 
     def significant(self, cluster: int) -> list[int]:
         """The rows of a cluster (from 0) whose q-value is below 0.05, best first."""
-        rows = np.flatnonzero(np.asarray(self["q_value"]) < SIGNIFICANT).tolist()
-        return [row for row in rows if self["cluster"][row] == cluster + 1]
+        return self._significant(cluster + 1)
 
     def leading(self, name: Hashable) -> list[int]:
         """The significant rows with this in the column `cluster`, without those that are like a better one."""
+        return [row for row in self._significant(name) if not ("like" in self and self["like"][row])]
+
+    def _significant(self, name: Hashable) -> list[int]:
         rows = np.flatnonzero(np.asarray(self["q_value"]) < SIGNIFICANT).tolist()
-        return [row for row in rows if self["cluster"][row] == name and not ("like" in self and self["like"][row])]
+        return [row for row in rows if self["cluster"][row] == name]
 
 
 class MeasuredSets(NamedTuple):
@@ -131,6 +134,8 @@ def measured_sets(
     is_tested = (min_size <= sizes) & (sizes <= max_size)
 
     is_background, notes = np.bincount(genes, minlength=len(places)) > 0, [*matches.notes]
+    if 2 * np.count_nonzero(matches.indices != UNMATCHED) > len(row_genes):  # the rest are no fault
+        notes = [note.partition("; not matched")[0] for note in notes]
     notes += gene_sets.notes if isinstance(gene_sets, GeneSets) else ()
     kind = "expressed genes that are in some set" if groups.is_background else "genes that are in some set"
     if is_given:
@@ -140,9 +145,11 @@ def measured_sets(
             raise ParameterError("background", "is needed, because one set has half or more of all the sets' genes")
         is_background[:], kind = True, "expressed genes"
         notes.append("one gene set has half or more of all the sets' genes, so every expressed gene is background")
-    limits = f"{min_size:,} to {max_size:,} genes"
     if untested := np.count_nonzero(~is_tested & (sizes > 0)):
-        notes.append(f"{counted(int(untested), 'gene set')} not tested, for a size outside {limits}")
+        notes.append(
+            f"{counted(int(untested), 'gene set')} not tested, for having fewer than {min_size:,} or more than "
+            f"{max_size:,} of these genes (--min-set-size, --max-set-size)"
+        )
 
     names, descriptions = list(compress(gene_sets, is_tested)), getattr(gene_sets, "descriptions", {})
     renumbered = np.where(is_background, is_background.cumsum() - 1, UNMATCHED)
@@ -154,7 +161,8 @@ def measured_sets(
         (is_tested.cumsum() - 1)[owners[is_tested[owners]]],
         renumbered[genes[is_tested[owners]]],
         tuple(notes),
-        f"{counted(len(names), 'gene set')} of {limits}, against the {is_background.sum():,} {kind}",
+        f"{counted(len(names), 'gene set')} of {min_size:,} to {max_size:,} genes, "
+        f"against the {is_background.sum():,} {kind}",
     )
 
 
@@ -258,12 +266,10 @@ def hypergeometric_tails(observed: Indices, drawn: Indices, marked: Indices, tot
 
     `scipy.stats.hypergeom.sf` gives the same, but takes half a second to import and 40 seconds for a million tests.
     """
-    from scipy.special import gammaln
-
     # Below the mean, the other tail is the small one. It is the upper tail of the unmarked items.
     is_low = observed * total <= drawn * marked
     observed, marked = np.where(is_low, drawn - observed + 1, observed), np.where(is_low, total - marked, marked)
-    log_factorials = gammaln(np.arange(total + 1) + 1)
+    log_factorials = np.fromiter(map(math.lgamma, range(1, total + 2)), float)
 
     def log_choices(items: Indices | int, chosen: Indices) -> Floats:
         logs: Floats = log_factorials[items] - log_factorials[chosen] - log_factorials[items - chosen]

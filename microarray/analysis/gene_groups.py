@@ -9,7 +9,7 @@ import numpy as np
 from microarray.core.arrays import Indices
 from microarray.core.clustering import Clustering
 from microarray.core.errors import InputError
-from microarray.core.matching import UNMATCHED, match_names
+from microarray.core.matching import UNMATCHED, gene_table, match_names
 from microarray.core.phrases import counted, listed
 from microarray.core.table import Table
 
@@ -25,12 +25,6 @@ class Groups(NamedTuple):
     rows: Sequence[Indices]
     is_background: bool = True
     notes: tuple[str, ...] = ()
-
-
-def gene_table(names: Iterable[str]) -> Table:
-    """Genes without values, as the matching of names takes them."""
-    names = list(names)
-    return Table(np.zeros((len(names), 1)), names, [""])
 
 
 def groups_of(given: GenesLike | Groups | Table, background: Iterable[str] | None = None) -> Groups:

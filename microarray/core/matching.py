@@ -43,6 +43,12 @@ class Matches(NamedTuple):
     notes: tuple[str, ...]
 
 
+def gene_table(names: Iterable[str]) -> Table:
+    """Genes without values, as the matching of names takes them."""
+    names = list(names)
+    return Table(np.zeros((len(names), 1)), names, [""])
+
+
 def match_promoters(table: Table, promoters: Sequences) -> Matches:
     """Each gene's promoter. No match at all is an `InputError`."""
     names, ranks = _promoter_names(promoters)
@@ -69,7 +75,7 @@ def _promoter_names(promoters: Sequences) -> tuple[list[str], list[int]]:
 
 def split_by_genes(sequences: Sequences, genes: Sequence[str]) -> tuple[Sequences, Sequences, tuple[str, ...]]:
     """The promoters of some genes, those of all other genes, and notes on the matching."""
-    indices, notes = match_promoters(Table(np.zeros((len(genes), 1)), genes, [""]), sequences)
+    indices, notes = match_promoters(gene_table(genes), sequences)
     matched = np.unique(indices[indices != UNMATCHED]).tolist()
     owners = list(map(_gene_of, _promoter_names(sequences)[0]))
     taken = {owners[index] for index in matched}
@@ -117,6 +123,7 @@ def match_names(
         raise InputError(
             f"no gene matches a {noun}: the genes have names such as {listed(table.row_names[:2])}, "
             f"and the {noun}s have names such as {listed(names[:2])}"
+            + ("; --gene-annotation can translate the one into the other" if any(table.column_names) else "")
         )
     note = f"{len(found) - len(missed):,} of {counted(len(found), 'gene')} matched a {noun}{through}"
     return Matches(found, (note + (f"; not matched: {listed(missed)}" if missed else ""),))
