@@ -3,7 +3,8 @@
 import numpy as np
 
 from microarray.capi import calls
-from microarray.core.errors import LimitError, ParameterError
+from microarray.core.errors import ParameterError
+from microarray.core.limits import require_memory
 
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from cpython.buffer cimport PyBUF_READ
@@ -85,9 +86,10 @@ cdef api int find_motifs(
 
 
 cdef int report(failure, char* error, size_t error_size) noexcept:
-    cdef bytes message = (str(failure) or type(failure).__name__).encode(errors="replace")
+    status, words = calls.outcome_of(failure)
+    cdef bytes message = words.encode(errors="replace")
     snprintf(error, error_size, "%s", <const char*> message)
-    return calls.status_of(failure)
+    return status
 
 
 cdef str text(const char* given):
@@ -98,8 +100,7 @@ cdef table(const ma_table* given):
     if given == NULL:
         return None
     cells = int(given.rows) * int(given.columns)  # as Python's integers, which cannot overflow
-    if cells > calls.max_cells():
-        raise LimitError(f"a table of {given.rows:,} by {given.columns:,} is larger than this machine's memory")
+    require_memory(8 * cells, f"a table of {given.rows:,} by {given.columns:,}", "check its rows and columns")
     if cells == 0:
         return np.empty((0, 0))
     if given.values == NULL:

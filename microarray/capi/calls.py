@@ -2,13 +2,12 @@
 
 import shlex
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 from microarray.core.arrays import Floats
 from microarray.core.clustering import Clustering
 from microarray.core.errors import InputError, LimitError, ParameterError
-from microarray.core.limits import memory_limit
+from microarray.core.limits import out_of_memory
 from microarray.core.method import settings_of
 from microarray.core.motif import Motifs
 from microarray.core.sequences import as_sequences
@@ -47,15 +46,10 @@ def linkage_of(found: Clustering) -> Floats | None:
     return found.tree.linkage if isinstance(found, TreeClustering) else None
 
 
-def status_of(failure: BaseException) -> int:
-    """The `ma_status` for an exception."""
-    return next((status for kind, status in _STATUSES.items() if isinstance(failure, kind)), _FAILED)
-
-
-@cache
-def max_cells() -> int:
-    """No real table is larger, so a size beyond this is a mistake and must not be read."""
-    return memory_limit() // 8
+def outcome_of(failure: BaseException) -> tuple[int, str]:
+    """The `ma_status` for an exception, and its message."""
+    status = next((status for kind, status in _STATUSES.items() if isinstance(failure, kind)), _FAILED)
+    return status, out_of_memory(failure) if isinstance(failure, MemoryError) else str(failure) or repr(failure)
 
 
 def _keywords(function: Callable[..., Any], options: str) -> dict[str, Any]:

@@ -92,8 +92,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(str(error), BAD_INPUT)
     except OSError as error:
         _fail(f"{error.filename or 'cannot write the results'}: {error.strerror or error}", BAD_INPUT)
-    except MemoryError:
-        _fail("out of memory; try fewer rows or sequences, or a larger machine", BAD_INPUT)
+    except MemoryError as error:
+        _fail(limits.out_of_memory(error), BAD_INPUT)
 
 
 def option_name(keyword: str) -> str:

@@ -6,6 +6,7 @@ import resource
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from microarray.core.errors import LimitError
 
@@ -17,9 +18,7 @@ openblas_is_serial = False  # the command line sets this, once it has told OpenB
 
 def memory_limit() -> int:
     """The bytes that work may use: the least of the machine's, its control groups' and what its ulimit leaves."""
-    if (ulimit := resource.getrlimit(resource.RLIMIT_AS)[0]) == resource.RLIM_INFINITY:
-        return _machine_memory()
-    return min(_machine_memory(), ulimit - resource.getpagesize() * sum(_numbers_in(_PROCESS / "statm")[:1]))
+    return _machine_memory() if _ulimit() == math.inf else min(_machine_memory(), int(_ulimit()) - _address_space())
 
 
 def core_limit() -> int:
@@ -33,15 +32,38 @@ def require_memory(needed: float, work: str, advice: str, room: int | None = Non
 
     Work that is checked again as it grows gives as `room` the `memory_limit()` from before it began.
     """
-    if needed > _ALWAYS_FITS and needed > (room := memory_limit() if room is None else room):
-        there = f"there is {_size(room)}"
-        if (ulimit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY and room < _machine_memory():
-            there = f"ulimit -v leaves {_size(room)} of its {_size(ulimit)}"
-        raise LimitError(f"{work} needs {_size(needed)} of memory, and {there}; {advice}")
+    if room is None:
+        room = _ALWAYS_FITS if needed <= _ALWAYS_FITS else memory_limit()
+    if needed > room:
+        raise LimitError(f"{work} needs {_size(needed)} of memory, and {_what_there_is(room)}; {advice}")
+
+
+def out_of_memory(error: MemoryError) -> str:
+    """The message for work that no estimate refused. Call it in the handler, while the work still holds its memory."""
+    array: Any = error  # NumPy's says what it asked for
+    asked = math.prod(array.shape) * array.dtype.itemsize if hasattr(error, "shape") else 0
+    needed = f"at least {_size(asked)}" if asked else "more"
+    work = f"out of memory: beside the {_size(_address_space())} in use, the next step needs {needed}"
+    return f"{work}, and {_what_there_is(memory_limit())}; try fewer rows, sequences or threads, or allow more memory"
+
+
+def _what_there_is(room: int) -> str:
+    if _ulimit() == math.inf or room >= _machine_memory():
+        return f"there is {_size(room)}"
+    return f"ulimit -v leaves {_size(room)} of its {_size(_ulimit())}"
+
+
+def _ulimit() -> float:
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return math.inf if limit == resource.RLIM_INFINITY else limit
+
+
+def _address_space() -> int:
+    return resource.getpagesize() * sum(_numbers_in(_PROCESS / "statm")[:1])
 
 
 def _size(count: float) -> str:
-    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{max(count, 0) / 1e6:.0f} MB"
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{math.ceil(max(count, 0) / 1e6)} MB"
 
 
 def _machine_memory() -> int:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from microarray.core.arrays import Flags, Floats, Indices, Sheet
 from microarray.core.design import Design
 from microarray.core.errors import InputError, LimitError
+from microarray.core.limits import out_of_memory
 from microarray.core.phrases import counted, listed
 from microarray.core.sheets import Columns, as_html, frame_of
 
@@ -342,7 +343,7 @@ def _as_matrix(data: Any) -> Floats:
             data = data.astype(np.float64).filled(np.nan)
         values = np.require(data, np.float64, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
     except MemoryError as error:
-        raise LimitError(f"the table does not fit in memory ({error}); try fewer rows") from None
+        raise LimitError(out_of_memory(error)) from None
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"the table must be a rectangle of numbers: {error}") from None
     if values.ndim != 2:

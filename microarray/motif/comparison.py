@@ -174,7 +174,7 @@ def families(known: MotifsLike) -> Indices:
     motifs = as_motifs(known)
     if not motifs:
         return np.empty(0, np.intp)
-    require_memory(13.0 * len(motifs) ** 2, f"Grouping {len(motifs):,} motifs", "try a smaller library")
+    require_memory(13.0 * len(motifs) ** 2, f"grouping {len(motifs):,} motifs", "try a smaller library")
     similarity = correlations(motifs)
     is_alike = (similarity >= ALIKE) | np.eye(len(motifs), dtype=bool)
     founders, is_free, free_neighbours = [], np.ones(len(motifs), bool), is_alike.sum(axis=1)

@@ -141,11 +141,12 @@ def test_promoters_equal_those_of_bedtools(cut, tmp_path):
     assert found.texts == [line.split("\t")[1] for line in theirs.splitlines()]
 
 
-@pytest.mark.parametrize("block", [1, 2, 7])
-def test_headers_and_comments_may_fall_across_blocks(cut, monkeypatch, block):
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("block", [1, 7])
+def test_headers_comments_and_genes_may_fall_across_blocks(cut, monkeypatch, block, layout):
     monkeypatch.setattr("microarray.io.source._BLOCK", block)
     genome = "; made\r\n>other a>b;c\nTTTT\n" + GENOME.replace("\nGTR", "\n;note\nGTR") + ">last"
-    assert cut(LAYOUTS["SGD"], genome, length=5).texts == ["AAC", "acgtY"]
+    assert cut(LAYOUTS[layout], genome, length=5).texts == ["AAC", "acgtY"]
 
 
 def test_a_gene_without_a_line_spans_its_parts_in_any_order(tmp_path):

@@ -42,8 +42,8 @@ static ma_status flexico(const ma_table *continuous, const char *options, ma_clu
 static void print_clusters(const char *options[])
 {
     ma_status (*methods[])(const ma_table *, const char *, ma_clustering *) = {
-        ma_kmeans, ma_som, ma_model_based, ma_hierarchical, ma_quality, ma_sota, ma_adaptive, flexico};
-    for (int m = 0; m < 8; m++) {
+        ma_kmeans, ma_som, ma_model_based, ma_hierarchical, ma_quality, ma_sota, ma_adaptive, flexico, ma_ica};
+    for (int m = 0; m < 9; m++) {
         ma_clustering found;
         REQUIRE(methods[m](&table, options[m], &found) == MA_OK);
         printf("%zu %zu %d %.17g", found.k, found.merges, found.memberships != NULL, found.centers[1]);
@@ -84,6 +84,7 @@ static void recover_from_mistakes(void)
     REQUIRE(ma_kmeans(&table, "k=5000", &found) == MA_BAD_INPUT && strstr(ma_last_error(), "distinct"));
     REQUIRE(ma_kmeans(NULL, NULL, &found) == MA_BAD_OPTION && ma_kmeans(&table, NULL, NULL) == MA_BAD_OPTION);
     REQUIRE(ma_kmeans(&vast, "k=2", &found) == MA_TOO_LARGE && ma_kmeans(&hollow, "k=2", &found) == MA_BAD_OPTION);
+    REQUIRE(ma_ica(&vast, "", &found) == MA_TOO_LARGE && strstr(ma_last_error(), "GB of memory"));
     REQUIRE(ma_kmeans(&empty, "k=2", &found) == MA_BAD_INPUT);
     REQUIRE(ma_gibbs(&broken, NULL, "", &motifs) == MA_BAD_OPTION && ma_gibbs(&none, NULL, "", &motifs) == MA_BAD_INPUT);
     REQUIRE(ma_kmeans(&table, "k=3", &found) == MA_OK && !*ma_last_error() && isnan(ma_score(&found, "absent")));

@@ -14,6 +14,7 @@ from tests.planted import planted
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the C interface is for Linux")
 
 VALUES = planted(3, 90, 12, gaps=0.02)[0]
+VALUES[:10] += 6 * np.random.default_rng(0).normal(size=12)  # a module, for ICA
 # The host gets Python's BLAS settings, since BLAS's kernel and thread count decide the last digit of its sums.
 BLAS = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
 SANITIZER = {
@@ -65,12 +66,14 @@ def test_clusters_equal_pythons(folder, language):
     }
     options = [" ".join(f"{name}={value}" for name, value in each.items()) for each in settings.values()]
     expected = [method_named(name)(VALUES, **each) for name, each in settings.items()] + [ma.flexico(None, VALUES)]
-    lines = host(folder, "clusters", *options, "", language=language)
+    expected.append(ma.ica(VALUES, components=5, seed=2))
+    assert expected[-1].k
+    lines = host(folder, "clusters", *options, "", "components=5 seed=2", language=language)
     for line, found in zip(lines, expected, strict=True):
         assert (int(line[0]), float(line[3])) == (found.k, found.centers[0, 1])
         assert list(map(int, line[4:])) == found.labels.tolist()
-    assert [int(line[1]) for line in lines] == [0, 0, 0, 89, 0, 0, 0, 0]
-    assert [int(line[2]) for line in lines] == [0, 0, 1, 0, 0, 0, 0, 1]
+    assert [int(line[1]) for line in lines] == [0, 0, 0, 89, 0, 0, 0, 0, 0]
+    assert [int(line[2]) for line in lines] == [0, 0, 1, 0, 0, 0, 0, 1, 0]
 
 
 @pytest.mark.parametrize("language", ["c", "c++"])

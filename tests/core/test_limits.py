@@ -1,6 +1,10 @@
 """Control groups, laid out in a scratch folder as the kernel lays them out."""
 
 import os
+import re
+import resource
+import subprocess
+import sys
 
 import pytest
 
@@ -59,3 +63,31 @@ def test_the_tightest_limit_holds(tmp_path, mounts, root, groups, files):
 def test_without_control_groups_the_machine_is_the_limit():
     assert limits.core_limit() == 64
     assert limits.memory_limit() > GB
+
+
+@pytest.mark.skipif(sys.platform != "linux" or "ASAN_OPTIONS" in os.environ, reason="needs a limit on address space")
+@pytest.mark.parametrize(
+    ("work", "message"),
+    [
+        ("limits.require_memory(5e9, 'this', 'try less')", r"this needs 5\.0 GB of memory"),
+        ("ma.kmeans(np.broadcast_to(1.0, (10**6, 1000)), 2)", r"the next step needs at least 8\.0 GB"),
+    ],
+)
+def test_a_refusal_under_ulimit_gives_the_need_and_the_limit(work, message):
+    code = f"import numpy as np, microarray as ma; from microarray.core import limits; {work}"
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (GB, GB)),
+        capture_output=True,
+        text=True,
+    )
+    assert re.search(rf"LimitError: .*{message}, and ulimit -v leaves \d+ MB of its 1\.0 GB", done.stderr)
+
+
+def test_a_chromosome_is_refused_with_the_size_of_the_whole_of_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("microarray.io.sequence.genome.memory_limit", lambda: 10**6)
+    (tmp_path / "genome.fa").write_text(">1\n" + f"{'A' * 79}\n" * 99_000 + ">2\n" + f"{'A' * 79}\n" * 50_000)
+    (tmp_path / "genes.gff").write_text("1\t.\tgene\t900\t990\t.\t+\t.\tID=a\n")
+    with pytest.raises(ma.LimitError, match="needs 10 MB of memory, and there is 1 MB"):
+        ma.promoters(tmp_path / "genome.fa", tmp_path / "genes.gff")

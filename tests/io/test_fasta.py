@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from Bio import SeqIO
 
@@ -71,3 +72,15 @@ def test_mixed_alphabets_need_the_option(read):
 def test_faults_are_named(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize("block", [100, 2**18])
+def test_lines_of_any_lengths_are_joined(read, monkeypatch, block):
+    monkeypatch.setattr("microarray.io.source._BLOCK", block)
+    random = np.random.default_rng(0)
+    widths = [[60] * 9, [130] * 4 + [7], *(random.choice([0, 1, 3, 7, 64, 65], 40) for _ in range(30))]
+    records = [["".join(random.choice(list("ACGT"), width)) for width in some] for some in widths]
+    text = "".join(f">s{number}\n" + "\n".join(lines) + "\n" for number, lines in enumerate(records))
+    assert read(text).texts == list(map("".join, records))
+    with pytest.raises(InputError, match=f"line {len(text.splitlines()) + 1}, column 2"):
+        read(text + "A%\n")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from microarray.core.errors import InputError
@@ -15,6 +16,7 @@ _NAMED_IN_HEADER = re.compile(
 )
 _CIRCULAR = re.compile(r"circular=true|topology=circular", re.IGNORECASE)  # as assemblers and NCBI write it
 _PREFIX = re.compile(r"^(?:chromosome|chr)?_?0*(?=.)")
+_GROWTH = 1.25  # the parser's buffer grows by an eighth at a time, and the promoters need room too
 _ORGANELLES = {
     **dict.fromkeys(["mt", "mito", "mtdna", "mitochondrion", "mitochondrion_genome"], "m"),
     **dict.fromkeys(["pt", "pltd", "chloroplast", "plastid"], "c"),
@@ -56,9 +58,11 @@ def read_chromosomes(source: SourceLike) -> Iterator[Chromosome]:
 
     def blocks() -> Iterator[bytes]:
         nonlocal unfinished
-        for block in source.text_blocks(source.blocks(are_kept=False)):
+        for block in (text := source.text_blocks(source.blocks(are_kept=False))):
             unfinished += len(block)
-            require_memory(unfinished, f"the start of one chromosome of {source.name}", "try a larger machine", room)
+            if _GROWTH * unfinished > room:  # read on, to say how much the whole of it needs
+                size = unfinished + sum(map(len, takewhile(lambda later: b">" not in later, text)))
+                require_memory(_GROWTH * size, f"one chromosome of {source.name}", "allow more memory", room)
             yield block
 
     for name, description, letters in fasta_records(blocks(), source.name, as_text=False):
