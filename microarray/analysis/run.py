@@ -65,15 +65,17 @@ def run(
         str, Choice("Look for motifs in the whole table, or only cluster by cluster.", ("all", "clusters"))
     ] = "all",
     known: Annotated[
-        Sequence[Motif] | None, Data("A library such as JASPAR, to test, and to name the motifs found.", "motifs")
+        Sequence[Motif] | None,
+        Data("Known motifs, such as JASPAR's, to test and to name those found.", "motifs"),
     ] = None,
     gene_sets: Annotated[
-        Mapping[str, Sequence[str]] | None, Data("Gene sets to test clusters, modules and targets for.", "gene sets")
+        Mapping[str, Sequence[str]] | None,
+        Data("Gene sets, such as GO terms, to find the genes' functions.", "gene sets"),
     ] = None,
     background: BackgroundGenes = None,
     min_set_size: MinSetSize = MIN_SET_SIZE,
     max_set_size: MaxSetSize = MAX_SET_SIZE,
-    operons: Annotated[bool, Flag("In a compact genome, give the genes of an operon one promoter.")] = True,
+    operons: Annotated[bool, Flag("In a bacterial genome, give the genes of an operon one promoter.")] = True,
     operon_length: Annotated[int, Integer("Bases to search before each operon.")] = PROMOTER_LENGTH,
     stability: Resamples = 0,
     seed: Seed = 0,
@@ -86,7 +88,7 @@ def run(
 
     Motifs are tested against the whole table and against each cluster. Each distinct motif that is significant is
     listed once, with its activity in each sample and its likely targets. Without promoters, no motif is sought.
-    The settings of the chosen methods are options too: `--cluster som --help` lists the map's.
+    The settings of the chosen methods are options too: `--cluster som --help` lists those of `som`.
 
     In Python, `settings` takes the keywords of `prepare`, of the clustering method and of the finder.
     Where the two methods share a name, the finder's begins with `motif_`. `labels` may be a list with a label for

@@ -14,6 +14,7 @@ from microarray.core.method import Setting, citation_of, settings_of
 from microarray.core.parameters import Choice, Data, Flag, Integer, Kind
 
 INPUT_FILE = click.Path(allow_dash=True, readable=False)  # readers say what is wrong with a file, as bad input
+_METAVARS = dict.fromkeys(("time", "block", "id_column"), "COLUMN") | {"samples": "SHEET", "gene_sets": "GMT"}
 _STUDY = ("samples", "group", "time", "block", "changing", "replicates", "gene_annotation")
 
 Layout = Iterable[click.Parameter | str]
@@ -46,10 +47,11 @@ def option_for(setting: Setting) -> click.Option:
             flag += f"/--no-{flag[2:]}"
         return click.Option([flag, name], default=default, help=kind.help, is_flag=True)
     value_type = INPUT_FILE if isinstance(kind, Data) else KindType(kind)
+    metavar = _METAVARS.get(name, kind.metavar)
     if default is inspect.Parameter.empty:
-        return click.Option([flag, name], type=value_type, metavar=kind.metavar, required=True, help=kind.help)
+        return click.Option([flag, name], type=value_type, metavar=metavar, required=True, help=kind.help)
     text = kind.help if default is None else f"{kind.help}  [default: {kind.show(kind.convert(default))}]"
-    return click.Option([flag, name], type=value_type, metavar=kind.metavar, default=default, help=text)
+    return click.Option([flag, name], type=value_type, metavar=metavar, default=default, help=text)
 
 
 def options_for(*functions: Callable[..., Any], skip: Collection[str] = ()) -> list[click.Parameter]:

@@ -3,11 +3,12 @@
 from typing import Any
 
 import click
-import numpy as np
 
 from microarray.analysis.prepare import prepare as prepare_table
+from microarray.analysis.prepare.passes import median, survey
 from microarray.cli.job import Job
 from microarray.cli.options import input_file, method_command, options_for, output_options, table_options
+from microarray.core.counts import spaced_rows
 from microarray.core.phrases import counted, listed
 from microarray.core.table import Table
 from microarray.io.table.reader import read_table
@@ -16,15 +17,13 @@ from microarray.io.table.writer import FORMATS
 
 def describe_table(table: Table) -> list[str]:
     """The summary of a table: its size, its missing values, its range and its annotation."""
-    observed = table.values[~np.isnan(table.values)]
-    missing = table.values.size - observed.size
+    columns, sample = survey(table.values, 1), spaced_rows(table.values)
+    missing = int(columns.missing.sum())
     size = f"{counted(table.shape[0], 'gene')} by {counted(table.shape[1], 'sample')}"
     lines = [f"{size}; {counted(missing, 'cell')} missing ({missing / table.values.size:.1%})"]
-    if observed.size:
-        middle = observed.size // 2
-        observed.partition(middle)
-        median = (observed[middle] + observed[: (observed.size + 1) // 2].max()) / 2
-        lines.append(f"Values: {observed.min():.4g} to {observed.max():.4g}, median {median:.4g}")
+    if missing < table.values.size:
+        middle = f"median {'about ' * (len(sample) < table.shape[0])}{median(sample):.4g}"
+        lines.append(f"Values: {columns.lowest:.4g} to {columns.highest:.4g}, {middle}")
     lists = {
         "Genes": table.row_names,
         "Samples": table.column_names,

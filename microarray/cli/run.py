@@ -1,5 +1,7 @@
 """`microarray run`."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -23,8 +25,11 @@ from microarray.cli.options import (
 )
 from microarray.cli.scheduler import scheduler_option
 from microarray.cli.summaries import describe_clustering, describe_motif
+from microarray.core.matching import match_promoters
 from microarray.core.method import settings_of
 from microarray.core.phrases import counted
+from microarray.core.sequences import Sequences
+from microarray.core.table import Table
 from microarray.io.sequence.fasta import read_fasta
 from microarray.io.table.reader import read_table
 
@@ -81,6 +86,8 @@ def run_analysis(**options: Any) -> None:
         sequences = job.call(read_fasta, job.source(options["promoters"]))
     elif given:
         sequences = job.call(promoters, job.source(options["genome"]), job.source(options["annotation"]))
+        if not options["gene_annotation"] and table.symbols is table.row_names:
+            table = _with_symbols(table, sequences)
     further = {
         name: job.value_of(name, route.setting) for name, route in _routes(options["cluster"], options["motif"]).items()
     }
@@ -91,6 +98,16 @@ def run_analysis(**options: Any) -> None:
         typed["operon_length"] = job.parameters["operon_length"] = upstream + options["downstream"]
     analysis = job.call(analyse, table, sequences, progress=job.progress, **typed)
     job.save(analysis, describe_analysis(analysis))
+
+
+def _with_symbols(table: Table, cut: Sequences) -> Table:
+    """The table with the symbols that the genome's annotation gave the promoters, if its ids are not those already."""
+    named = [match[1] if (match := re.match(r"gene=(.+?) locus=", text)) else "" for text in (*cut.descriptions, "")]
+    symbols = [named[place] for place in match_promoters(table, cut).indices.tolist()]  # unmatched genes take the last
+    if not (count := sum(symbol not in ("", name) for symbol, name in zip(symbols, table.row_names, strict=True))):
+        return table
+    table = replace(table, row_annotations={"symbol": symbols, **table.row_annotations})
+    return table.noting(f"{count:,} of {counted(len(symbols), 'gene')} got a symbol from the genome's annotation")
 
 
 def _routes(cluster: str, motif: str) -> dict[str, Route]:

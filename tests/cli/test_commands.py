@@ -167,6 +167,18 @@ def test_help_puts_each_option_under_the_step_that_it_belongs_to(command):
     assert {name: headings[name] for name in wanted} == wanted
 
 
+def test_run_takes_gene_symbols_from_the_genomes_annotation(command, tmp_path):
+    random, genes = np.random.default_rng(0), range(12)
+    (tmp_path / "genome.fa").write_text(">chr\n" + "".join(random.choice(list("ACGT"), 25_000)))
+    features = [f"chr\t.\tgene\t{2000 * n + 900}\t{2000 * n + 999}\t.\t+\t.\tID=b{n};Name=sym{n}" for n in genes[1:]]
+    (tmp_path / "genes.gff3").write_text("\n".join(["##gff-version 3", *features]))
+    rows = ["\t".join([f"b{n}", *map(str, random.normal(size=4))]) for n in genes]
+    (tmp_path / "t.tsv").write_text("\n".join(["id\tw\tx\ty\tz", *rows]))
+    done = command("run", "t.tsv", "--genome", "genome.fa", "--annotation", "genes.gff3", "-k", 2, "-o", "out")
+    symbols = [row[-1] for row in rows_of((tmp_path / "out/clusters.tsv").read_text())]
+    assert symbols == ["symbol", "", *(f"sym{n}" for n in genes[1:])] and "11 of 12 genes got a symbol" in done.stderr
+
+
 def test_module_names_work_as_commands(command):
     assert "microarray motif em " in command("motif", "em_motif", "--help").stdout
 

@@ -23,7 +23,7 @@ SAMPLED_FRACTION = 0.8  # as in consensus clustering (Monti et al. 2003)
 DISSOLVED = 0.5  # Hennig's name for a cluster below this
 
 STABILITY = Setting(
-    "stability", Integer("Recluster this many samples of the rows, to give each cluster's stability.", 0, 10_000), 0
+    "stability", Integer("Cluster this many random subsets again, to rate each cluster's stability.", 0, 10_000), 0
 )
 Resamples = Annotated[int, STABILITY.kind]
 Result = TypeVar("Result", bound=Clustering)
