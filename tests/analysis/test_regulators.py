@@ -172,7 +172,7 @@ def test_the_preferred_positions_and_strand_are_found(study):
     placed, free = (index_of(analysis, truth[word][0]) for word in ("GCAATWCG", "TGACCGTA"))
     details = analysis.motif_details
     assert (details["nearest"][placed], details["farthest"][placed]) == (0, 50)
-    assert details["strand"][placed] == ("+" if "GCAAT" in analysis.motifs[placed].consensus else "-")
+    assert details["strand"][placed] == "+" and "GCAAT" in analysis.motifs[placed].consensus
     assert (details["strand"][free], details["farthest"][free]) == ("both", LENGTH)
 
 

@@ -16,7 +16,7 @@ from microarray.analysis.regulators.growth import (
     scores_of,
     with_best_threshold,
 )
-from microarray.analysis.regulators.regions import Promoters, Region
+from microarray.analysis.regulators.regions import EITHER, FORWARD, REVERSE, Promoters, Region
 from microarray.core.arrays import Flags, Singles
 from microarray.core.motif import SIGNIFICANT, Motif
 from microarray.motif.common.overlaps import correlations
@@ -90,6 +90,27 @@ def as_regulator(candidate: Candidate, promoters: Promoters, with_copies: Promot
         motif = build_motif(with_copies.sequences, listed.starts, listed.reverse, listed.width, candidate.log_e_value)
         motif = dataclasses.replace(motif, matrix=counts / counts.sum(axis=1, keepdims=True))
     return Regulator(motif, sites, is_high & (sites.counts(len(promoters)) > 0), candidate)
+
+
+def turned(regulator: Regulator) -> Regulator:
+    """The same motif, read on the other strand."""
+    motif, candidate, grown = regulator.motif, regulator.candidate, regulator.candidate.grown
+    complements = str.maketrans(motif.alphabet.letters, motif.alphabet.letters[::-1])
+    sites = [
+        site._replace(strand="+" if site.strand == "-" else "-", site=site.site[::-1].translate(complements))
+        for site in motif.sites
+    ]
+    strands = {FORWARD: REVERSE, REVERSE: FORWARD}.get(candidate.region.strands, EITHER)
+    windows = grown.windows._replace(reverse=~grown.windows.reverse)
+    return Regulator(
+        dataclasses.replace(motif, matrix=np.flip(motif.matrix).copy(), sites=sites),
+        regulator.sites._replace(reverse=~regulator.sites.reverse),
+        regulator.is_target,
+        candidate._replace(
+            grown=Grown(np.flip(grown.log_odds), grown.threshold, windows),
+            region=candidate.region._replace(strands=strands),
+        ),
+    )
 
 
 def _target_cutoff(response: Singles, has_site: Flags) -> float:

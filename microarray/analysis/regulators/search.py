@@ -19,6 +19,7 @@ from microarray.analysis.regulators.candidates import (
     distinct,
     from_finder,
     significant,
+    turned,
 )
 from microarray.analysis.regulators.discovery import discover
 from microarray.analysis.regulators.known import KnownMotifs
@@ -116,7 +117,8 @@ def find_regulators(
             of_groups, of_table = side_by_side(search_groups, lambda _: search.of_table(screen), threads, progress)
             in_clusters, of_clusters, of_modules = of_groups
             passed = significant([of_table, of_clusters, of_modules], SHARES)
-            found = search.describe(distinct(search.regulators(passed), search.association))
+            listed = distinct(search.regulators(passed), search.association)
+            found = search.describe(list(map(search.towards_gene, listed)))
         else:
             in_clusters, of_clusters, _ = search_groups()
             found = search.describe(search.regulators(of_clusters), in_clusters.clusters)
@@ -208,6 +210,10 @@ class _Search:
     def regulators(self, candidates: Sequence[Candidate]) -> list[Regulator]:
         """With their sites in every promoter, and their targets."""
         return map_tasks(lambda each: as_regulator(each, self._promoters, self._with_copies), candidates, self._threads)
+
+    def towards_gene(self, regulator: Regulator) -> Regulator:
+        """A motif that prefers one strand is read towards the gene, as the literature gives it."""
+        return turned(regulator) if effects.preferred_strand(regulator, self._with_copies) == "-" else regulator
 
     def known_sheet(self, library: Sequence[Motif]) -> Sheet:
         """`known_motifs.tsv`: each PWM of a library, against the response that it goes with best."""
