@@ -92,7 +92,7 @@ cdef inline bint is_plainly_text(const Cell* cell) noexcept nogil:
 
 
 cdef bint is_number(const char* at, const char* end, char separator, Numeral* numeral) noexcept nogil:
-    if read_numeral(at, separator, numeral) and skip_spaces(numeral.end, end) == end:
+    if read_numeral(at, end, separator, numeral) and skip_spaces(numeral.end, end) == end:
         return True
     return read_grouped(at, end, numeral)
 
@@ -134,7 +134,7 @@ cdef int read_other_cell(Reader* reader, double* value) except -1 nogil:
 
 cdef inline bint skip_bare_number(const char** at, const char* end, char separator, Numeral* numeral) noexcept nogil:
     """Move to the next cell, if this one is a number and nothing else."""
-    if not read_numeral(at[0], separator, numeral):
+    if not read_numeral(at[0], end, separator, numeral):
         return False
     if numeral.end != end and (numeral.end[0] != separator or (separator == c" " and numeral.end[1] <= c" ")):
         return False

@@ -5,6 +5,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
+from libc.string cimport memcpy
 
 cdef extern from *:
     """
@@ -12,6 +13,7 @@ cdef extern from *:
         1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     """
     const double POWERS_OF_TEN[23]  # all that are exact
+    const bint PY_LITTLE_ENDIAN
 
 cdef enum:  # the kinds of cell, as in grid.py
     EMPTY, TEXT, MISSING, UNMARKED, POINT, POINT_OR_GROUP, COMMA, COMMA_OR_GROUP, KINDS
@@ -43,7 +45,22 @@ cdef inline const char* add_digits(const char* at, uint64_t* number) noexcept no
     return at
 
 
-cdef inline bint read_numeral(const char* at, char separator, Numeral* numeral) noexcept nogil:
+cdef inline const char* add_many_digits(const char* at, const char* end, uint64_t* number) noexcept nogil:
+    """The same, eight at a time in the bytes of one word: pairs, then fours, then all."""
+    cdef uint64_t word
+    while PY_LITTLE_ENDIAN and end - at >= 8:
+        memcpy(&word, at, 8)
+        word ^= 0x3030303030303030ULL
+        if (word | (word + 0x7676767676767676ULL)) & 0x8080808080808080ULL:  # some byte is above 9
+            break
+        word = (10 * word + (word >> 8)) & 0x00FF00FF00FF00FFULL
+        word = (100 * word + (word >> 16)) & 0x0000FFFF0000FFFFULL
+        number[0] = 100_000_000 * number[0] + ((10_000 * word + (word >> 32)) & 0xFFFFFFFFULL)
+        at += 8
+    return add_digits(at, number)
+
+
+cdef inline bint read_numeral(const char* at, const char* end, char separator, Numeral* numeral) noexcept nogil:
     """Whether a number starts here. Either mark is taken as the decimal one. A line end or a NUL ends the text."""
     cdef const char* first = at + ((at[0] == c"-") | (at[0] == c"+"))  # signs come at random, so no branch
     cdef const char* part
@@ -53,7 +70,7 @@ cdef inline bint read_numeral(const char* at, char separator, Numeral* numeral) 
     whole = at - first
     if at[0] == c"." or (at[0] == c"," and separator != c","):
         numeral.kind, part = POINT if at[0] == c"." else COMMA, at + 1
-        at = add_digits(part, &numeral.digits)
+        at = add_many_digits(part, end, &numeral.digits)
         decimals = at - part
     if (at[0] | 32) == c"e":
         part = at + 1
