@@ -131,7 +131,8 @@ class _Judge:
         if groups:
             is_undecided = self._weigh_others(main, self.kept & ~main, has_text)
             self.rivals = [main, *(group for group in groups if is_undecided[group].any())] * bool(is_undecided.any())
-        self.kept[list(self._summaries(np.flatnonzero(main)))] = False
+        for samples in main, self.kept:  # a sum need not be like its terms
+            self.kept[list(self._summaries(np.flatnonzero(samples)))] = False
         self.unusual &= ~self.is_condition
 
     def _weigh_others(self, main: Flags, others: Flags, has_text: Flags) -> Flags:
