@@ -12,9 +12,9 @@ READERS = {
     "motifs": "motif.reader:read_motifs",
     "motifs or sites": "motif.reader:read_motifs_or_sites",
     "gene sets": "annotation.gene_sets:read_gene_sets",
-    "groups": "table.groups:read_groups",
-    "sample sheet": "table.groups:read_sample_sheet",
-    "gene symbols": "table.symbols:read_symbols",
+    "groups": "annotation.sample_sheet:read_groups",
+    "sample sheet": "annotation.sample_sheet:read_sample_sheet",
+    "gene symbols": "annotation.symbols:read_symbols",
 }
 
 

@@ -1,6 +1,5 @@
 """An input: a file, an open file or standard input, compressed or not."""
 
-import hashlib
 import io
 import os
 import sys
@@ -158,7 +157,11 @@ class _Stored(io.RawIOBase):
     """A file whose checksum is taken in passing. Its reads are never short, as those of a pipe can be."""
 
     def __init__(self, file: Any, *, checksum: bool) -> None:
-        self._file, self._digest = file, hashlib.sha256() if checksum else None
+        self._file, self._digest = file, None
+        if checksum:
+            import hashlib  # it loads OpenSSL, which takes 3 ms
+
+            self._digest = hashlib.sha256()
 
     def readable(self) -> bool:
         return True

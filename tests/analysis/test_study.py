@@ -13,7 +13,7 @@ import microarray as ma
 from microarray.analysis.prepare._loops import _prepare
 from microarray.analysis.prepare.changing import is_matched_by_shuffles, moderated_f
 from microarray.analysis.two_groups import up_and_down
-from microarray.io.table.symbols import read_symbols
+from microarray.io.annotation.symbols import read_symbols
 
 LIMMA = pd.read_csv(Path(__file__).parent / "limma_p_values.tsv", sep="\t", index_col=0)
 NAMES = [f"{strain}_d{day}_{copy}" for strain in ("ctl", "trt") for day in (0, 1, 3) for copy in (1, 2)]

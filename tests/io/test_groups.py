@@ -1,7 +1,7 @@
 import pytest
 
 from microarray import InputError
-from microarray.io.table.groups import read_groups
+from microarray.io.annotation.sample_sheet import read_groups
 
 
 @pytest.mark.parametrize(

@@ -303,3 +303,9 @@ def test_sums_and_means_of_samples_are_annotation():
     columns = {name: measured("intensities", random, levels) for name in ("wt_1", "wt_2", "ko_1", "ko_2")}
     for derived in ({"All": sum(columns.values())}, {"wt": (columns["wt_1"] + columns["wt_2"]) / 2}):
         assert read_table(table_of(columns | derived)).column_names == list(columns)
+
+
+def test_the_sum_of_log_ratios_is_annotation(data):
+    frame = pd.read_csv(data / "spellman800.tsv", sep="\t", index_col=0).filter(like="alpha").iloc[:, :4]
+    frame.columns = ["liver", "gut", "skin", "eye"]
+    assert read_table(io.StringIO(frame.assign(Zeta=frame.sum(axis=1)).to_csv())).column_names == list(frame)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from microarray import InputError, Table, read_fasta, read_gene_sets, read_motifs, read_table, write_table
-from microarray.io.table.groups import read_groups
+from microarray.io.annotation.sample_sheet import read_groups
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 names = st.text("abXY019 ,;.\"'-_|é毖", min_size=1, max_size=6).map(str.strip).filter(lambda name: name.strip(' ,;"'))

@@ -131,7 +131,7 @@ def prepare(
     if columns is not None:
         table = select.with_chosen_columns(table, columns)
     if gene_annotation is not None:
-        table = study.with_symbols(table, study.loaded(gene_annotation, "gene symbols"))
+        table = select.with_symbols(table, study.loaded(gene_annotation, "gene symbols"))
     table = study.designed(table, samples, replicates, roles, needs_groups=average or test)
     if not table.is_prepared or (table.transform == "none" and transform in ("log2", "counts")):
         table = study.scaled_and_checked(table, transform, min_count, threads, keep_samples=keep_samples)
@@ -147,7 +147,7 @@ def prepare(
     elif average:
         table = merge.with_replicates_averaged(table, threads)
     if genes is not None:
-        table = study.with_listed_genes(table, study.loaded(genes, "annotation.gene_list:read_gene_list"))
+        table = select.with_listed_genes(table, study.loaded(genes, "annotation.gene_list:read_gene_list"))
     if max_gaps is not None:
         table = select.without_incomplete_rows(table, max_gaps, threads)
     if min_variance is not None:

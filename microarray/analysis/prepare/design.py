@@ -14,10 +14,10 @@ from microarray.core.errors import InputError
 from microarray.core.phrases import counted, listed
 from microarray.core.sample_clusters import MAX_CLASSES
 from microarray.core.table import Table
+from microarray.io.annotation.sample_sheet import GROUP_HEADINGS
 from microarray.io.table.headings import simplified
 
 TITLE = "title"
-_GROUP_HEADING = re.compile(r"groups?|condition|treatment|class|label|cluster|phase")
 _TIME_HEADING = re.compile(r"(time(point)?|minutes?|hours?|days?|weeks?)|time(point)?(s|min|h|hrs?|d|hours|days)")
 _REPLICATE_HEADING = re.compile(r"(bio(logical)?)?rep(licate)?(id|number)?")
 _BLOCK_HEADINGS = ("batch", "block", "lane")  # they divide replicates, but are never the groups
@@ -118,7 +118,7 @@ def _evident_roles(factors: Factors, given: Roles) -> Roles:
     time = given.time or next((heading for heading in offered if _TIME_HEADING.fullmatch(simplified(heading))), None)
     group = [heading for heading in offered if heading != time]
     if len(offered) > 1:
-        group = [heading for heading in group if _GROUP_HEADING.fullmatch(simplified(heading))]
+        group = [heading for heading in group if simplified(heading) in GROUP_HEADINGS]
     if not offered and (TITLE in _candidates(factors) or given.time) and len(factors) == 1 + len(taken):
         group = [TITLE] * (not given.time)
     chosen = [*group[:1], *filter(None, [time])]

@@ -20,7 +20,7 @@ Rewrite = Callable[[Floats, Floats], object]
 """Puts the new values of some rows into its second argument, which may be the first, as `np.log2` does."""
 
 CELLS_IN_A_BLOCK = 2**16  # half a megabyte, which stays in the cache with a copy
-COLUMNS_IN_A_CACHE_LINE = 8  # fewer at a time would have the table read from memory more than once
+MIN_COLUMNS = 8  # in a block; they fill a cache line, so that the table is read from memory only once
 PARTS = 16  # that a sum is divided into, whatever the number of threads
 
 

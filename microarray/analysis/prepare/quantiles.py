@@ -3,7 +3,7 @@
 import numpy as np
 
 from microarray.analysis.prepare._loops import _prepare
-from microarray.analysis.prepare.passes import COLUMNS_IN_A_CACHE_LINE, PARTS, map_blocks, room_for
+from microarray.analysis.prepare.passes import MIN_COLUMNS, PARTS, map_blocks, room_for
 from microarray.core.arrays import Floats, Indices
 from microarray.core.table import Table
 
@@ -22,12 +22,10 @@ def quantile_normalized(table: Table, threads: int) -> Table:
             _prepare.add_quantiles(rows, observed, total)
             return int(np.count_nonzero(observed))
 
-        return total, sum(map_blocks(add, columns.shape[1], genes, 1, COLUMNS_IN_A_CACHE_LINE))
+        return total, sum(map_blocks(add, columns.shape[1], genes, 1, MIN_COLUMNS))
 
-    totals, counts = zip(
-        *map_blocks(quantile_sums, samples, genes, threads, max(samples // PARTS, COLUMNS_IN_A_CACHE_LINE)),
-        strict=True,
-    )
+    parts = map_blocks(quantile_sums, samples, genes, threads, max(samples // PARTS, MIN_COLUMNS))
+    totals, counts = zip(*parts, strict=True)
     target = np.sum(totals, axis=0) / max(1, sum(counts))
 
     def assign(block: slice) -> None:
@@ -35,7 +33,7 @@ def quantile_normalized(table: Table, threads: int) -> Table:
         _prepare.assign_quantiles(rows, rows.argsort(axis=1), observed, target)
         out[:, block] = rows.T
 
-    map_blocks(assign, samples, genes, threads, COLUMNS_IN_A_CACHE_LINE)
+    map_blocks(assign, samples, genes, threads, MIN_COLUMNS)
     return table.after("quantile-normalised the samples", out)
 
 

@@ -7,15 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from microarray.analysis.prepare._loops import _passes
-from microarray.analysis.prepare.passes import (
-    COLUMNS_IN_A_CACHE_LINE,
-    Rewrite,
-    Survey,
-    map_blocks,
-    median,
-    quantiles,
-    rewritten,
-)
+from microarray.analysis.prepare.passes import MIN_COLUMNS, Rewrite, Survey, map_blocks, median, quantiles, rewritten
 from microarray.analysis.prepare.recognize import MIN_GENES, Scale, Verdict, recognize, with_missing
 from microarray.core.arrays import Flags, Floats
 from microarray.core.counts import spaced_rows
@@ -95,15 +87,13 @@ def _detection_limit(sample: Floats) -> float:
 
 
 def _log_of_counts(table: Table, found: Survey, evidence: str, min_count: int, threads: int) -> Scaled:
-    counts, is_counted = table.values, np.ones(table.shape[0], bool)
+    counts, is_counted, threads = table.values, np.ones(table.shape[0], bool), useful_threads(table.values, threads)
     if found.lowest < 0:
         raise InputError(f"counts cannot be negative, and these are: {table.describe_cells(counts < 0)}")
-    sizes, how = size_factors(counts, found.totals, useful_threads(counts, threads))
+    sizes, how = size_factors(counts, found.totals, threads)
     min_samples = min(Counter(table.design.conditions if table.design else ()).values(), default=1)
     if min_count:  # one read in a shallow library must not be scaled up into an expressed gene
-        _passes.mark_counted(
-            counts, min_count * sizes, min_samples, min_count, is_counted, useful_threads(counts, threads)
-        )
+        _passes.mark_counted(counts, min_count * sizes, min_samples, min_count, is_counted, threads)
 
     def log_of_scaled(rows: Floats, out: Floats) -> None:
         np.divide(rows, sizes, out)
@@ -112,9 +102,8 @@ def _log_of_counts(table: Table, found: Survey, evidence: str, min_count: int, t
 
     rule = f"{min_count:,} reads in {min_samples} samples are needed"
     reason = f"barely counted: {rule if min_samples > 1 else f'under {min_count:,} reads in every sample'}"
-    table = _logged(
-        table.after(f"took the values for counts ({evidence})"), log_of_scaled, ~is_counted, reason, threads
-    )
+    table = table.after(f"took the values for counts ({evidence})")
+    table = _logged(table, log_of_scaled, ~is_counted, reason, threads)
     return Scaled(table.after(f"scaled the counts for library size ({how}), and took log2(count + 1)"), sizes)
 
 
@@ -146,7 +135,7 @@ def size_factors(counts: Floats, totals: Floats, threads: int) -> tuple[Floats, 
         return logs
 
     if len(genes) >= _MIN_GENES_FOR_RATIOS or len(genes) >= max((counts > 0).any(axis=1).sum() / 2, MIN_GENES):
-        blocks = map_blocks(log_median_ratios, len(samples), len(genes), threads, COLUMNS_IN_A_CACHE_LINE)
+        blocks = map_blocks(log_median_ratios, len(samples), len(genes), threads, MIN_COLUMNS)
         log_sizes, how = np.concatenate(blocks), "median of ratios"
     else:
         log_sizes, how = np.log(totals[samples]), "total counts"

@@ -1,14 +1,16 @@
-"""Choosing the genes and samples to keep."""
+"""Choosing the genes and samples to keep, and naming the genes by which they may be chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from microarray.analysis.prepare.scale import FLOOR
 from microarray.core.arrays import Flags, Floats
 from microarray.core.counts import MAX_LOG
-from microarray.core.errors import InputError
-from microarray.core.phrases import counted
+from microarray.core.errors import InputError, ParameterError
+from microarray.core.matching import UNMATCHED, match_names
+from microarray.core.phrases import counted, listed
 from microarray.core.table import Table
 from microarray.io.table.selection import selected
 from microarray.native.rows import summarize_rows
@@ -18,6 +20,38 @@ def with_chosen_columns(table: Table, choices: Sequence[str]) -> Table:
     """The columns that some names, numbers, ranges or patterns stand for, in the order asked."""
     columns = selected(choices, table.column_names)
     return table.with_columns(columns).after(f"kept {len(columns):,} of {counted(table.shape[1], 'column')}")
+
+
+def with_symbols(table: Table, symbols: Mapping[str, str]) -> Table:
+    """The table with the annotation `symbol`."""
+    if not hasattr(symbols, "items"):
+        raise ParameterError("gene_annotation", "expected a file, or a mapping of ids to symbols")
+    known = {str(name): symbol for name, symbol in symbols.items() if isinstance(symbol, str)}
+    names = set(table.row_names)
+    if len(names.intersection(known.values())) > len(names.intersection(known)):  # the symbols came first
+        known = {name: symbol for symbol, name in known.items()}
+    places = match_names(table, list(known), noun="gene annotation").indices
+    texts = [*known.values(), ""]  # an unmatched gene takes the last
+    others = {heading: cells for heading, cells in table.row_annotations.items() if heading != "symbol"}
+    table = replace(table, row_annotations={"symbol": [texts[place] for place in places.tolist()], **others})
+    return table.noting(f"{np.count_nonzero(places != UNMATCHED):,} of {counted(len(places), 'gene')} got a symbol")
+
+
+def with_listed_genes(table: Table, genes: Iterable[str]) -> Table:
+    """Keep the genes that a list names, by id or by symbol."""
+    names = list(dict.fromkeys(map(str, genes)))
+    places = np.full(table.shape[0], UNMATCHED)
+    wanted = set(names)
+    if table.symbols is not table.row_names and wanted.intersection(table.symbols):
+        by_symbol = Table(table.values, table.symbols, table.column_names)
+        places = match_names(by_symbol, names, noun="listed gene").indices
+    if (places == UNMATCHED).all() or wanted.intersection(table.row_names):
+        by_id = match_names(table, names, noun="listed gene").indices
+        places = np.where(by_id == UNMATCHED, places, by_id)
+    if absent := [names[place] for place in np.setdiff1d(np.arange(len(names)), places).tolist()]:
+        table = table.noting(f"{counted(len(absent), 'listed gene')} not in the table, or set aside: {listed(absent)}")
+    table = table.without_rows(places == UNMATCHED, "not in the gene list")
+    return table.after(f"kept the {counted(table.shape[0], 'gene')} of the list")
 
 
 def without_incomplete_rows(table: Table, max_fraction: float, threads: int) -> Table:

@@ -8,7 +8,7 @@ from typing import Any
 from microarray.core.errors import InputError, ParameterError
 from microarray.core.phrases import counted, listed
 from microarray.core.table import Table
-from microarray.io.table.groups import SampleSheet
+from microarray.io.annotation.sample_sheet import SampleSheet
 from microarray.io.table.headings import simplified
 
 Factors = dict[str, list[str]]

@@ -1,7 +1,6 @@
-"""The steps of `prepare` that use the design of a study, or further files about its genes."""
+"""The steps of `prepare` that use the design of a study."""
 
 import os
-from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,12 +13,12 @@ from microarray.analysis.prepare.design import TITLE, Roles, with_design
 from microarray.analysis.prepare.passes import blanked, protected, survey
 from microarray.analysis.prepare.recognize import Scale, without_missing_codes
 from microarray.analysis.prepare.sheet import as_sample_sheet, own_factors, sheet_factors, without_replicate_numbers
-from microarray.core.arrays import Column, Floats, Indices
+from microarray.core.arrays import Column, Floats
 from microarray.core.errors import InputError, ParameterError
-from microarray.core.matching import UNMATCHED, match_names
 from microarray.core.phrases import counted, listed
 from microarray.core.table import Table
 from microarray.io.readers import reader_of
+from microarray.native.rows import summarize_rows
 
 DEFAULT_FDR = 0.05
 SURE_FDR = 1e-4  # a result this clear needs no shuffles: 300 of them on a real time course never came below 1e-3
@@ -110,37 +109,34 @@ def by_condition(table: Table, fdr: float | str | None, threads: int, *, average
         raise InputError(
             "some conditions share no block with the others, so the two cannot be told apart; leave out --block"
         )
-    means = None
     if count < 2 or model.shape[1] == len(model):
         cause = "the design has only one condition" if count < 2 else "the design leaves no replicates"
         if isinstance(fdr, float):
             raise InputError(f"{cause}, so no gene can be tested for change; leave out --changing")
         table = table.noting(f"{cause}, so no gene was tested for change")
-    else:
-        table, means = _changing_genes(table, conditions, blocks, fdr or DEFAULT_FDR, threads)
-    return merge.with_replicates_averaged(table, threads, means if design.blocks else None) if average else table
+        return merge.with_replicates_averaged(table, threads) if average else table
 
-
-def _changing_genes(
-    table: Table, conditions: Indices, blocks: Indices, fdr: float | str, threads: int
-) -> tuple[Table, Floats]:
-    """The genes that pass, and their mean in each condition."""
     study = (table.values, conditions, blocks, _size_factors(table), threads)
-    changes, level = moderated_f(*study), DEFAULT_FDR if isinstance(fdr, str) else fdr
+    changes, level = moderated_f(*study), fdr if isinstance(fdr, float) else DEFAULT_FDR
     table, passes, rate = _with_test_results(table, changes, level), changes.fdrs <= level, f"{100 * level:g}% FDR"
-    if fdr == "all":
-        return table.after(f"kept all the genes, among them {passes.sum():,} that change at {rate}"), changes.means
     lowest, advice = np.fmin.reduce(changes.fdrs, initial=1), "check the design, or keep every gene with --changing all"
-    if lowest > level:
+    if fdr == "all":
+        table = table.after(f"kept all the genes, among them {passes.sum():,} that change at {rate}")
+    elif lowest > level:
         raise InputError(f"no gene changes at {rate} (the lowest is {lowest:.0%}); {advice}")
-    if lowest > SURE_FDR and is_matched_by_shuffles(changes, level, *study):
+    elif lowest > SURE_FDR and is_matched_by_shuffles(changes, level, *study):
         cause = f"{counted(int(passes.sum()), 'gene')} passed at {rate}, but as many pass with the groups shuffled"
         raise InputError(f"no gene clearly changes: {cause}; {advice}")
+    else:
+        table = table.after(f"kept the {passes.sum():,} that change at {rate} (--changing all keeps the others)")
+
+    if average:  # before genes are dropped, which copies the table
+        table = merge.with_replicates_averaged(table, threads, changes.means if design.blocks else None)
+    if fdr == "all":
+        return table
     tested = ~np.isnan(changes.fdrs)
     table = table.without_rows(~tested, "too few values to test for change")
-    table = table.without_rows(~passes[tested], f"not changing at {rate}")
-    step = f"kept the {passes.sum():,} that change at {rate} (--changing all keeps the others)"
-    return table.after(step), changes.means[passes]
+    return table.without_rows(~passes[tested], f"not changing at {rate}")
 
 
 def _with_test_results(table: Table, changes: Changes, level: float) -> Table:
@@ -152,8 +148,7 @@ def _with_test_results(table: Table, changes: Changes, level: float) -> Table:
     else:
         name, sizes = "log2_range", np.fmax.reduce(means, axis=1) - np.fmin.reduce(means, axis=1)
         order = np.lexsort((-f, p_values))
-    with np.errstate(invalid="ignore"):
-        levels = np.nansum(means, axis=1) / np.count_nonzero(means == means, axis=1)
+    levels = summarize_rows(means, 1).means
     columns = {"id": np.array(table.row_names, object), "p_value": p_values, "fdr": fdr, "f": f, "mean": levels}
     columns |= {name: sizes, "changing": np.array(["no", "yes"], object)[passes.astype(int)]}
     if (symbols := table.symbols) is not table.row_names:
@@ -169,35 +164,3 @@ def _with_test_results(table: Table, changes: Changes, level: float) -> Table:
         f"tested {counted(int(np.sum(f == f)), 'gene')} for change between {means.shape[1]} conditions{blocking} "
         "(moderated F test with a mean-variance trend; Smyth 2004, Law et al. 2014)"
     )
-
-
-def with_symbols(table: Table, symbols: Mapping[str, str]) -> Table:
-    """The table with the annotation `symbol`."""
-    if not hasattr(symbols, "items"):
-        raise ParameterError("gene_annotation", "expected a file, or a mapping of ids to symbols")
-    known = {str(name): symbol for name, symbol in symbols.items() if isinstance(symbol, str)}
-    names = set(table.row_names)
-    if len(names.intersection(known.values())) > len(names.intersection(known)):  # the symbols came first
-        known = {name: symbol for symbol, name in known.items()}
-    places = match_names(table, list(known), noun="gene annotation").indices
-    texts = [*known.values(), ""]  # an unmatched gene takes the last
-    others = {heading: cells for heading, cells in table.row_annotations.items() if heading != "symbol"}
-    table = replace(table, row_annotations={"symbol": [texts[place] for place in places.tolist()], **others})
-    return table.noting(f"{np.count_nonzero(places != UNMATCHED):,} of {counted(len(places), 'gene')} got a symbol")
-
-
-def with_listed_genes(table: Table, genes: Iterable[str]) -> Table:
-    """Keep the genes that a list names, by id or by symbol."""
-    names = list(dict.fromkeys(map(str, genes)))
-    places = np.full(table.shape[0], UNMATCHED)
-    wanted = set(names)
-    if table.symbols is not table.row_names and wanted.intersection(table.symbols):
-        by_symbol = Table(table.values, table.symbols, table.column_names)
-        places = match_names(by_symbol, names, noun="listed gene").indices
-    if (places == UNMATCHED).all() or wanted.intersection(table.row_names):
-        by_id = match_names(table, names, noun="listed gene").indices
-        places = np.where(by_id == UNMATCHED, places, by_id)
-    if absent := [names[place] for place in np.setdiff1d(np.arange(len(names)), places).tolist()]:
-        table = table.noting(f"{counted(len(absent), 'listed gene')} not in the table, or set aside: {listed(absent)}")
-    table = table.without_rows(places == UNMATCHED, "not in the gene list")
-    return table.after(f"kept the {counted(table.shape[0], 'gene')} of the list")

@@ -9,7 +9,7 @@ from microarray.io.table.headings import is_id_heading, simplified
 from microarray.io.table.spelling import split
 from microarray.io.table.workbook import read_lines
 
-_GROUP_HEADINGS = ("group", "groups", "cluster", "class", "label", "condition", "treatment", "phase")  # best first
+GROUP_HEADINGS = ("group", "groups", "cluster", "class", "label", "condition", "treatment", "phase")  # best first
 
 
 class SampleSheet(NamedTuple):
@@ -75,7 +75,7 @@ def read_groups(source: SourceLike) -> dict[str, str]:
 
 def _is_header(cells: list[str]) -> bool:
     """The heading of the groups cannot tell alone, since a group may be called Treatment."""
-    has_groups = not set(map(simplified, cells)).isdisjoint(_GROUP_HEADINGS)
+    has_groups = not set(map(simplified, cells)).isdisjoint(GROUP_HEADINGS)
     return not cells[0] or _names_things(cells[0]) or (has_groups and any(map(_names_things, cells)))
 
 
@@ -86,4 +86,4 @@ def _names_things(heading: str) -> bool:
 def _columns(headings: list[str]) -> tuple[int, int]:
     words = list(map(simplified, headings))
     names = 0 if not headings[0] else next(column for column, heading in enumerate(headings) if _names_things(heading))
-    return names, next((words.index(word) for word in _GROUP_HEADINGS if word in words), 0 if names else 1)
+    return names, next((words.index(word) for word in GROUP_HEADINGS if word in words), 0 if names else 1)
