@@ -1,6 +1,5 @@
 """Which gene sets a cluster, a module or a list holds more of than chance would give it."""
 
-import math
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import chain, compress
@@ -9,7 +8,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from microarray.analysis.gene_groups import GenesLike, Groups, groups_of
-from microarray.core.arrays import Floats, Indices
+from microarray.analysis.significance import benjamini_hochberg, hypergeometric_tails
+from microarray.core.arrays import Indices
 from microarray.core.clustering import Clustering
 from microarray.core.errors import InputError, ParameterError
 from microarray.core.limits import require_memory
@@ -259,37 +259,3 @@ def _like_terms(sheet: Enrichment, group_of: Indices, genes: Sequence[Sequence[s
         if not like[row]:
             better.append((sheet["gene_set"][row], own))
     return like
-
-
-def hypergeometric_tails(observed: Indices, drawn: Indices, marked: Indices, total: int) -> Floats:
-    """The exact probability that at least `observed` of `drawn` items are among the `marked` of `total`.
-
-    `scipy.stats.hypergeom.sf` gives the same, but takes half a second to import and 40 seconds for a million tests.
-    """
-    # Below the mean, the other tail is the small one. It is the upper tail of the unmarked items.
-    is_low = observed * total <= drawn * marked
-    observed, marked = np.where(is_low, drawn - observed + 1, observed), np.where(is_low, total - marked, marked)
-    log_factorials = np.fromiter(map(math.lgamma, range(1, total + 2)), float)
-
-    def log_choices(items: Indices | int, chosen: Indices) -> Floats:
-        logs: Floats = log_factorials[items] - log_factorials[chosen] - log_factorials[items - chosen]
-        return logs
-
-    tails = np.zeros(len(observed))
-    live = np.flatnonzero(observed <= np.minimum(drawn, marked))
-    count, drawn, marked = observed[live], drawn[live], marked[live]
-    term = np.exp(log_choices(marked, count) + log_choices(total - marked, drawn - count) - log_choices(total, drawn))
-    while len(live):
-        tails[live] += term
-        term = term * (marked - count) * (drawn - count) / ((count + 1) * (total - marked - drawn + count + 1))
-        matters = term > 1e-17 * tails[live]
-        live, term, count, drawn, marked = (each[matters] for each in (live, term, count + 1, drawn, marked))
-    return np.clip(np.where(is_low, 1 - tails, tails), 0, 1)
-
-
-def benjamini_hochberg(p_values: Floats) -> Floats:
-    """The least false discovery rate at which each test would pass."""
-    falling = np.argsort(-p_values, kind="stable")
-    q_values = np.empty(len(p_values))
-    q_values[falling] = np.minimum.accumulate(p_values[falling] * len(p_values) / np.arange(len(p_values), 0, -1))
-    return q_values

@@ -13,6 +13,8 @@ from libc.stdint cimport int32_t
 from libc.stdio cimport snprintf
 from libc.string cimport memset
 
+from microarray.native.memory cimport zeros
+
 cdef extern from "microarray.h":
     ctypedef struct ma_table:
         const double* values
@@ -136,10 +138,6 @@ cdef const char* kept_text(list owner, str words) except NULL:
     return encoded
 
 
-cdef void* kept_structs(list owner, size_t count, size_t size) except? NULL:
-    return kept(owner, np.zeros(count * size // 8 + 1), float)  # as doubles, for their alignment
-
-
 cdef fill_clustering(ma_clustering* result, found):
     owner = []
     scores = {name: value for name, value in found.scores.items() if not isinstance(value, str)}
@@ -156,7 +154,7 @@ cdef fill_clustering(ma_clustering* result, found):
     result.notes = kept_text(owner, "\n".join(found.notes))
     result.score_count = len(scores)
     result.scores = <double*> kept(owner, list(scores.values()), float)
-    cdef const char** names = <const char**> kept_structs(owner, len(scores), sizeof(char*))
+    cdef const char** names = <const char**> zeros(owner, len(scores), sizeof(char*))
     for i, name in enumerate(scores):
         names[i] = kept_text(owner, name)
     result.score_names = names
@@ -166,11 +164,11 @@ cdef fill_clustering(ma_clustering* result, found):
 
 cdef fill_motifs(ma_motifs* result, found):
     owner = []
-    cdef ma_motif* motifs = <ma_motif*> kept_structs(owner, len(found), sizeof(ma_motif))
+    cdef ma_motif* motifs = <ma_motif*> zeros(owner, len(found), sizeof(ma_motif))
     cdef ma_site* sites
     cdef Py_ssize_t i, j
     for i, motif in enumerate(found):
-        sites = <ma_site*> kept_structs(owner, len(motif.sites), sizeof(ma_site))
+        sites = <ma_site*> zeros(owner, len(motif.sites), sizeof(ma_site))
         for j, site in enumerate(motif.sites):
             # Unnamed sequences are numbered from 1.
             sites[j] = ma_site(int(site.sequence) - 1, site.start, site.end, site.score, ord(site.strand))

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import false_discovery_control, hypergeom
 
 import microarray as ma
-from microarray.analysis.enrichment import hypergeometric_tails
+from microarray.analysis.significance import hypergeometric_tails
 
 
 def clustering_of(names, labels):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from microarray.analysis.enrichment import benjamini_hochberg
 from microarray.analysis.prepare._loops import _prepare
 from microarray.analysis.prepare.passes import map_blocks, median
+from microarray.analysis.significance import benjamini_hochberg
 from microarray.core.arrays import Floats, Indices
 from microarray.core.errors import InputError
 from microarray.core.limits import require_memory

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from microarray.analysis.enrichment import benjamini_hochberg
 from microarray.analysis.regulators.association import MAX_SITES, Association
 from microarray.analysis.regulators.candidates import Regulator
 from microarray.analysis.regulators.growth import scores_of
 from microarray.analysis.regulators.regions import EITHER, FORWARD, Promoters
 from microarray.analysis.regulators.responses import Memberships, by_promoter
+from microarray.analysis.significance import benjamini_hochberg
 from microarray.core.arrays import Flags, Floats, Indices
 from microarray.core.sheets import Columns
 from microarray.core.table import Table

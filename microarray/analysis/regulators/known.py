@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from microarray.analysis.enrichment import benjamini_hochberg
 from microarray.analysis.regulators.association import Association
 from microarray.analysis.regulators.regions import Promoters, Region
+from microarray.analysis.significance import benjamini_hochberg
 from microarray.core.arrays import Codes, Flags, Floats, Indices, Sheet
 from microarray.core.motif import SIGNIFICANT, Motif
 from microarray.core.progress import Progress, silent

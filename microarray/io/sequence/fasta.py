@@ -40,7 +40,8 @@ def read_fasta(
     18
     """
     source = as_source(source)
-    names, descriptions, texts, notes, room = [], [], [], [], memory_limit()
+    names: list[str] = []
+    descriptions, texts, notes, room = [], [], [], memory_limit()
 
     def blocks() -> Iterator[bytes]:
         for block in source.text_blocks(source.blocks()):
