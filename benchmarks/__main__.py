@@ -1,25 +1,24 @@
-"""Runs the `CASES` of each `bench_*.py` module, and `scaling`, and prints Markdown tables."""
+"""Runs the `CASES` of each `bench_*.py` module, `scaling` and `accuracy`, and prints Markdown tables."""
 
 import importlib
 import platform
 import re
 from collections.abc import Iterator
-from itertools import takewhile
 from pathlib import Path
 
 import click
 
-from benchmarks import scaling
-from benchmarks.harness import DATA, ROOT, Case, Measurement, best_of_threads, seconds_text
+from benchmarks import accuracy, scaling
+from benchmarks.harness import DATA, Case, Measurement, best_of_threads, seconds_text
+from benchmarks.pages import PERFORMANCE, README, PageTable, as_row
 from microarray.native.simd import instruction_set
 from microarray.native.threads import thread_count
 
 SUITES = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
-PAGE = ROOT / "docs" / "performance.md"
-HEADER = (
-    "| Work | Seconds | MB | Answer | Peer | Seconds | MB | Answer | Ratio | Wanted |\n"
-    "| --- | ---: | ---: | --- | --- | ---: | ---: | --- | ---: | ---: |"
-)
+COLUMNS = "Seconds | MB | Answer | Peer | Seconds | MB | Answer | Ratio | Wanted |"
+MAIN_WORK, OTHER_WORK = (PageTable(PERFORMANCE, f"| {title} | {COLUMNS}") for title in ("Work", "Other work"))
+IN_BRIEF = PageTable(README, "| Work | Seconds | Peer | Times faster |")
+HEADLINES: dict[str, str] = {}
 
 
 def cases(suites: list[str]) -> Iterator[Case]:
@@ -27,11 +26,11 @@ def cases(suites: list[str]) -> Iterator[Case]:
         yield from importlib.import_module(f"benchmarks.bench_{suite}").CASES
 
 
-def cells(measured: Measurement) -> str:
-    return f"{seconds_text(measured.seconds)} | {measured.megabytes:,.0f} | {measured.quality}"
+def cells_of(measured: Measurement) -> list[object]:
+    return [seconds_text(measured.seconds), f"{measured.megabytes:,.0f}", measured.quality]
 
 
-def rows_for(case: Case, alone: bool) -> list[str]:
+def rows_for(case: Case, alone: bool) -> list[list[object]]:
     """A row for each peer, the fastest first."""
     ours, measured = best_of_threads(case.ours), []
     for peer in () if alone else case.peers:
@@ -40,10 +39,10 @@ def rows_for(case: Case, alone: bool) -> list[str]:
         else:
             click.echo(f"Skipped {peer.name}: not installed", err=True)
     peers = [
-        f"{name} | {cells(theirs)} | {theirs.seconds / ours.seconds:.1f} | {case.target:g}"
+        [name, *cells_of(theirs), f"{theirs.seconds / ours.seconds:.1f}", f"{case.target:g}"]
         for theirs, name in sorted(measured)
     ]
-    return [f"| {case.name} | {cells(ours)} | {peer} |" for peer in peers or ["– | – | – | – | – | –"]]  # noqa: RUF001
+    return [[case.name, *cells_of(ours), *peer] for peer in peers or [["–"] * 6]]  # noqa: RUF001
 
 
 def hardware() -> str:
@@ -55,18 +54,18 @@ def hardware() -> str:
     )
 
 
-def update_page(header: str, row: str, names: list[str]) -> None:
-    """Put a row in the table under this header. Its rows follow `names`, and any others are dropped."""
-    page = re.sub("Hardware: .*", hardware(), PAGE.read_text())
-    before, after = page.split(header + "\n")
-    old = list(takewhile(lambda line: line.startswith("|"), after.splitlines(keepends=True)))
-    rows = {line.split(" | ")[0].removeprefix("| "): line for line in [*old, row + "\n"]}
-    kept = [rows[name] for name in names if name in rows]
-    PAGE.write_text("".join([before, header, "\n", *kept, after.removeprefix("".join(old))]))
+def write_row(case: Case, cells: list[object]) -> None:
+    """The main work leads the page, and is repeated in the README under its headline."""
+    PERFORMANCE.write_text(re.sub("Hardware: .*", hardware(), PERFORMANCE.read_text()))
+    if case.name in HEADLINES:
+        MAIN_WORK.put(cells, list(HEADLINES))
+        IN_BRIEF.put([HEADLINES[case.name], cells[1], cells[4], cells[8]], list(HEADLINES.values()))
+    else:
+        OTHER_WORK.put(cells, [each.name for each in cases(SUITES) if each.name not in HEADLINES])
 
 
 def compare_with_peers(suites: list[str], match: str, alone: bool, write: bool) -> None:
-    click.echo(f"\n{HEADER}")
+    click.echo(f"\n{MAIN_WORK.headings}")
     for case in cases(suites):
         if match.lower() not in case.name.lower():
             continue
@@ -74,33 +73,35 @@ def compare_with_peers(suites: list[str], match: str, alone: bool, write: bool) 
             click.echo(f"Skipped {case.name}: set MICROARRAY_DATA to the reference data", err=True)
             continue
         rows = rows_for(case, alone)
-        click.echo("\n".join(rows))
+        click.echo("\n".join(map(as_row, rows)))
         if write:
-            update_page(HEADER, rows[0], [case.name for case in cases(SUITES)])
+            write_row(case, rows[0])
 
 
 def compare_with_itself(match: str, write: bool) -> None:
-    click.echo(f"\n{scaling.HEADER}")
+    click.echo(f"\n{scaling.TABLE.headings}")
     for work in scaling.WORK:
         if match.lower() in work.name.lower():
-            row = scaling.row_for(work)
-            click.echo(row)
+            click.echo(as_row(cells := scaling.cells_for(work)))
             if write:
-                update_page(scaling.HEADER, row, [work.name for work in scaling.WORK])
+                scaling.TABLE.put(cells, [work.name for work in scaling.WORK])
 
 
 @click.command()
-@click.argument("suites", nargs=-1, type=click.Choice([*SUITES, "scaling"]))
-@click.option("--match", default="", help="Only the cases whose name holds this text.")
+@click.argument("suites", nargs=-1, type=click.Choice([*SUITES, "scaling", "accuracy"]))
+@click.option("--match", default="", help="Only the rows whose name holds this text.")
 @click.option("--alone", is_flag=True, help="Leave out the peers.")
-@click.option("--write", is_flag=True, help="Put each case's row, against its fastest peer, in docs/performance.md.")
+@click.option("--write", is_flag=True, help="Put the rows in the README, docs/performance.md and docs/accuracy.md.")
 def main(suites: tuple[str, ...], match: str, alone: bool, write: bool) -> None:
-    """Measure microarray beside its peers, on an idle machine."""
+    """Measure microarray's speed and accuracy beside its peers, on an idle machine."""
     click.echo(hardware())
     if with_peers := [suite for suite in suites or SUITES if suite in SUITES]:
         compare_with_peers(with_peers, match, alone, write)
     if not suites or "scaling" in suites:
         compare_with_itself(match, write)
+    if (not suites or "accuracy" in suites) and DATA.is_dir():
+        for cells in accuracy.measured_rows(match, alone, write):
+            click.echo(as_row(cells))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import dataclasses
 import time
+from typing import NamedTuple
 
 import click
 import numpy as np
@@ -10,6 +11,7 @@ import microarray as ma
 from benchmarks import score
 from benchmarks.accuracy_finders import TRUTH
 from benchmarks.harness import DATA, ROOT
+from benchmarks.pages import as_row
 
 YEAST = DATA / "sequences/yeast_upstream800.fa.gz"
 STUDIES = {  # the organism, the table, and the promoters or else the genome and its annotation
@@ -33,6 +35,29 @@ def shuffled(promoters: ma.Sequences, seed: int) -> ma.Sequences:
     return dataclasses.replace(promoters, texts=[promoters.texts[index] for index in order])
 
 
+class Found(NamedTuple):
+    motifs: int
+    known: list[str]
+    recur: str
+    alarms: str
+    seconds: float
+
+
+def measure(study: str, seeds: int, shuffles: int, search: str) -> Found:
+    organism, path, *sequences = STUDIES[study]
+    table = ma.read_table(path)
+    promoters = ma.promoters(*sequences) if sequences[1:] else ma.read_fasta(*sequences)
+    start = time.perf_counter()
+    first = ma.run(table, promoters, search=search)
+    seconds, known = time.perf_counter() - start, elements_in(first, organism)
+    others = [elements_in(ma.run(table, promoters, search=search, seed=seed), organism) for seed in range(1, seeds)]
+    recur = ", ".join(str(len(known & other)) for other in others)
+    alarms = sum(
+        bool(ma.run(table, shuffled(promoters, seed), search=search, seed=seed).motifs) for seed in range(shuffles)
+    )
+    return Found(len(first.motifs), sorted(known), recur, f"{alarms} of {shuffles}", seconds)
+
+
 @click.command()
 @click.argument("studies", nargs=-1, type=click.Choice(list(STUDIES)))
 @click.option("--seeds", default=2, help="Seeds to run. The row is of the first; the others show what recurs.")
@@ -43,19 +68,8 @@ def main(studies: tuple[str, ...], seeds: int, shuffles: int, search: str) -> No
     click.echo("| Table | Motifs | Known elements | Recur | Shuffled runs with a motif | Seconds | Elements |")
     click.echo("| --- | ---: | ---: | ---: | ---: | ---: | --- |")
     for study in studies or STUDIES:
-        organism, path, *sequences = STUDIES[study]
-        table = ma.read_table(path)
-        promoters = ma.promoters(*sequences) if sequences[1:] else ma.read_fasta(*sequences)
-        start = time.perf_counter()
-        first = ma.run(table, promoters, search=search)
-        seconds, known = time.perf_counter() - start, elements_in(first, organism)
-        others = [elements_in(ma.run(table, promoters, search=search, seed=seed), organism) for seed in range(1, seeds)]
-        recur = ", ".join(str(len(known & other)) for other in others)
-        alarms = sum(
-            bool(ma.run(table, shuffled(promoters, seed), search=search, seed=seed).motifs) for seed in range(shuffles)
-        )
-        cells = study, len(first.motifs), len(known), recur, f"{alarms} of {shuffles}", f"{seconds:.1f}"
-        click.echo(f"| {' | '.join(map(str, cells))} | {', '.join(sorted(known))} |")
+        motifs, known, recur, alarms, seconds = measure(study, seeds, shuffles, search)
+        click.echo(as_row([study, motifs, len(known), recur, alarms, f"{seconds:.1f}", ", ".join(known)]))
 
 
 if __name__ == "__main__":

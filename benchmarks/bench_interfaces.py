@@ -34,5 +34,6 @@ CASES = [
         "k-means from the command line, Gasch, k=20",
         Program("microarray", [*MICROARRAY, "cluster", "kmeans", GASCH, "-k", 20], genes),
         [Program("pandas, then scikit-learn", [sys.executable, "-c", PANDAS_THEN_SCIKIT_LEARN], genes)],
+        target=3,
     ),
 ]

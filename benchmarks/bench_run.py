@@ -38,19 +38,21 @@ def main_job(name, k, target, *options):
     )
 
 
-def generated_study(genes):
-    """100 samples and promoters of 2 kb, in which each regulator has a site before 3% of the genes."""
+def generated_study(genes, samples):
+    """Promoters of 2 kb, in which each regulator has a site before 3% of the genes."""
     random = np.random.default_rng(0)
-    values = random.normal(size=(genes, 5)) @ random.normal(size=(5, 100)) / 2 + random.normal(size=(genes, 100))
+    values = random.normal(size=(genes, 5)) / 2 @ random.normal(size=(5, samples))
+    for part in np.array_split(values, 100):  # lest making the table take more memory than the work
+        part += random.normal(size=part.shape)
     letters = random.integers(4, size=(genes, 2000), dtype=np.uint8)
     for _ in range(PLANTED):
         targets = random.choice(genes, 3 * genes // 100, replace=False)
-        values[targets] += random.normal(size=100)
+        values[targets] += random.normal(size=samples)
         letters[targets[:, None], random.integers(1500, 1990, (len(targets), 1)) + range(9)] = random.integers(
             4, size=9
         )
     names = [f"g{gene}" for gene in range(genes)]
-    table = ma.Table(values, names, [f"s{sample}" for sample in range(100)])
+    table = ma.Table(values, names, [f"s{sample}" for sample in range(samples)])
     promoters = ma.Sequences(names, [row.tobytes().decode() for row in np.frombuffer(b"ACGT", np.uint8)[letters]])
     known = ma.read_motifs(DATA / "sequences/JASPAR2024_CORE_vertebrates.meme")
     return partial(
@@ -60,13 +62,13 @@ def generated_study(genes):
 
 CASES = [
     main_job("gasch6152.tsv.gz", 24, 20),
-    main_job("spellman800.tsv", 5, 2, "-k", 5),
+    main_job("spellman800.tsv", 5, 3, "-k", 5),
     *(
         Case(
-            f"run, {genes:,}x100, 2-kb promoters, 879 known motifs",
-            Call("microarray", partial(generated_study, genes), threads=(2,)),
+            f"run, {genes:,}x{samples:,}, 2-kb promoters, 879 known motifs",
+            Call("microarray", partial(generated_study, genes, samples), threads=(2,)),
             [],
         )
-        for genes in (2000, 20_000)
+        for genes, samples in ((2000, 100), (20_000, 100), (60_000, 2000))
     ),
 ]

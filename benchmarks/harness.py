@@ -19,7 +19,7 @@ ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("MICROARRAY_DATA", ROOT.parent / "shared" / "data"))
 MICROARRAY = [sys.executable, "-m", "microarray"]
 MAX_REPEATS = 5
-PATIENCE = 4.0  # seconds; slower work is repeated less
+PATIENCE = 2.0  # seconds; slower work is repeated less
 MIN_TOTAL = 0.1  # seconds; quicker work is repeated more
 
 
@@ -149,7 +149,7 @@ class Case:
     name: str
     ours: Contender
     peers: Sequence[Contender]
-    target: float = 2
+    target: float = 3
     needs_data: bool = True  # it reads files under DATA
 
 

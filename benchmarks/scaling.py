@@ -10,12 +10,13 @@ import numpy as np
 
 import microarray as ma
 from benchmarks.harness import MICROARRAY, Call, Program, seconds_text
+from benchmarks.pages import PERFORMANCE, PageTable
 from benchmarks.through_c import c_call
 from tests.planted import planted
 
-HEADER = (
-    "| Method and input | Python | C | Command | One thread over two | Time over a tenth's | MB | A tenth's MB |\n"
-    "| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |"
+TABLE = PageTable(
+    PERFORMANCE,
+    "| Method and input | Python | C | Command | One thread over two | Time over a tenth's | MB | A tenth's MB |",
 )
 WORD = "TGACCGTAGCAT"
 
@@ -54,6 +55,7 @@ WORK = [
     Work("sota", table, 200_000, 50, {"k": 30}),
     Work("adaptive", table, 100_000, 50),
     Work("flexico", table, 20_000, 50),
+    Work("ica", table, 60_000, 100),
     *(Work(finder, sequences, 50_000, 200) for finder in ("strings", "greedy", "em_motif", "gibbs", "gibbs_motif")),
 ]
 
@@ -86,7 +88,7 @@ def command(work, file):
     return Program("", [*MICROARRAY, group, work.method, file, *options, "-o", "results"], no_judge)
 
 
-def row_for(work):
+def cells_for(work):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
 
@@ -95,11 +97,10 @@ def row_for(work):
 
         python, serial, tenth = call(python_call), call(python_call, 1), call(python_call, count=work.count // 10)
         interfaces = python, call(c_call), command(work, folder / "input").measure(2, folder)
-    cells = [
+    return [
         work.name,
         *(seconds_text(measured.seconds) for measured in interfaces),
         f"{serial.seconds / python.seconds:.2f}",
         f"{python.seconds / tenth.seconds:.1f}",
         *(f"{measured.megabytes:,.0f}" for measured in (python, tenth)),
     ]
-    return f"| {' | '.join(cells)} |"
