@@ -19,7 +19,8 @@ build: .venv/installed
 	$(BIN)/python -m compileall -q microarray
 
 demo: build
-	$(BIN)/microarray run data/spellman800.tsv --promoters data/spellman800_promoters.fa.gz -k 5 -o demo --force
+	$(BIN)/microarray run data/spellman800.tsv --promoters data/spellman800_promoters.fa.gz \
+		--known data/JASPAR2024_CORE_fungi.meme --gene-annotation data/spellman800_symbols.tsv -o demo --force
 
 test: .venv/installed-tools build
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal

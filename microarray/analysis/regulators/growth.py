@@ -147,5 +147,7 @@ def _estimate(grown: Grown, promoters: Promoters, response: Singles) -> tuple[Fl
 
 
 def _with_flanks(windows: Sites, codes: Codes) -> Codes:
-    padded = np.pad(codes, FLANK, constant_values=4)
-    return site_letters(padded, windows.starts, windows.reverse, windows.width + 2 * FLANK)
+    """Beyond either end of the codes stands their last, which is a non-letter."""
+    positions = (windows.starts[:, None] + np.arange(-FLANK, windows.width + FLANK)).clip(-1, len(codes) - 1)
+    width = positions.shape[1]
+    return site_letters(codes[positions].ravel(), np.arange(0, positions.size, width), windows.reverse, width)
