@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import math
 import shutil
 from pathlib import Path
 
@@ -198,3 +199,10 @@ def test_a_table_too_wide_for_excel_costs_no_other_result(tmp_path):
     ma.save(ma.kmeans(np.random.default_rng(0).normal(size=(4, 17_000)), 2), tmp_path, report=False, xlsx=True)
     assert openpyxl.load_workbook(tmp_path / "results.xlsx").sheetnames == ["clusters"]
     assert "centers.tsv has more rows or columns than Excel takes" in (tmp_path / "run.json").read_text()
+
+
+def test_a_snapshot_keeps_what_plain_json_cannot_hold():
+    values = [["é\n", "null"], [math.inf, 0.1], [10**30], ["\udc80"], [None, -0.0]]
+    out = io.TextIOWrapper(io.BytesIO())
+    Snapshot(values).write(out)
+    assert repr(restore(out.buffer.getvalue())) == repr(values)
