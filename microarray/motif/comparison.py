@@ -208,6 +208,7 @@ class _Library:
         if (lacking := MIN_NULL_COLUMNS - sum(block.shape[1] for block in blocks)) > 0:
             blocks.append(_random_columns(len(blocks[0]), lacking).astype(np.float32))
         self.groups = np.array(groups, np.int32)
+        self.widths = np.repeat(*self.groups.T)
         self.columns = np.ascontiguousarray(np.concatenate(blocks, axis=1))
 
 
@@ -219,14 +220,15 @@ def _random_columns(letters: int, count: int) -> Floats:
 
 def _best_matches(library: _Library, count: int, motifs: Sequence[Motif]) -> list[Match]:
     widths, best = np.array([motif.width for motif in motifs]), np.empty((len(motifs), count, 5))
-    rows = np.ascontiguousarray(np.concatenate([motif.matrix for motif in motifs]), np.float32)
-    _comparison.Search(library.columns, library.groups, library.strands, widths.max()).best_matches(rows, widths, best)
+    pwms = np.ascontiguousarray(np.concatenate([motif.matrix for motif in motifs]), np.float32)
+    _comparison.Search(library.columns, library.groups, library.strands, widths.max()).best_matches(pwms, widths, best)
     p_values = np.minimum(best[..., 0], 1)
     p_values *= 2 - p_values if library.strands == 2 else 1
-    found = []
-    for motif, own, places in zip(motifs, p_values.tolist(), best[..., 2:].astype(int).tolist(), strict=True):
-        for p_value, (index, strand, offset) in zip(own, places, strict=True):
-            known = library.motifs[index]
-            overlap = min(offset + motif.width, known.width) - max(offset, 0)
-            found.append(Match(motif, known, p_value, p_value * len(library.motifs), offset, "+-"[strand], overlap))
-    return found
+    indices, strands, offsets = best[..., 2:].astype(np.intp).transpose(2, 0, 1)
+    overlaps = np.minimum(offsets + widths[:, None], library.widths[indices]) - np.maximum(offsets, 0)
+    columns = (indices, p_values, p_values * len(library.motifs), offsets, strands, overlaps)
+    rows = zip(*(column.ravel().tolist() for column in columns), strict=True)
+    return [
+        Match(motifs[row // count], library.motifs[index], p_value, e_value, offset, "+-"[strand], overlap)
+        for row, (index, p_value, e_value, offset, strand, overlap) in enumerate(rows)
+    ]
