@@ -92,7 +92,8 @@ def _guess_decimal(layout: Layout, counts: list[int]) -> str:
 def _has_bare_hundreds(layout: Layout) -> bool:
     bare = _cells_of(layout, UNMARKED)
     rows = bare.any(axis=1)
-    return bool((layout.grid.numbers(layout.rows[rows], layout.value_columns)[bare[rows]] >= 100).any())
+    numbers = layout.grid.numbers(layout.rows[rows], layout.value_columns)[bare[rows]]
+    return bool(((numbers >= 100) & (numbers < np.inf)).any())
 
 
 def _cells_of(layout: Layout, kind: int) -> Flags:
