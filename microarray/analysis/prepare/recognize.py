@@ -84,11 +84,8 @@ def without_missing_codes(table: Table, threads: int) -> tuple[Table, Survey]:
         table = table.without_infinities()
         found = survey(table.values, threads)
     for code in found.lowest, found.highest:
-        if (
-            code != 0
-            and _stands_apart(code, np.vstack([spaced_rows(table.values), found.ends]))
-            and _is_code(code, table.values)
-        ):
+        some = np.vstack([spaced_rows(table.values), found.ends])  # which mostly settle it
+        if code != 0 and _stands_apart(code, some) and _is_code(code, table.values):
             table = with_missing(table, code, "far outside all the other values", threads)
             found = survey(table.values, threads)
     return table, found
@@ -117,12 +114,12 @@ def _stands_apart(code: float, values: Floats) -> bool:
 
 def _is_code(code: float, values: Floats) -> bool:
     """Whether a value stands apart, and is either written in nines or repeated in several genes."""
-    if not _stands_apart(code, values):
-        return False
     if _NINES.fullmatch(f"{code:.15g}"):
-        return True
-    repeated = np.count_nonzero((values == code).any(axis=1)) > 1
-    return bool(repeated) and len(np.unique(spaced_rows(values))) > _MIN_VALUES_BESIDE_A_CODE
+        return _stands_apart(code, values)
+    genes = np.flatnonzero(values == code) // values.shape[1]
+    if not (len(genes) and genes[0] < genes[-1] and _stands_apart(code, values)):
+        return False
+    return len(np.unique(spaced_rows(values))) > _MIN_VALUES_BESIDE_A_CODE
 
 
 def recognize(table: Table, lowest: float, *, is_unlogged: bool = False) -> Verdict:
