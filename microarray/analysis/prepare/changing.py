@@ -48,7 +48,7 @@ def moderated_f(
 
     def for_all_genes(fit: Callable[[slice], tuple[Floats, ...]]) -> Iterator[Floats]:
         with one_blas_thread():
-            parts = map_blocks(fit, *values.shape, threads, _MIN_GENES_IN_A_BLOCK)
+            parts = map_blocks(fit, values.shape, threads, _MIN_GENES_IN_A_BLOCK)
         return map(np.concatenate, zip(*parts, strict=True))
 
     def unweighted(genes: slice) -> tuple[Floats, ...]:

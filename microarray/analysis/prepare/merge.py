@@ -59,7 +59,7 @@ def with_ids_merged(table: Table, threads: int) -> Table:
     places = first_places(table.row_names)
     is_first = places == np.arange(len(places))
     labels = (is_first.cumsum() - 1)[places]
-    means, threads = room_for(table.values, np.count_nonzero(is_first), threads)
+    means, threads = room_for(table.values, int(is_first.sum()), threads)
     _passes.average_rows(table.values, labels, means, threads)
     merged = replace(
         table.without_rows(~is_first, "merged into the first row of this id", means),
@@ -71,7 +71,7 @@ def with_ids_merged(table: Table, threads: int) -> Table:
 
 def numbered(keys: Iterable[Hashable]) -> Indices:
     """A label for each key, in order of appearance."""
-    labels: dict[Hashable, Iterable, int] = {}
+    labels: dict[Hashable, int] = {}
     return np.array([labels.setdefault(key, len(labels)) for key in keys], np.intp)
 
 

@@ -70,12 +70,10 @@ def room_for(values: Floats, rows: int, threads: int) -> tuple[Floats, int]:
     return values[:rows], useful_threads(values, threads) if rows == len(values) else 1
 
 
-def map_blocks(
-    function: Callable[[slice], Result], count: int, size: int, threads: int, least: int = 1
-) -> list[Result]:
-    """Call a function with each block of `count` rows or columns that have `size` cells, and `least` to a block."""
-    step = max(least, CELLS_IN_A_BLOCK // max(size, 1))
-    return map_tasks(function, [slice(start, start + step) for start in range(0, count, step)], threads)
+def map_blocks(function: Callable[[slice], Result], shape: Sequence[int], threads: int, least: int = 1) -> list[Result]:
+    """Call a function with each block of the rows of something of this shape. A block has at `least` so many."""
+    step = max(least, CELLS_IN_A_BLOCK // max(shape[1], 1))
+    return map_tasks(function, [slice(start, start + step) for start in range(0, shape[0], step)], threads)
 
 
 def rewritten(values: Floats, rewrite: Rewrite, threads: int, unwanted: Flags | None = None) -> Floats:
@@ -86,7 +84,7 @@ def rewritten(values: Floats, rewrite: Rewrite, threads: int, unwanted: Flags | 
     def rewrite_block(rows: slice) -> None:
         rewrite(values[rows] if len(kept) == len(values) else values.take(kept[rows], axis=0), out[rows])
 
-    map_blocks(rewrite_block, *out.shape, threads)
+    map_blocks(rewrite_block, out.shape, threads)
     return out
 
 

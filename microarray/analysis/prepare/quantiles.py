@@ -22,9 +22,9 @@ def quantile_normalized(table: Table, threads: int) -> Table:
             _prepare.add_quantiles(rows, observed, total)
             return int(np.count_nonzero(observed))
 
-        return total, sum(map_blocks(add, columns.shape[1], genes, 1, MIN_COLUMNS))
+        return total, sum(map_blocks(add, columns.T.shape, 1, MIN_COLUMNS))
 
-    parts = map_blocks(quantile_sums, samples, genes, threads, max(samples // PARTS, MIN_COLUMNS))
+    parts = map_blocks(quantile_sums, (samples, genes), threads, max(samples // PARTS, MIN_COLUMNS))
     totals, counts = zip(*parts, strict=True)
     target = np.sum(totals, axis=0) / max(1, sum(counts))
 
@@ -33,7 +33,7 @@ def quantile_normalized(table: Table, threads: int) -> Table:
         _prepare.assign_quantiles(rows, rows.argsort(axis=1), observed, target)
         out[:, block] = rows.T
 
-    map_blocks(assign, samples, genes, threads, MIN_COLUMNS)
+    map_blocks(assign, (samples, genes), threads, MIN_COLUMNS)
     return table.after("quantile-normalised the samples", out)
 
 

@@ -94,7 +94,7 @@ def without_missing_codes(table: Table, threads: int) -> tuple[Table, Survey]:
 def with_missing(table: Table, code: float, evidence: str, threads: int) -> Table:
     """The table with missing values in place of one value, and a note."""
     coded = table.values == code
-    note = f"{counted(np.count_nonzero(coded), 'cell')} of {code:g} taken as missing ({evidence}): "
+    note = f"{counted(int(coded.sum()), 'cell')} of {code:g} taken as missing ({evidence}): "
     table = table.noting(note + table.describe_cells(coded))
     del coded
     return replace(table, values=blanked(table.values, lambda cells: cells == code, threads))
@@ -107,7 +107,7 @@ def _stands_apart(code: float, values: Floats) -> bool:
         others = np.where(values[rows] == code, np.nan, values[rows])
         return [np.fmin.reduce(others, axis=None), np.fmax.reduce(others, axis=None)]
 
-    of_blocks = map_blocks(ends, *values.shape, 1)
+    of_blocks = map_blocks(ends, values.shape, 1)
     low, high = np.fmin.reduce(of_blocks, axis=None), np.fmax.reduce(of_blocks, axis=None)
     return bool(max(low - code, code - high) > high - low or (code < 0 <= low and high > MAX_LOG))
 

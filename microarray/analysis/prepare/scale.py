@@ -48,7 +48,7 @@ def transformed(table: Table, found: Survey, verdict: Verdict, min_count: int, t
     if found.lowest > 0 or verdict.zeros_are_missing:
         return Scaled(table.after(step, rewritten(table.values, np.log2, threads)))
     if verdict.scale is Scale.RATIOS:
-        if unloggable := np.count_nonzero(table.values <= 0):
+        if unloggable := int(np.count_nonzero(table.values <= 0)):
             step += f"; {counted(unloggable, 'cell')} at or below zero became missing"
         return Scaled(table.after(step, rewritten(table.values, _log_of_positive, threads)))
     if found.lowest < 0:
@@ -61,7 +61,7 @@ def _log_of_positive(values: Floats, out: Floats) -> None:
 
 
 def _log_with_floor(table: Table, step: str, min_count: int, threads: int) -> Table:
-    low = np.count_nonzero(table.values < FLOOR)
+    low = int(np.count_nonzero(table.values < FLOOR))
     step += f"; first raised {counted(low, 'cell')} ({low / table.values.size:.0%}) from below {FLOOR} to {FLOOR}"
     barely = (np.fmax.reduce(table.values, axis=1) <= FLOOR) & (min_count > 0)
     reason = f"barely expressed: never above {FLOOR}"
@@ -135,7 +135,7 @@ def size_factors(counts: Floats, totals: Floats, threads: int) -> tuple[Floats, 
         return logs
 
     if len(genes) >= _MIN_GENES_FOR_RATIOS or len(genes) >= max((counts > 0).any(axis=1).sum() / 2, MIN_GENES):
-        blocks = map_blocks(log_median_ratios, len(samples), len(genes), threads, MIN_COLUMNS)
+        blocks = map_blocks(log_median_ratios, (len(samples), len(genes)), threads, MIN_COLUMNS)
         log_sizes, how = np.concatenate(blocks), "median of ratios"
     else:
         log_sizes, how = np.log(totals[samples]), "total counts"
