@@ -56,7 +56,7 @@ def test_a_kill_leaves_earlier_results_whole_and_the_next_run_clears_up(tmp_path
 
 def test_a_folder_with_files_needs_force(tmp_path):
     (tmp_path / "mine.txt").write_text("mine")
-    with pytest.raises(ma.InputError, match="with .?force"):
+    with pytest.raises(ma.InputError, match=r"with `?force"):
         ResultFolder(tmp_path)
     with pytest.raises(ma.InputError, match="this is a file"):
         ResultFolder(tmp_path / "mine.txt", force=True)
