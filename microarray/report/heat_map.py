@@ -132,7 +132,7 @@ def _averaged(values: Floats, bins: Indices) -> Floats:
 
 
 def _picked(texts: Sequence[str], order: Indices) -> list[str]:
-    return list(map(list(texts).__getitem__, order.tolist()))
+    return [texts[place] for place in order.tolist()]
 
 
 def _clustered_order(contents: Contents, tree: Dendrogram | None) -> tuple[Indices, Floats]:

@@ -55,7 +55,7 @@ def _extremes(panel: Panel | None) -> list[str]:
 
 def family_lines(contents: Contents, motifs: list[Row]) -> list[Row]:
     """The best member of each significant family of known motifs, with the others, and the motifs found that match."""
-    found = {name.strip(): line for line in reversed(motifs) for name in line["resembles"].split("/")}
+    found = {name: line for line in reversed(motifs) for name in line["resembles"].split("/")}
     lines = []
     for rows in grouped(contents.rows("known_motifs.tsv", significant=True), "cluster", "family").values():
         members = list(dict.fromkeys(row["name"] for row in rows))

@@ -7,6 +7,7 @@ import numpy as np
 
 from microarray.core.arrays import Floats, Indices
 from microarray.core.clustering import UNASSIGNED, Clustering
+from microarray.core.counts import spaced_rows
 from microarray.core.sample_clusters import moments
 from microarray.core.table import Table
 from microarray.native.rows import cluster_means, summarize_rows
@@ -192,6 +193,6 @@ def has_values(clustering: Clustering) -> bool:
 
 def quantile(values: Floats, fraction: float) -> float:
     """Of a sample of the cells that are not missing; 0 if there are none."""
-    sample = values[:: values.size // _SAMPLED_CELLS + 1]
+    sample = spaced_rows(values, _SAMPLED_CELLS, 1)
     observed = np.sort(sample[np.isfinite(sample)])
     return float(observed[round(fraction * (len(observed) - 1))]) if len(observed) else 0

@@ -60,10 +60,9 @@ def draw_cluster_profiles(ax: Axes, contents: Contents, labels: Sequence[int]) -
 
 
 def _draw_modules(ax: Axes, contents: Contents) -> None:
-    profiles = list(activities(contents, "module").values())[:MAX_MODULES]
-    functions, numbers = contents.module_functions, range(1, len(profiles) + 1)
+    profiles, functions = list(activities(contents, "module").values())[:MAX_MODULES], contents.module_functions
     panels = [panel._replace(title=f"Module {number}") for number, panel in enumerate(profiles, 1)]
-    draw_profiles(ax, panels, [_first(functions, number) for number in numbers])
+    draw_profiles(ax, panels, [_first(functions, number + 1) for number in range(len(panels))])
 
 
 def _first(functions: Mapping[int, list[Row]], number: int) -> str:
