@@ -247,3 +247,13 @@ def test_memory_is_that_of_one_result(kind):
         assert tracemalloc.get_traced_memory()[1] < 1.5 * values.nbytes
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("columns", [3, 64, 151])
+def test_means_of_ids_and_of_replicates_are_those_of_pandas(columns):
+    random = np.random.default_rng(0)
+    values = np.where(random.random((500, columns)) < 0.3, np.nan, random.normal(size=(500, columns)))
+    frame = pd.DataFrame(values, [f"g{row}" for row in random.integers(200, size=500)]).rename(columns=str)
+    groups = {name: f"group {int(name) % 2}" for name in frame}
+    np.testing.assert_allclose(prepare(frame, merge_ids=True), frame.groupby(level=0, sort=False).mean())
+    np.testing.assert_allclose(prepare(frame, replicates=groups), frame.T.groupby(groups).mean().T)

@@ -200,3 +200,15 @@ def test_real_and_reported_tables(shared, file, transform, note):
 def test_exact_doubling_is_levelled():
     values = ma.prepare(np.outer([100, 500, 30], [1, 2, 1, 2])).values
     np.testing.assert_allclose(np.ptp(values, axis=1), 0, atol=1e-12)
+
+
+@pytest.mark.parametrize(("genes", "missing"), [(300, 0), (301, 0), (300, 0.05)])
+def test_size_factors_are_medians_of_ratios(genes, missing):
+    random = np.random.default_rng(0)
+    counts = np.ceil(random.lognormal(9, 2, (genes, 1)) * random.lognormal(0, 0.5, (genes, 90)))
+    counts[random.random(counts.shape) < missing] = np.nan
+    counts[:10, 4] = 0
+    logs = np.log(counts[10:])
+    expected = np.nanmedian(logs - np.nanmean(logs, axis=1, keepdims=True), axis=0)
+    found = ma.prepare(counts, transform="counts").sheets["sample_qc.tsv"]["size_factor"]
+    np.testing.assert_allclose(found, np.exp(expected - expected.mean()))
