@@ -19,7 +19,7 @@ from microarray.core.motif import SIGNIFICANT
 from microarray.native.threads import check_interrupt
 
 # Like responses, nested regions and overlapping patterns are far from independent, so Bonferroni's bound is loose.
-# With shuffled promoters it is 6 to 20 times too high (benchmarks/accuracy_run.py --shuffles).
+# With this, fewer than 5% of runs with shuffled promoters list a motif (docs/accuracy.md).
 DEPENDENCE = 5
 MAX_FAILURES = 12  # seeds in a row that come to nothing
 MAX_MOTIFS = 100  # bounds the work
