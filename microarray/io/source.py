@@ -60,13 +60,12 @@ class Source:
         """The same, a block at a time. With `lines_before`, a fault gets its line number."""
         is_blank = True
         for block in blocks:
-            if not block.isascii() or b"\r" in block or b"\0" in block:
-                block = self._decoded(block).encode()
-                if (nul := block.find(b"\0")) >= 0:
-                    line = lines_before() + block.count(b"\n", 0, nul) + 1 if lines_before else None
-                    raise InputError("a NUL character, so this is not plain text; save it as UTF-8", self.name, line)
-            is_blank = is_blank and not block.decode().strip()
-            yield block if block.endswith(b"\n") else block + b"\n"
+            text = self._decoded(block)
+            if (nul := text.find("\0")) >= 0:
+                line = lines_before() + text.count("\n", 0, nul) + 1 if lines_before else None
+                raise InputError("a NUL character, so this is not plain text; save it as UTF-8", self.name, line)
+            is_blank = is_blank and not text.strip()
+            yield (text if text.endswith("\n") else text + "\n").encode()
         if is_blank:
             raise InputError("the file is empty", self.name)
 
