@@ -35,7 +35,7 @@ from microarray.core.phrases import counted
 from microarray.core.progress import Progress, silent
 from microarray.core.table import TableLike
 from microarray.native.random import stream
-from microarray.native.rows import summarize_rows, useful_threads
+from microarray.native.rows import useful_threads
 from microarray.native.threads import PRODUCTS_AT_ONCE, map_tasks, thread_count
 
 # The published search
@@ -119,7 +119,7 @@ def adaptive(
     """
     threads = thread_count(threads)
     profiles = usable_profiles(table, axis, True, threads, min_values=3)
-    values, observed = profiles.values, summarize_rows(profiles.values, threads).observed
+    values, observed = profiles.values, profiles.summary.observed[profiles.rows]
     effective = effective_columns(values, observed, stream(seed, 0), threads)
     problem = Problem(values, Sphere(values, observed, threads), effective, significance, min_size, threads, progress)
 

@@ -41,7 +41,7 @@ from microarray.core.parameters import (
 from microarray.core.phrases import counted
 from microarray.core.progress import Progress, silent
 from microarray.core.table import TableLike
-from microarray.native.nearest import NearestSearch, distances_to_own
+from microarray.native.nearest import MAX_CELLS_TO_COPY, NearestSearch, distances_to_own
 from microarray.native.rows import useful_threads
 from microarray.native.threads import map_tasks, thread_count
 
@@ -95,12 +95,12 @@ def kmeans(
     profiles = usable_profiles(table, axis, standardize, threads)
     candidates = None if k == "auto" else span_values(k)
     min_k, max_k = (candidates[0], candidates[-1]) if candidates else (1, 1)
-    values = distinct_profiles(profiles.values, min_k, required=True)[0]
-    each_start = 48 * (len(values) + max_k * values.shape[1])  # bytes, in `Lloyd`
-    require_memory(
-        12 * values.size + (threads + FINALISTS) * each_start, "k-means", "try fewer rows, clusters or threads"
-    )
+    count, columns = len(profiles.rows), len(profiles.columns)
+    each_start = 24 * count + 48 * min(max_k, count) * columns  # bytes, in `Lloyd`
+    needed = 8 * count * columns + 4 * min(count * columns, MAX_CELLS_TO_COPY) + (threads + FINALISTS) * each_start
+    require_memory(needed, "k-means", "try fewer rows, clusters or threads")
     choice = choose_k(profiles, candidates, partial(quick_partition, seed=seed), seed, progress, executor)
+    values = distinct_profiles(profiles.values, min_k, required=True)[0]
 
     best = best_partition(
         NearestSearch(values if profiles.has_missing else in_fewer_columns(values), threads),

@@ -20,13 +20,15 @@ cdef class Rows:
     cdef double scale
     cdef Py_ssize_t count, width
     cdef bint has_missing
-    cdef float* singles  # (values - origin) * scale, with 0 for a missing value
+    cdef float* singles  # (values - origin) * scale, with 0 for a missing value; NULL if no copy is kept
     cdef float* squares
     cdef Py_ssize_t* missing_starts  # row i lacks missing_columns[missing_starts[i] : missing_starts[i + 1]]
     cdef int* missing_columns
 
     cdef measure_columns(self, int threads)
-    cdef float convert(self, const double* cells, float* single) noexcept nogil
+    cdef float* convert(self, const double* cells, float* single) noexcept nogil
+    cdef void copy_single(self, Py_ssize_t row, float* single) noexcept nogil
+    cdef void pack(self, const Py_ssize_t* rows, Py_ssize_t count, float* spare, float* strip) noexcept nogil
     cdef Py_ssize_t list_missing(self, Py_ssize_t row, int* columns) noexcept nogil
 
 

@@ -9,7 +9,7 @@ from cython cimport final
 from cython.parallel cimport prange, threadid
 from libc.float cimport FLT_EPSILON, FLT_MAX
 from libc.math cimport INFINITY, isnan, sqrt, sqrtf
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from microarray.native.distances cimport padded, panel_products, squared_distance
 from microarray.native.memory cimport prefetch, zeros
@@ -31,16 +31,18 @@ cdef struct Columns:  # the observed values of LANES columns
 cdef class Rows:
     """Rows, which may have missing values, shifted and scaled so that single precision holds them well."""
 
-    def __init__(self, const double[:, ::1] values, int threads):
-        cdef Py_ssize_t row, count = values.shape[0], width = values.shape[1]
+    def __init__(self, const double[:, ::1] values, bint copy, int threads):
+        cdef Py_ssize_t row, place, count = values.shape[0], width = values.shape[1]
         self.values, self.count, self.width, self.memory = values, count, width, []
         self.measure_columns(threads)
-        cdef float[::1] singles = np.empty(count * (width + 1) + FLOAT_LANES, np.float32)  # NumPy asks for large pages
-        self.memory.append(singles.base)
-        self.singles, self.squares = &singles[0], &singles[count * width + FLOAT_LANES]
-        memset(self.singles + count * width, 0, FLOAT_LANES * sizeof(float))  # `pack_strip` reads so far
+        # NumPy asks for large pages, which `zeros` does not.
+        cdef float[::1] floats = np.empty(count + (count if copy else threads) * width + FLOAT_LANES, np.float32)
+        self.memory.append(floats.base)
+        self.squares, self.singles = &floats[0], &floats[count] if copy else NULL
+        memset(&floats[floats.shape[0] - FLOAT_LANES], 0, FLOAT_LANES * sizeof(float))  # `pack_strip` reads so far
         for row in prange(count, nogil=True, num_threads=threads, schedule="static"):
-            self.squares[row] = self.convert(&values[row, 0], self.singles + row * width)
+            place = count + (row if copy else threadid()) * width
+            self.squares[row] = sum_of_squares(self.convert(&values[row, 0], &floats[place]), width)
         if not self.has_missing:
             return
         self.missing_starts = <Py_ssize_t*> zeros(self.memory, count + 1, sizeof(Py_ssize_t))
@@ -76,8 +78,8 @@ cdef class Rows:
             self.has_missing |= lane(whole.counts, j % LANES) < self.count
         self.scale = 1 / sqrt(squares) if squares > 0 else 1
 
-    cdef float convert(self, const double* cells, float* single) noexcept nogil:
-        """Write a row or a centre in single precision, and return its sum of squares."""
+    cdef float* convert(self, const double* cells, float* single) noexcept nogil:
+        """Write a row or a centre in single precision. Returns `single`."""
         cdef const double* origin = self.origin
         cdef Py_ssize_t j, width = self.width
         cdef double scale = self.scale
@@ -85,13 +87,25 @@ cdef class Rows:
         for j in range(width):
             cell = <float> ((cells[j] - origin[j]) * scale)
             single[j] = cell if cell == cell else 0
-        cdef vecf sums = splatf(0)
-        for j in range(width // FLOAT_LANES):
-            sums += (<vecf*> single)[j] * (<vecf*> single)[j]
-        cdef float square = totalf(sums) if width >= FLOAT_LANES else 0
-        for j in range(width - width % FLOAT_LANES, width):
-            square += single[j] * single[j]
-        return square
+        return single
+
+    cdef void copy_single(self, Py_ssize_t row, float* single) noexcept nogil:
+        if self.singles:
+            memcpy(single, self.singles + row * self.width, self.width * sizeof(float))
+        else:
+            self.convert(&self.values[row, 0], single)
+
+    cdef void pack(self, const Py_ssize_t* rows, Py_ssize_t count, float* spare, float* strip) noexcept nogil:
+        """The first FLOAT_LANES of some rows as a strip of a panel. Both arrays hold `padded(width)` vectors."""
+        cdef const float* cells[FLOAT_LANES]
+        cdef Py_ssize_t i, row, width = self.width
+        for i in range(FLOAT_LANES):
+            row = rows[min(i, count - 1)]
+            if self.singles:
+                cells[i] = self.singles + row * width
+            else:
+                cells[i] = self.convert(&self.values[row, 0], spare + i * width)
+        pack_strip(cells, width, <vecf*> strip)
 
     cdef Py_ssize_t list_missing(self, Py_ssize_t row, int* columns) noexcept nogil:
         """Write the columns that a row lacks or, given NULL, count them."""
@@ -106,6 +120,17 @@ cdef class Rows:
             count += isnan(cells[j]) != 0
             j += 1
         return count
+
+
+cdef inline float sum_of_squares(const float* cells, Py_ssize_t width) noexcept nogil:
+    cdef vecf sums = splatf(0)
+    cdef Py_ssize_t j
+    for j in range(width // FLOAT_LANES):
+        sums += (<const vecf*> cells)[j] * (<const vecf*> cells)[j]
+    cdef float square = totalf(sums) if width >= FLOAT_LANES else 0
+    for j in range(width - width % FLOAT_LANES, width):
+        square += cells[j] * cells[j]
+    return square
 
 
 cdef void summarize_columns(const double* rows, Py_ssize_t count, Py_ssize_t width, Columns* columns) noexcept nogil:
@@ -140,7 +165,8 @@ cdef class Centers:
             self.singles[center] = self.half_squares + count + center * rows.width
         if rows.has_missing:
             self.half_cell_squares = <float*> zero_vectors(self.memory, padded(count) // FLOAT_LANES * rows.width)
-        self.scratch_size = BATCH * (padded(rows.width) + padded(count))  # a panel of rows, and their products
+        # A panel of rows; then their products, or before that a strip's worth of converted rows.
+        self.scratch_size = BATCH * (padded(rows.width) + padded(count if rows.singles else max(count, rows.width)))
         self.scratch = <float*> zero_vectors(self.memory, threads * self.scratch_size // FLOAT_LANES)
         self.refresh(count)
 
@@ -153,8 +179,8 @@ cdef class Centers:
             self.tag_mask = 2 * self.tag_mask + 1
         self.tag_error = 2 * self.tag_mask * FLT_EPSILON
         for center in range(count):
-            single = self.singles[center]
-            self.half_squares[center] = self.rows.convert(&self.points[center, 0], single) / 2
+            single = self.rows.convert(&self.points[center, 0], self.singles[center])
+            self.half_squares[center] = sum_of_squares(single, self.rows.width) / 2
             self.largest_half_square = max(self.largest_half_square, self.half_squares[center])
             for j in range(self.rows.width if self.rows.has_missing else 0):
                 self.half_cell_squares[j * stride + center] = single[j] * single[j] / 2
@@ -163,22 +189,20 @@ cdef class Centers:
         """The two nearest centres of the first BATCH of `count` rows. The next BATCH are fetched meanwhile."""
         cdef Py_ssize_t i, line, strip, width = self.rows.width
         cdef const float* singles = self.rows.singles
-        for i in range(BATCH, min(count, 2 * BATCH)):
+        for i in range(BATCH, min(count, 2 * BATCH) if singles else 0):
             for line in range(min((width + 15) // 16, 8)):  # 16 floats fill a cache line
                 prefetch(singles + rows[i] * width + 16 * line)
         count = min(count, BATCH)
         cdef Py_ssize_t strips = (count + FLOAT_LANES - 1) // FLOAT_LANES
         cdef float* panel = self.scratch + thread * self.scratch_size
         cdef float* products = panel + BATCH * padded(width)
-        cdef const float* cells[BATCH]
         cdef float squares[BATCH]
         cdef float leads[BATCH]
-        for i in range(count):
-            cells[i], squares[i] = singles + rows[i] * width, self.rows.squares[rows[i]]
-        for i in range(count, strips * FLOAT_LANES):
-            cells[i], squares[i] = cells[0], squares[0]
+        for i in range(strips * FLOAT_LANES):
+            squares[i] = self.rows.squares[rows[min(i, count - 1)]]
         for strip in range(strips):
-            pack_strip(cells + strip * FLOAT_LANES, width, <vecf*> panel + strip * width)
+            i = strip * FLOAT_LANES
+            self.rows.pack(rows + i, count - i, products, panel + i * width)
         panel_products(<const float**> self.singles, self.count, <const float*> panel, count, width, products)
         if self.rows.has_missing:
             self.allow_for_missing(rows, count, products)

@@ -2,7 +2,7 @@
 
 from cython.parallel cimport prange
 from libc.math cimport NAN, fabs, isnan, sqrt
-from libc.string cimport memmove
+from libc.string cimport memcpy
 
 from microarray.native.row_vectors cimport vector_of, vectors_in, zero_vectors
 from microarray.native.shared_sums cimport SharedSums, shared_sums
@@ -33,37 +33,17 @@ cdef inline double squares_about(const double* row, Py_ssize_t width, double mea
     return total(sums)
 
 
-cdef inline void summarize_row(
-    const double* row, Py_ssize_t width, Py_ssize_t* observed, double* mean, double* deviation, double* standardized
-) noexcept nogil:
-    cdef double level = observed_sum(row, width, observed) / observed[0]
-    cdef double spread = sqrt(squares_about(row, width, level) / max(observed[0] - 1, 1))
-    if spread <= CONSTANT * fabs(level):
-        spread = 0
-    mean[0], deviation[0] = level, spread
-    cdef double scale = 1 / spread if spread > 0 else NAN
-    cdef Py_ssize_t j
-    if standardized != NULL:
-        for j in range(width):
-            standardized[j] = (row[j] - level) * scale
-
-
 def summarize(
-    const double[:, ::1] values,
-    Py_ssize_t[::1] observed,
-    double[::1] means,
-    double[::1] deviations,
-    double[:, ::1] standardized,
-    int threads,
+    const double[:, ::1] values, Py_ssize_t[::1] observed, double[::1] means, double[::1] deviations, int threads
 ):
-    """Each row's count of cells, mean and standard deviation and, unless it is None, its standardised form."""
-    cdef Py_ssize_t i
-    cdef bint wanted = standardized is not None
+    """Each row's count of cells, mean and standard deviation."""
+    cdef Py_ssize_t i, width = values.shape[1]
+    cdef double deviation
     for i in prange(values.shape[0], nogil=True, num_threads=threads, schedule="static"):
-        summarize_row(
-            &values[i, 0], values.shape[1], &observed[i], &means[i], &deviations[i],
-            &standardized[i, 0] if wanted else NULL,
-        )
+        means[i] = observed_sum(&values[i, 0], width, &observed[i])
+        means[i] /= observed[i]
+        deviation = sqrt(squares_about(&values[i, 0], width, means[i]) / max(observed[i] - 1, 1))
+        deviations[i] = 0 if deviation <= CONSTANT * fabs(means[i]) else deviation
 
 
 cdef inline double correlation(const double* row, const double* center, Py_ssize_t width) noexcept nogil:
@@ -103,10 +83,31 @@ def fits(
             out[i] = closeness(&values[i, 0], &centers[labels[i], 0], width)
 
 
-def take(const double[:, ::1] values, const Py_ssize_t[::1] rows, double[:, ::1] out, int threads):
-    cdef Py_ssize_t i
+cdef inline void z_score(
+    const double* row, Py_ssize_t width, Py_ssize_t observed, double mean, double deviation, double* out
+) noexcept nogil:
+    cdef double scale = 1 / deviation if deviation > 0 else NAN
+    cdef Py_ssize_t j
+    for j in range(width):
+        out[j] = (row[j] - mean) * scale
+    if observed == 2:  # exactly, or rounding error would tell such rows apart
+        for j in range(width):
+            out[j] = out[j] / fabs(out[j]) * sqrt(0.5)
+
+
+def take(
+    const double[:, ::1] values, const Py_ssize_t[::1] rows, const Py_ssize_t[::1] observed, const double[::1] means,
+    const double[::1] deviations, double[:, ::1] out, int threads
+):
+    """Some rows, z-scored unless the three statistics are None."""
+    cdef Py_ssize_t i, row, width = values.shape[1]
+    cdef bint as_given = means is None
     for i in prange(rows.shape[0], nogil=True, num_threads=threads, schedule="static"):
-        memmove(&out[i, 0], &values[rows[i], 0], values.shape[1] * sizeof(double))
+        row = rows[i]
+        if as_given:
+            memcpy(&out[i, 0], &values[row, 0], width * sizeof(double))
+        else:
+            z_score(&values[row, 0], width, observed[row], means[row], deviations[row], &out[i, 0])
 
 
 cdef inline void add_observed(const double* row, Py_ssize_t width, vec* sums, vec* counts) noexcept nogil:
@@ -137,4 +138,4 @@ def means_by_label(const double[:, ::1] values, const Py_ssize_t[::1] labels, do
             counts[j] += counts[block * size + j]
         sums[j] /= counts[j]
     for i in range(k):
-        memmove(&means[i, 0], sums + i * vectors, width * sizeof(double))
+        memcpy(&means[i, 0], sums + i * vectors, width * sizeof(double))

@@ -9,6 +9,9 @@ from microarray.native import _nearest
 from microarray.native.rows import useful_threads
 from microarray.native.threads import PRODUCTS_AT_ONCE, check_interrupt
 
+# A copy of the rows in single precision speeds up searches. Beyond 256 MB, the memory matters more.
+MAX_CELLS_TO_COPY = 2**26
+
 
 class Nearest(NamedTuple):
     """Each field has an entry for each row. Labels are exact; the other two have the errors of single precision."""
@@ -28,7 +31,7 @@ class NearestSearch:
 
     def __init__(self, values: Floats, threads: int) -> None:
         self.values = values
-        self.compiled = _nearest.Rows(values, useful_threads(values, threads))
+        self.compiled = _nearest.Rows(values, values.size <= MAX_CELLS_TO_COPY, useful_threads(values, threads))
         self.means = self.compiled.means
 
     def complete(self, centers: Floats) -> Floats:

@@ -25,18 +25,18 @@ def useful_threads(values: Floats, threads: int, passes: int = 1) -> int:
 
 
 def summarize_rows(values: Floats, threads: int, *, standardize: bool = False) -> RowSummary:
-    """Count, mean and standard deviation of each row, in one pass."""
+    """Count, mean and standard deviation of each row."""
     rows = len(values)
-    observed, means, deviations = np.empty(rows, np.intp), np.empty(rows), np.empty(rows)
-    standardized = np.empty(values.shape) if standardize else None
-    _rows.summarize(values, observed, means, deviations, standardized, useful_threads(values, threads))
-    return RowSummary(observed, means, deviations, values if standardized is None else standardized)
+    summary = RowSummary(np.empty(rows, np.intp), np.empty(rows), np.empty(rows), values)
+    _rows.summarize(values, *summary[:3], useful_threads(values, threads))
+    return summary._replace(values=take_rows(values, np.arange(rows), threads, summary)) if standardize else summary
 
 
-def take_rows(values: Floats, rows: Indices, threads: int, *, in_place: bool = False) -> Floats:
-    """`values[rows]`, on several threads; or `in_place`, if the rows ascend. No number may be negative."""
-    taken = values[: len(rows)] if in_place else np.empty((len(rows), values.shape[1]))
-    _rows.take(values, rows, taken, 1 if in_place else useful_threads(taken, threads))
+def take_rows(values: Floats, rows: Indices, threads: int, summary: RowSummary | None = None) -> Floats:
+    """`values[rows]`, on several threads; z-scored, given the summary of `values`. No number may be negative."""
+    taken = np.empty((len(rows), values.shape[1]))
+    observed, means, deviations = summary[:3] if summary else (None, None, None)
+    _rows.take(values, rows, observed, means, deviations, taken, useful_threads(taken, threads))
     return taken
 
 

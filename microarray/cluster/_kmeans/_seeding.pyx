@@ -11,7 +11,7 @@ from libc.string cimport memset
 from microarray.native._nearest cimport Rows
 from microarray.native.distances cimport padded, panel_products
 from microarray.native.memory cimport zeros
-from microarray.native.row_vectors cimport maxf, minf, pack_strip, zero_vectors
+from microarray.native.row_vectors cimport maxf, minf, zero_vectors
 from microarray.native.streams cimport Stream, new_stream, uniform
 from microarray.native.vectors cimport FLOAT_LANES, splatf, totalf, vecf
 
@@ -48,18 +48,17 @@ cdef class Sample:
         self.panel = <vecf*> zero_vectors(self.memory, strips * self.width + FLOAT_LANES)
         self.half_squares = <float*> zero_vectors(self.memory, strips)
         self.weights = <float*> zero_vectors(self.memory, strips)
+        spare_memory = []
+        cdef float* spare = <float*> zero_vectors(spare_memory, 0 if rows.singles else padded(rows.width))
         with nogil:
             for i in range(self.count):
                 self.half_squares[i], self.weights[i] = rows.squares[members[i]] / 2, weights[i]
             for i in range(strips):
-                self.pack(i * FLOAT_LANES, self.panel + i * self.width)
+                self.pack(i * FLOAT_LANES, spare, self.panel + i * self.width)
 
-    cdef void pack(self, Py_ssize_t first, vecf* strip) noexcept nogil:
-        cdef const float* cells[FLOAT_LANES]
+    cdef void pack(self, Py_ssize_t first, float* spare, vecf* strip) noexcept nogil:
         cdef Py_ssize_t i, j, row, width = self.rows.width
-        for i in range(FLOAT_LANES):
-            cells[i] = self.rows.singles + self.members[min(first + i, self.count - 1)] * width
-        pack_strip(cells, width, strip)
+        self.rows.pack(&self.members[first], self.count - first, spare, <float*> strip)
         if self.rows.has_missing:
             memset(strip + width, 0, width * sizeof(vecf))
             for i in range(min(FLOAT_LANES, self.count - first)):
@@ -151,8 +150,7 @@ cdef class Seeding:
         cdef Py_ssize_t j, width = self.sample.rows.width
         cdef float* cells = self.candidates + trial * self.sample.width
         self.drawn[trial] = row
-        for j in range(width):
-            cells[j] = self.sample.rows.singles[row * width + j]
+        self.sample.rows.copy_single(row, cells)
         for j in range(width, self.sample.width):
             cells[j] = cells[j - width] * cells[j - width] / 2
 

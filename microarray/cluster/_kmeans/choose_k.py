@@ -26,7 +26,6 @@ from microarray.core.arrays import Floats, Indices, Sheet
 from microarray.core.progress import Progress
 from microarray.native.nearest import NearestSearch
 from microarray.native.random import stream
-from microarray.native.rows import summarize_rows
 from microarray.native.threads import map_tasks
 
 MAX_AUTOMATIC_K = 40  # about as many clusters as a report can show; a range for -k goes further
@@ -75,10 +74,10 @@ def choose_k(
     """Choose among ascending `candidates`, or by default from 1 to MAX_AUTOMATIC_K."""
     if candidates and len(candidates) == 1:
         return Choice(candidates[0])
-    random, count, standardized = stream(seed, 0, 2), len(profiles.values), profiles.standardized
+    random, count, standardized = stream(seed, 0, 2), len(profiles.rows), profiles.standardized
     wanted = candidates or range(1, MAX_AUTOMATIC_K + 1)
     sampled = np.sort(random.permutation(count)[: SAMPLED_ROWS_PER_CLUSTER * max(MAX_AUTOMATIC_K, wanted[-1])])
-    sample, distinct = distinct_profiles(with_sorted_columns(profiles.values[sampled]), wanted[-1])
+    sample, distinct = distinct_profiles(with_sorted_columns(profiles.take(sampled)), wanted[-1])
     ks = [k for k in wanted if 2 <= k <= min(distinct, len(sample) // MIN_CLUSTER_SIZE)]
     if not ks:
         reason = f"There are too few distinct profiles to choose k, so k = {wanted[0]}."
@@ -102,7 +101,7 @@ def choose_k(
             trials[finer] = trial._replace(separation=separation(sample, trial.labels, standardized=standardized))
         if finer == 2 and standardized and trial.is_candidate and trials[2].separation < FAR_APART:
             # Z-scoring drives the rows of any one factor towards two poles, so these must lie apart without it.
-            scales = summarize_rows(profiles.table.values[profiles.rows[sampled]], 1).deviations
+            scales = profiles.summary.deviations[profiles.rows[sampled]]
             unscaled = separation(sample * scales[:, None], trial.labels, standardized=False)
             trials[2] = trial._replace(separation=min(trials[2].separation, unscaled))
         # Clusters that differ in a single column survive shuffling, so those that lie far apart need not beat it.

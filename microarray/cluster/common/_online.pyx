@@ -4,7 +4,6 @@ import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY, sqrt
-from libc.string cimport memcpy
 
 from microarray.native._nearest cimport Rows
 from microarray.native.memory cimport prefetch
@@ -40,7 +39,7 @@ cdef class Learner:
         cdef float* cells = &self.cells[0]
         cdef float* observed = &self.observed[0]
         cdef Py_ssize_t j, node, nearest = 0
-        memcpy(cells, self.rows.singles + row * self.rows.width, self.rows.width * sizeof(float))
+        self.rows.copy_single(row, cells)
         for j in range(self.vectors):
             (<vecf*> observed)[j] = splatf(1)
         if self.rows.has_missing:
@@ -92,7 +91,7 @@ cdef class Learner:
         cdef float distance
         with nogil:
             for step in range(count):
-                for line in range(min(self.rows.width // 16 + 1, 8)):  # 16 floats fill a cache line
+                for line in range(min(self.rows.width // 16 + 1, 8) if self.rows.singles else 0):  # of 16 floats
                     prefetch(self.rows.singles + rows[min(step + 4, count - 1)] * self.rows.width + 16 * line)
                 winner = self.present(rows[step], 2, &distance)
                 self.pull(winner, winner_rate)

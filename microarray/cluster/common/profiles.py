@@ -4,6 +4,7 @@ import inspect
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,14 +28,10 @@ _RAW_COUNTS = (
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    """The rows and columns of a table that can be clustered.
-
-    `values` is C-ordered and finite, but for NaN where a value is missing.
-    It may be the caller's own array: never write to it.
-    """
+    """The rows and columns of a table that can be clustered."""
 
     table: Table
-    values: Floats
+    summary: RowSummary  # of every row of the table, with infinite values as missing ones
     rows: Indices  # where each row of `values` is in the table
     columns: Indices
     standardized: bool
@@ -42,6 +39,21 @@ class Profiles:
     set_aside: Mapping[int, str]  # the other rows of the table, with reasons
     notes: tuple[str, ...]
     threads: int
+
+    @cached_property
+    def values(self) -> Floats:
+        """C-ordered and finite, but for NaN where a value is missing. It may be the caller's array: never write to it.
+
+        It is made on first use, so that work on a sample of the rows can be done, and its memory freed, before.
+        """
+        is_whole = self.table.shape == (len(self.rows), len(self.columns))
+        return self.summary.values if is_whole and not self.standardized else self.take(slice(None))
+
+    def take(self, places: Indices | slice) -> Floats:
+        """A copy of `values[places]`."""
+        scaling = self.summary if self.standardized else None
+        taken = take_rows(self.summary.values, self.rows[places], self.threads, scaling)
+        return taken if len(self.columns) == self.table.shape[1] else taken.take(self.columns, axis=1)
 
     def clustering(
         self,
@@ -117,12 +129,9 @@ def usable_profiles(
         raise InputError(f"the table is empty: {counted(table.shape[0], 'row')} by {counted(table.shape[1], 'column')}")
     if warn_of_counts and not table.is_prepared and (table.holds_counts or look_like_counts(table.values)):
         _warn_the_caller(_RAW_COUNTS)
-    summary, notes = _summarize_finite(table, standardize, threads)
+    summary, notes = _summarize_finite(table, threads)
     values, observed = summary.values, summary.observed
     fewest, most = int(observed.min()), int(observed.max())
-    if standardize and fewest <= 2:
-        pairs = observed == 2
-        values[pairs] = np.sign(values[pairs]) * np.sqrt(0.5)  # exactly, or rounding error would tell them apart
     if standardize or min_values > 1:
         min_values = max(min_values, min_profile_values(most))
 
@@ -140,16 +149,15 @@ def usable_profiles(
         if not len(rows):
             advice = "; --no-standardize clusters rows by level" if standardize else ""
             raise InputError(f"no row can be clustered: each is constant or has fewer than {min_values} values{advice}")
-        values = take_rows(values, rows, threads, in_place=standardize)
         fewest, most = int(observed[rows].min()), int(observed[rows].max())
 
-    if most < len(columns) and (empty := np.isnan(np.fmax.reduce(values))).any():
-        names = listed(table.column_names[column] for column in columns[empty])
-        notes.append(f"{counted(int(empty.sum()), 'column')} set aside (no values): {names}")
-        columns = columns[~empty]
-        values = values.take(columns, axis=1)
-    has_missing = fewest < len(columns)
-    return Profiles(table, values, rows, columns, standardize, has_missing, set_aside, tuple(notes), threads)
+    if most < len(columns):
+        is_used = np.bincount(rows, minlength=len(values)).astype(bool)[:, None]
+        if (empty := np.isnan(np.fmax.reduce(values, where=is_used, initial=np.nan))).any():
+            names = listed(table.column_names[column] for column in columns[empty])
+            notes.append(f"{counted(int(empty.sum()), 'column')} set aside (no values): {names}")
+            columns = columns[~empty]
+    return Profiles(table, summary, rows, columns, standardize, fewest < len(columns), set_aside, tuple(notes), threads)
 
 
 def _warn_the_caller(message: str) -> None:
@@ -160,14 +168,14 @@ def _warn_the_caller(message: str) -> None:
     warnings.warn(message, stacklevel=level)
 
 
-def _summarize_finite(table: Table, standardize: bool, threads: int) -> tuple[RowSummary, list[str]]:
+def _summarize_finite(table: Table, threads: int) -> tuple[RowSummary, list[str]]:
     """Summarise the rows, with infinite cells as missing ones."""
-    summary = summarize_rows(table.values, threads, standardize=standardize)
+    summary = summarize_rows(table.values, threads)
     is_tame = np.abs(summary.means) + summary.deviations < LARGEST_VALUE
     if is_tame.all() or not summary.observed[~is_tame].any():  # the usual case, which costs no further pass
         return summary, []
     finite = table.without_infinities()
-    return summarize_rows(finite.values, threads, standardize=standardize), list(finite.notes[len(table.notes) :])
+    return summarize_rows(finite.values, threads), list(finite.notes[len(table.notes) :])
 
 
 def with_sorted_columns(values: Floats) -> Floats:
