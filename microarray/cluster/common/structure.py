@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
+from microarray.cluster.common._separation import sums_along_lines
 from microarray.cluster.common.partition import Fit, count_distinct
 from microarray.core.arrays import Flags, Floats, Indices
 from microarray.native.nearest import distances_to_own
 from microarray.native.rows import cluster_means, summarize_rows
-from microarray.native.threads import one_blas_thread
 
 MIN_GAIN_RATIO = 1.25  # in a large table, a gain only just above that of shuffled data is significant but of no use
 MAX_SHUFFLES = 19  # to beat them all is a test at the 5% level
@@ -42,8 +42,7 @@ def beats_shuffled(
 
     found, missing = gain(values), np.isnan(values)
     if standardized and missing.any():
-        shifts, scales = _z_scoring_of(cluster_means(values, groups, count, 1), ~missing)
-        values = _own(shifts, groups) + _own(scales, groups) * values  # as if z-scored over all columns
+        values = _as_if_complete(values, groups, missing)
     for _ in range(min(MAX_SHUFFLES, math.ceil(SHUFFLED_ROWS / len(values)))):
         shuffled = np.empty_like(values)
         for group in range(count):
@@ -65,15 +64,13 @@ def _shuffle_columns(values: Floats, random: np.random.Generator) -> Floats:
     return placed.T
 
 
-def _z_scoring_of(centers: Floats, observed: Flags) -> tuple[Floats, Floats]:
-    """For each row and centre, the mean and standard deviation that a member would have in that row's columns."""
-    centers, mask = np.nan_to_num(centers), observed.astype(float)
-    counts = observed.sum(axis=1, keepdims=True)
-    with one_blas_thread():
-        means = mask @ centers.T / counts
-        variances = (mask @ np.square(centers).T - counts * np.square(means)) / np.maximum(counts - 1, 1)
+def _as_if_complete(values: Floats, groups: Indices, missing: Flags) -> Floats:
+    """Z-scored rows, with the mean and standard deviation that a member of their group would have in their columns."""
+    centers = np.nan_to_num(cluster_means(values, groups, int(groups.max()) + 1, 1))
+    expected = summarize_rows(np.where(missing, np.nan, centers[groups]), 1)
     noise = 1 - centers.var(axis=1, ddof=1)  # the members' variance is 1
-    return means, np.sqrt(np.maximum(variances + noise, _TINY))
+    scales: Floats = np.sqrt(np.maximum(expected.deviations**2 + noise[groups], _TINY))
+    return expected.means[:, None] + scales[:, None] * values
 
 
 def separation(values: Floats, labels: Indices, *, standardized: bool) -> float:
@@ -85,48 +82,18 @@ def separation(values: Floats, labels: Indices, *, standardized: bool) -> float:
     if len(sizes) < 2 or sizes.min() < MIN_CLUSTER_SIZE:
         return 0
     k, both = len(sizes), sizes + sizes.T
-    offsets, lengths = _offsets_between_centers(values, labels, k, standardized)
-    # A row's position on a line is offset / length, and its weight is that length. Entry (a, b) is over the rows of a.
-    weights, means, squares = (cluster_means(terms, labels, k, 1) for terms in (lengths, offsets, offsets**2 / lengths))
+    centers, observed = np.nan_to_num(cluster_means(values, labels, k, 1)), np.count_nonzero(values == values)
+    if not standardized:  # values that are large, tiny or far from 0 would lose their digits in the products
+        origin = centers.mean(axis=0)
+        unit = np.abs(centers - origin).max() or 1
+        values, centers = (values - origin) / unit, (centers - origin) / unit
+    fellows, is_uneven = (
+        np.maximum(sizes[:, 0] * observed / values.size - 1, 1),
+        standardized and observed < values.size,
+    )
+    weights, means, squares = sums_along_lines(values, labels, centers, fellows, bool(is_uneven))
     means /= weights
     scatter = sizes * np.maximum(squares / weights - means**2, 0)
     deviations = np.sqrt((scatter + scatter.T) / (both - 2)) + _TINY
     separations = (1 - means - means.T) / deviations - np.sqrt(12 / both)
     return max(0, float(separations[np.triu_indices(k, 1)].min()))
-
-
-def _offsets_between_centers(values: Floats, labels: Indices, k: int, standardized: bool) -> tuple[Floats, Floats]:
-    """For each row, the line from its centre to each other: its product with the row, and its squared length.
-
-    Both use the row's observed columns. The row is left out of its own centre, which it would otherwise pull along.
-    """
-    observed, centers = ~np.isnan(values), np.nan_to_num(cluster_means(values, labels, k, 1))
-    if not standardized:  # values that are large, tiny or far from 0 would lose their digits in the products
-        origin = centers.mean(axis=0)
-        unit = np.abs(centers - origin).max() or 1
-        values, centers = (values - origin) / unit, (centers - origin) / unit
-
-    # The products of each centre with the row, with the row's own centre, and with itself.
-    with one_blas_thread():
-        if observed.all():
-            products = centers @ centers.T
-            with_row, with_own, squares = values @ centers.T, products[labels], products.diagonal()[None]
-        else:
-            values, mask = np.where(observed, values, 0), observed.astype(float)
-            with_row, with_own = values @ centers.T, (mask * centers[labels]) @ centers.T
-            squares = mask @ np.square(centers).T
-            if standardized:  # take each centre as it would be if z-scored like the row
-                (shifts, scales), counts = _z_scoring_of(centers, observed), mask.sum(axis=1, keepdims=True)
-                with_row /= scales
-                with_own = (with_own - counts * shifts * _own(shifts, labels)) / (scales * _own(scales, labels))
-                squares = (squares - counts * np.square(shifts)) / np.square(scales)
-    row_own, own_own = _own(with_row, labels), _own(with_own, labels)
-    lengths = np.maximum(squares - 2 * with_own + own_own, _TINY)
-    residuals = np.einsum("ij,ij->i", values, values)[:, None] - 2 * row_own + own_own
-    fellows = np.maximum(np.bincount(labels)[labels, None] * observed.mean() - 1, 1)
-    return with_row - with_own + (own_own - row_own + residuals / fellows), lengths
-
-
-def _own(matrix: Floats, labels: Indices) -> Floats:
-    """As a column, each row's entry for its own cluster."""
-    return np.take_along_axis(matrix, labels[:, None], 1)
