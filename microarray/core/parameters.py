@@ -19,7 +19,7 @@ MAX_INTEGER = 2**31 - 1  # so that any setting fits a C int
 MAX_CANDIDATES = 1000  # each one is a search of its own
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Kind(ABC):
     """What a setting means, and which values it takes."""
 
@@ -48,7 +48,7 @@ class Kind(ABC):
         return None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Integer(Kind):
     """A whole number within inclusive bounds."""
 
@@ -68,7 +68,7 @@ class Integer(Kind):
         return int(value)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Number(Kind):
     """A finite number within bounds, which are themselves refused when `exclusive`."""
 
@@ -91,7 +91,7 @@ class Number(Kind):
         return number
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Choice(Kind):
     """One of a few words, in any letter case and with `_` for `-`."""
 
@@ -112,7 +112,6 @@ class Choice(Kind):
         raise ValueError(f"expected one of {', '.join(self.choices)}, not {value!r}")
 
 
-@dataclass(frozen=True)
 class Flag(Kind):
     """On or off."""
 
@@ -125,7 +124,7 @@ class Flag(Kind):
         return word in ("true", "1", "yes")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Text(Kind):
     """Any text."""
 
@@ -137,7 +136,7 @@ class Text(Kind):
         return value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Data(Kind):
     """Further data: an object in Python, and on the command line a file in a format of `io.readers.READERS`."""
 
@@ -155,7 +154,6 @@ class Data(Kind):
         return self.format
 
 
-@dataclass(frozen=True)
 class Proposal(Kind):
     """A consensus, sites or motifs. The finder checks them, once it knows the alphabet."""
 
@@ -170,7 +168,7 @@ class Proposal(Kind):
         return None if text.isalpha() and not Path(text).exists() else "motifs or sites"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Several(Kind):
     """A list of values of one kind, separated by commas in text. Converts to a tuple."""
 
@@ -193,7 +191,7 @@ class Candidates(tuple[int, ...]):
     """The values to try, ascending. It has a class of its own so that two values are never taken for a range."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Span(Kind):
     """One whole number, or several to choose from: `N`, `MIN:MAX`, a pair `(MIN, MAX)`, a `range` or a list.
 
@@ -248,7 +246,7 @@ def span_values(span: SpanLike) -> tuple[int, ...]:
     return span
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class RandomSeed(Integer):
     """A whole number, or in Python a NumPy `Generator`, from which one is drawn and then recorded."""
 

@@ -4,7 +4,6 @@ import os
 import pickle
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache, partial
 from typing import TYPE_CHECKING, TypeVar
@@ -12,10 +11,13 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from microarray.core import limits
+from microarray.core.errors import LimitError
 from microarray.core.progress import Progress, silent
 from microarray.native import _machine
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
@@ -97,7 +99,7 @@ def map_tasks(
     *,
     progress: Progress = silent,
     stage: str = "",
-    executor: Executor | None = None,
+    executor: "Executor | None" = None,
 ) -> list[Result]:
     """`[function(task) for task in tasks]`, on several threads or on `executor`.
 
@@ -142,18 +144,24 @@ def side_by_side(
 
 
 @contextmanager
-def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+def _pool(threads: int) -> Iterator["Executor"]:
     """Threads whose tasks are interrupted when the caller leaves, or is interrupted itself."""
+    from concurrent.futures import ThreadPoolExecutor
+
     stop = threading.Event()
     stop_flags = (*_worker.stop_flags, stop)
     with ThreadPoolExecutor(threads, initializer=partial(setattr, _worker, "stop_flags", stop_flags)) as pool:
         try:
             yield pool
+        except RuntimeError as error:
+            if str(error) == "can't start new thread":  # there is no room for its stack
+                raise LimitError(limits.out_of_memory(MemoryError())) from None
+            raise
         finally:
             stop.set()
 
 
-def _results_from(executor: Executor, function: bytes, tasks: list[bytes]) -> Iterator[bytes]:
+def _results_from(executor: "Executor", function: bytes, tasks: list[bytes]) -> Iterator[bytes]:
     """We pickle for ourselves, since Dask would leave arrays unaligned, which the compiled loops cannot take."""
     if type(executor).__module__.startswith("distributed."):  # a client, or the executor that it hands out
         from microarray.native.dask_tasks import results_from
