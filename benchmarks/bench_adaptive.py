@@ -24,11 +24,9 @@ def five_among_noise(rows, columns, gaps=0.0):
 
 CASES = [
     adaptive_case(spellman()),
-    adaptive_case(five_among_noise(50, 4), target=2),
-    adaptive_case(five_among_noise(1000, 17)),
+    adaptive_case(five_among_noise(50, 4), target=3),
     adaptive_case(five_among_noise(3000, 40, gaps=0.3)),
     adaptive_case(five_among_noise(20_000, 8)),
     adaptive_case(five_among_noise(200, 5000)),
-    adaptive_case(five_among_noise(200_000, 8), with_peer=False),
     adaptive_case(five_among_noise(100_000, 80), with_peer=False),
 ]

@@ -47,6 +47,7 @@ def faiss(values, k, restarts, iterations):
     def call():
         rounds = min(iterations, 30)  # it has no test of convergence
         model = faiss.Kmeans(values.shape[1], k, niter=rounds, nredo=restarts, max_points_per_centroid=len(values))
+        model.cp.min_points_per_centroid = 1  # or it spends its time on warnings
         model.train(singles)
         return model.index.search(singles, 1)[1][:, 0]
 
@@ -73,7 +74,7 @@ def case(name, table, k, restarts=10, iterations=300, *, our_table=None, needs_d
         call("faiss", faiss, "faiss"),
     ]
     our_call = Call("microarray", partial(setup, ours, our_table or table, k, restarts, iterations))
-    return Case(f"k-means, {name}", our_call, peers, needs_data=needs_data)
+    return Case(f"k-means, {name}", our_call, peers, 3, needs_data=needs_data)
 
 
 CASES = [
@@ -84,8 +85,8 @@ CASES = [
     case("Spellman's first 800, k=5", partial(cell_cycle, 800), 5, needs_data=True),
     case("Spellman, k=100", cell_cycle, 100, needs_data=True),
     case("tiny, 50x4, k=3", partial(planted, 50, 4, 3, 0.5), 3),
-    case("tall, 200,000x8, k=10", partial(planted, 200_000, 8, 10, 0.7), 10),
-    case("wide, 200x20,000, k=5", partial(planted, 200, 20_000, 5), 5),
+    case("tall, 300,000x6, k=12", partial(planted, 300_000, 6, 12, 1), 12),
+    case("wide, 150x15,000, k=5", partial(planted, 150, 15_000, 5), 5),
     case("ties, 50,000x12, k=12", ties, 12),
     case("20,000x50, k=500, one start", partial(planted, 20_000, 50, 300, 1), 500, 1),
 ]

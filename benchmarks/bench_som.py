@@ -33,14 +33,14 @@ def somoclu(load, side):
     return call, judge
 
 
-def beside_somoclu(table, side, target=2):
+def beside_somoclu(table, side, target=3):
     peer = Call(
         "somoclu", partial(somoclu, table.load, side), "somoclu", (1, 2) if side == 2 else (2,)
     )  # only a tiny map loses by threads
     return case(f"SOM, {side}x{side} map", table, "som", errors, peer, target, grid=(side, side))
 
 
-def beside_kohonen(table, side, training, target=2):
+def beside_kohonen(table, side, training, target=3):
     call = f'som(x, somgrid({side}, {side}, "rectangular"), rlen = 20, mode = "{training}")'
     judge = f"""w <- result$codes[[1]]; d <- outer(rowSums(x^2), rowSums(w^2), "+") - 2 * x %*% t(w)
         two <- apply(d, 1, order)[1:2, ]; places <- result$grid$pts

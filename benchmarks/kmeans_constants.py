@@ -30,6 +30,7 @@ CONSTANTS = [
     (kmeans, "PILOT_ROUNDS", [2, 300], kmeans_figures),
     (kmeans, "FINALISTS", [1, 10], kmeans_figures),
     (kmeans, "FULL_ROUND_EVERY", [2, 1000], kmeans_figures),
+    (kmeans, "MOMENTUM", [0, 0.5, 0.9], kmeans_figures),
     (kmeans, "MIN_GAIN", [0], partial(kmeans_figures, k=500, restarts=1)),
     (som, "LAST_RADIUS", [0.2, 0.6], map_figures((10, 10))),
     (som, "MAX_POLISHED_NODES", [1000], map_figures((10, 10))),

@@ -259,7 +259,6 @@ def measurable_rows(
     names = listed(profiles.table.row_names[row] for row in found)
     profiles = replace(
         profiles,
-        values=values,
         rows=profiles.rows[~unusable],
         has_missing=bool(np.isnan(values).any()),
         set_aside={**profiles.set_aside, **dict.fromkeys(found, "constant")},

@@ -47,11 +47,13 @@ from microarray.native.threads import map_tasks, thread_count
 
 MAX_ITERATIONS = 300  # as in scikit-learn
 QUICK_ROUNDS = 20  # where only the inertia matters: later rounds lower it by a few parts in a thousand
-# The next four trade time against inertia; benchmarks/kmeans_constants.py shows what each is worth.
+# The next five trade time against inertia; benchmarks/kmeans_constants.py shows what each is worth.
 PILOT_ROUNDS, FINALISTS = 8, 2  # after so many rounds, only so many starts go on
 FULL_ROUND_EVERY = 12  # so that rows which the rounds between overlook do not pile up
+MOMENTUM = 0.8  # of a mean's last change, by which `hasten` sends its centre ahead
 MIN_GAIN = 0.25  # of what relocation promised; with less, the loose clusters are only broad, and hold no groups
-MIN_PRODUCTS_FOR_THREADS = 1_000_000  # a millisecond of work; with less, threads only queue for Python's lock
+EXCHANGES_PER_ROUND = 6  # a pass of exchanges looks at few rows: on Gasch's table, so many take as long as a round
+MIN_PRODUCTS_FOR_THREADS = 1_000_000  # in a round; with fewer, starts side by side only queue for Python's lock
 
 POLISH_NOTE = (
     "a last step moved single rows and centres wherever that tightened the clusters (Hartigan and Wong 1979); "
@@ -145,29 +147,32 @@ def best_partition(
     """The partition with the lowest inertia, of several starts. There must be at least k distinct rows.
 
     Without `polish`, this is the published algorithm, with no shortcut. With it, only the starts that lead after
-    a pilot run are run to the end, since late rounds change the inertia little.
+    a pilot run are run to the end, since late rounds change the inertia little, and `hasten` shortens those.
     """
-    passes = 1 + k // 8
-    side_by_side = min(threads, restarts) if search.values.size * k * restarts > MIN_PRODUCTS_FOR_THREADS else 1
-    threads_each = useful_threads(search.values, threads // side_by_side, passes)
+    side_by_side = min(threads, restarts) if search.values.size * k > MIN_PRODUCTS_FOR_THREADS else 1
+    threads_each = threads // side_by_side
     initial_centers = (plus_plus_starts if start == "plus-plus" else random_starts)(search, k, seed, threads)
     leaders: list[tuple[float, int, Lloyd]] = []  # only these are kept, so that memory does not grow with restarts
     lock = Lock()
 
-    def run(state: Lloyd, last_round: int = max_iterations) -> Lloyd:
+    def run(state: Lloyd, last_round: int) -> None:
         lloyd_iteration(state, last_round, borders_only=polish)
         if polish:
             exchange_rows(state, last_round)
-        return state
 
     def try_start(restart: int) -> None:
-        state = Lloyd(search.compiled, initial_centers(restart, threads_each), threads_each)
+        state = start_from(search, initial_centers(restart, threads_each), threads_each)
         run(state, min(PILOT_ROUNDS, max_iterations) if polish else max_iterations)
         with lock:
             leaders[:] = sorted([*leaders, (-state.explained, restart, state)])[:FINALISTS]
 
+    def finish(state: Lloyd) -> None:
+        hasten(state, max_iterations - 1)
+        run(state, max_iterations)
+
     map_tasks(try_start, range(restarts), side_by_side, progress=progress, stage="k-means")
-    finalists = map_tasks(run, [state for _, _, state in leaders], side_by_side)
+    finalists = [state for _, _, state in leaders]
+    map_tasks(finish, [state for state in finalists if not state.converged], side_by_side)
     best = _lowest_inertia(search, finalists, threads)
     return relocate_centers(search, best, threads, max_iterations) if polish else best
 
@@ -187,18 +192,34 @@ def lloyd_iteration(state: Lloyd, last_round: int, *, borders_only: bool) -> Non
         state.converged = not moved
 
 
+def hasten(state: Lloyd, last_round: int) -> None:
+    """Rounds in which each centre runs ahead of its mean, for as long as the inertia falls.
+
+    Where clusters touch, their borders creep the same way for hundreds of rounds; the more rows, the longer.
+    """
+    goes_on = state.rounds < last_round
+    while goes_on:
+        state.rounds, before = state.rounds + 1, state.explained
+        (state.assign_rows if state.rounds % FULL_ROUND_EVERY == 1 else state.assign_border_rows)()
+        state.refill_empty_clusters()
+        goes_on = state.rounds < last_round and state.explained > before
+        state.move_centers(MOMENTUM if goes_on else 0)
+
+
 def exchange_rows(state: Lloyd, last_round: int) -> None:
     """Move single rows for as long as that lowers the inertia (Hartigan and Wong 1979).
 
     A row pulls its own centre towards itself, so in a small cluster Lloyd's iteration leaves it where it started.
     """
+    passes = 0
     while state.rounds < last_round:
         # After any exchange, a round over every row finds the runners-up afresh.
         moved = state.exchange_rows() or (not state.converged and (state.assign_rows() or state.exchange_rows()))
         state.converged = not moved
         if not moved:
             break
-        state.rounds += 1
+        passes += 1
+        state.rounds += passes % EXCHANGES_PER_ROUND == 0
         state.refill_empty_clusters()
         state.move_centers()
 
@@ -233,8 +254,13 @@ def quick_partition(values: Floats, k: int, seed: int = 0, restarts: int = 1) ->
     return relocate_centers(search, _lowest_inertia(search, states, 1), 1, QUICK_ROUNDS)
 
 
+def start_from(search: NearestSearch, centers: Floats, threads: int) -> Lloyd:
+    """The state of an iteration that has yet to assign the rows to these centres."""
+    return Lloyd(search.compiled, centers, useful_threads(search.values, threads, 1 + len(centers) // 8))
+
+
 def _iterated(search: NearestSearch, centers: Floats, max_iterations: int, threads: int) -> Lloyd:
-    state = Lloyd(search.compiled, centers, useful_threads(search.values, threads, 1 + len(centers) // 8))
+    state = start_from(search, centers, threads)
     lloyd_iteration(state, max_iterations, borders_only=True)
     return state
 

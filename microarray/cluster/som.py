@@ -19,7 +19,7 @@ from microarray.cluster._som.grid import Grid, GridShape
 from microarray.cluster.common._online import Learner
 from microarray.cluster.common.partition import distinct_profiles
 from microarray.cluster.common.profiles import Profiles, usable_profiles
-from microarray.cluster.kmeans import MAX_ITERATIONS, iterate, relocate_centers
+from microarray.cluster.kmeans import MAX_ITERATIONS, iterate, relocate_centers, start_from
 from microarray.core.arrays import Floats
 from microarray.core.clustering import Clustering
 from microarray.core.limits import require_memory
@@ -30,7 +30,6 @@ from microarray.core.progress import Progress, silent
 from microarray.core.table import TableLike
 from microarray.native.nearest import NearestSearch, distances_to_own
 from microarray.native.random import stream
-from microarray.native.rows import cluster_means
 from microarray.native.threads import PRODUCTS_AT_ONCE, thread_count
 
 TAMAYO_STEPS = 50_000
@@ -141,18 +140,13 @@ def train_in_batches(
     search: NearestSearch, weights: Floats, grid: Grid, epochs: int, threads: int, progress: Progress
 ) -> Floats:
     """In each epoch, every node becomes the mean of the rows of the nodes around it, in a shrinking Gaussian."""
-    radii = np.geomspace(LAST_RADIUS, max(grid.rows / 3, grid.columns / 3, LAST_RADIUS), epochs)[::-1]
-    for epoch, radius in enumerate(radii.tolist(), 1):
-        labels = search.nearest(weights, threads).labels
-        means = cluster_means(search.values, labels, grid.nodes, threads)
-        counts, empty = np.bincount(labels, minlength=grid.nodes)[:, None].astype(float), np.isnan(means)
-        if empty[counts[:, 0] > 0].any():  # a node has no say in a column that all its rows lack
-            counts = counts * ~empty
-        means[empty] = 0
-        sums, totals = grid.blur(counts * means, radius), grid.blur(counts, radius)
-        np.divide(sums, totals, out=weights, where=totals > 1e-100)  # a node far from all rows stays put
+    state, widening = start_from(search, weights, threads), max(grid.rows, grid.columns) / 3 / LAST_RADIUS
+    for epoch in range(1, epochs + 1):
+        radius = LAST_RADIUS * max(widening, 1) ** ((epochs - epoch) / max(epochs - 1, 1))
+        state.assign_rows()
+        state.place_centers(grid.blur(state.totals(), radius))
         progress("training the map", epoch, epochs)
-    return weights
+    return state.centers
 
 
 def tamayo_schedule(done: Floats) -> tuple[Floats, Floats]:
@@ -203,22 +197,13 @@ def describe(
 ) -> MapClustering:
     """Label each row by its nearest node, and measure the map."""
     labels, runners_up, _ = search.nearest(weights, profiles.threads)
-    errors = {
-        "quantization_error": float(
-            np.sqrt(distances_to_own(profiles.values, weights, labels, profiles.threads)).mean()
-        ),
-        "topographic_error": float(np.mean(~grid.are_adjacent(labels, runners_up))),
-    }
+    quantization = float(np.sqrt(distances_to_own(profiles.values, weights, labels, profiles.threads)).mean())
+    topographic = float(np.mean(~grid.are_adjacent(labels, runners_up)))
     rows, columns = np.divmod(np.arange(grid.nodes), grid.columns)
     places = {"grid_row": rows + 1, "grid_column": columns + 1}
     x, y = grid.positions.T
-    sheet = {
-        "cluster": range(1, grid.nodes + 1),
-        **places,
-        "x": x,
-        "y": y,
-        "size": np.bincount(labels, minlength=grid.nodes),
-    }
+    sizes = np.bincount(labels, minlength=grid.nodes)
+    sheet = {"cluster": range(1, grid.nodes + 1), **places, "x": x, "y": y, "size": sizes}
     return profiles.clustering(
         labels,
         weights,
@@ -226,9 +211,9 @@ def describe(
         row_details={name: place[labels] for name, place in places.items()},
         notes=tuple(notes),
         procedure=tuple(procedure),
-        scores=errors,
+        scores={"quantization_error": quantization, "topographic_error": topographic},
         own_sheets={"grid.tsv": sheet},
         grid=grid,
-        quantization_error=errors["quantization_error"],
-        topographic_error=errors["topographic_error"],
+        quantization_error=quantization,
+        topographic_error=topographic,
     )

@@ -58,7 +58,8 @@ cdef class Lloyd:
     cdef Py_ssize_t* sizes
     cdef vec* sums  # for each cluster and column, the sum of the values minus the origin
     cdef vec* missing  # for each cluster and column, how many values are missing
-    cdef vec* mean
+    cdef vec* means  # minus the origin, as of the last move
+    cdef vec* target
     cdef Standing* standings
     cdef Mover* movers  # for each block, the rows that have just changed cluster
     cdef int* mover_counts
@@ -75,8 +76,9 @@ cdef class Lloyd:
             self.moved_centers = Centers(rows, centers[:k // 3].copy(), threads)
         self.memory = memory = []
         self.sizes = <Py_ssize_t*> zeros(memory, k, sizeof(Py_ssize_t))
-        self.sums = <vec*> zero_vectors(memory, (2 * k + 1) * self.vectors)
-        self.missing, self.mean = self.sums + k * self.vectors, self.sums + 2 * k * self.vectors
+        self.sums = <vec*> zero_vectors(memory, (3 * k + 1) * self.vectors)
+        self.missing, self.means = self.sums + k * self.vectors, self.sums + 2 * k * self.vectors
+        self.target = self.sums + 3 * k * self.vectors
         self.standings = <Standing*> zeros(memory, rows.count, sizeof(Standing))
         self.movers = <Mover*> zeros(memory, rows.count, sizeof(Mover))
         self.mover_counts = <int*> zeros(memory, rows.count // BLOCK + 1, sizeof(int))
@@ -106,6 +108,33 @@ cdef class Lloyd:
             members = <double> self.sizes[i // self.vectors] - self.missing[i]
             terms += if_less(splat(0), members, self.sums[i] * self.sums[i] / members, splat(0))
         return total(terms)
+
+    def totals(self):
+        """For each cluster, the sums of its values minus the columns' means, then how many values are in each sum.
+
+        If no value is missing, one count serves for all the columns.
+        """
+        cdef Py_ssize_t cluster, j, width = self.rows.width, counts = width if self.rows.has_missing else 1
+        result = np.empty((self.k, width + counts))
+        cdef double[:, ::1] totals = result
+        cdef double members
+        for cluster in range(self.k):
+            for j in range(width):
+                members = self.sizes[cluster] - (<double*> &self.missing[cluster * self.vectors])[j]
+                totals[cluster, j] = (<double*> &self.sums[cluster * self.vectors])[j] if members else 0
+                totals[cluster, width + min(j, counts - 1)] = members
+        return result
+
+    def place_centers(self, const double[:, ::1] totals):
+        """Put the centres at the means of some other `totals`. Where a count has underflowed, the centre stays put."""
+        cdef Py_ssize_t cluster, j, width = self.rows.width
+        cdef double members
+        for cluster in range(self.k):
+            self.has_moved[cluster] = True
+            for j in range(width):
+                members = totals[cluster, min(width + j, totals.shape[1] - 1)]
+                if members > 1e-100:
+                    self.all_centers.points[cluster, j] = self.rows.origin[j] + totals[cluster, j] / members
 
     def assign_rows(self):
         """Give every row to its nearest centre. Returns how many rows moved."""
@@ -337,28 +366,33 @@ cdef class Lloyd:
         self.standings[row] = Standing(0, self.standings[row].reach, <int> cluster, <int> own)
         self.has_moved[own] = self.has_moved[cluster] = True
 
-    def move_centers(self):
-        """Each centre becomes its members' mean; in a column that none of them has, the mean of all rows."""
+    def move_centers(self, double momentum=0):
+        """Each centre becomes its members' mean; in a column that none of them has, the mean of all rows.
+
+        With `momentum`, it goes beyond, by that fraction of the mean's last change.
+        """
         cdef Py_ssize_t cluster
         cdef double step, mean_drift = 0, caution = min(1, CAUTION / sqrt(self.rows.width))
         for cluster in range(self.k):
-            step = self.move_center(cluster) * self.rows.scale
+            step = self.move_center(cluster, momentum) * self.rows.scale
             self.has_moved[cluster] |= step > STILL
             self.drifts[cluster] = caution * step
             mean_drift += self.drifts[cluster] / self.k
         for cluster in range(self.k):
             self.rival_drifts[cluster] = max(self.drifts[cluster], mean_drift)
 
-    cdef double move_center(self, Py_ssize_t cluster) noexcept nogil:
+    cdef double move_center(self, Py_ssize_t cluster, double momentum) noexcept nogil:
         """Move one centre, and return the distance that it moved."""
         cdef double* center = &self.all_centers.points[cluster, 0]
         cdef Py_ssize_t j, first = cluster * self.vectors
-        cdef vec members, zero = splat(0)
+        cdef vec members, mean, zero = splat(0)
         for j in range(self.vectors):
             members = <double> self.sizes[cluster] - self.missing[first + j]
-            self.mean[j] = (<vec*> self.rows.origin)[j] + if_less(zero, members, self.sums[first + j] / members, zero)
-        cdef double square = squared_distance(<double*> self.mean, center, self.rows.width)
-        memcpy(center, self.mean, self.rows.width * sizeof(double))
+            mean = if_less(zero, members, self.sums[first + j] / members, zero)
+            self.target[j] = (<vec*> self.rows.origin)[j] + mean + momentum * (mean - self.means[first + j])
+            self.means[first + j] = mean
+        cdef double square = squared_distance(<double*> self.target, center, self.rows.width)
+        memcpy(center, self.target, self.rows.width * sizeof(double))
         return sqrt(square)
 
 

@@ -14,7 +14,6 @@ from microarray.core.parameters import Integer, Kind
 MAX_NODES = 40_000  # 200x200, which is more nodes than a genome has genes
 
 
-@dataclass(frozen=True)
 class GridShape(Kind):
     """Rows and columns: `5x6`, or a pair."""
 
@@ -56,9 +55,10 @@ class Grid:
         return np.column_stack([column, row])
 
     @cached_property
-    def _axes(self) -> list[tuple[Floats, Indices]]:
-        """For x and for y: the distinct values, and which of them each node has."""
-        return [np.unique(axis, return_inverse=True) for axis in self.positions.T]
+    def _lattice(self) -> tuple[Floats, Floats, Indices]:
+        """The squared distances among the distinct x values, and among the y values; each node's lattice point."""
+        (xs, across), (ys, down) = (np.unique(axis, return_inverse=True) for axis in self.positions.T)
+        return np.square(xs[:, None] - xs), np.square(ys[:, None] - ys), down * len(xs) + across
 
     def are_adjacent(self, nodes: Indices, others: Indices) -> Flags:
         """Whether each node is next to its partner in `others`. The diagonal neighbours of a rectangular grid count."""
@@ -68,12 +68,13 @@ class Grid:
     def blur(self, vectors: Floats, radius: float) -> Floats:
         """For each node, the sum of all nodes' vectors, weighted by a Gaussian of their distance on the grid."""
         # A Gaussian works along each axis in turn, which spares a matrix of all pairs of nodes.
-        (xs, across), (ys, down) = self._axes
-        x_weights, y_weights = (np.exp(-0.5 * np.square((axis[:, None] - axis) / radius)) for axis in (xs, ys))
-        lattice = np.zeros((len(ys), len(xs), vectors.shape[1]))
-        lattice[down, across] = vectors
-        blurred: Floats = np.einsum("ay,yxv->axv", y_weights, np.einsum("bx,yxv->ybv", x_weights, lattice))
-        return blurred[down, across]
+        across, down, places = self._lattice
+        lattice = np.zeros((len(down) * len(across), vectors.shape[1]))
+        lattice[places] = vectors
+        rate = -0.5 / radius**2
+        lattice = np.einsum("bx,yxv->ybv", np.exp(rate * across), lattice.reshape(len(down), len(across), -1))
+        lattice = np.einsum("ay,yxv->axv", np.exp(rate * down), lattice)
+        return lattice.reshape(-1, vectors.shape[1]).take(places, axis=0)
 
     def arrangement(self, weights: Floats) -> Indices:
         """An order for the nodes' weights that brings like ones together, by swapping pairs while that helps."""

@@ -1,5 +1,6 @@
 """What k-means and the self-organising methods share: a partition, and which rows a partition may tell apart."""
 
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from microarray.core.phrases import counted
 # Rows that agree to this fraction of their size are one profile. A double holds 16 digits, and z-scoring loses
 # as many as a row's mean has over its standard deviation, for which this allows 4.
 ROUNDING_ERROR = 1e-12
+_CELLS_AT_ONCE = 2**17  # a megabyte, so that comparing rows takes no copies of the table
 
 
 class Partition(NamedTuple):
@@ -39,14 +41,17 @@ def distinct_profiles(values: Floats, k: int, *, required: bool = False) -> tupl
     """
     first_rows = values[: 2 * k]
     first_rows = np.where(np.isnan(first_rows), 0, first_rows)
-    sums = np.sort(first_rows[:, ::2].sum(axis=1))  # nearly always, these show that the first rows all differ
-    if len(sums) >= k and (sums[1:] - sums[:-1] > ROUNDING_ERROR * values.shape[1] * np.abs(first_rows).max()).all():
+    places = np.sort(np.einsum("ij,j->i", first_rows, _direction(values.shape[1])))
+    error = ROUNDING_ERROR * values.shape[1] * np.abs(first_rows).max()
+    if len(places) >= k and (places[1:] - places[:-1] > error).all():  # nearly always, the first rows all differ
         return values, k
     representatives, groups = _group_equal_rows(values)
     if required and len(representatives) < k:
         distinct = counted(len(representatives), "distinct profile")
         raise InputError(f"cannot make {k:,} clusters: the table has only {distinct}")
-    return values[representatives[groups]], min(k, len(representatives))
+    if len(representatives) < len(values):
+        values = values[representatives[groups]]
+    return values, min(k, len(representatives))
 
 
 def count_distinct(values: Floats, enough: int) -> int:
@@ -54,16 +59,25 @@ def count_distinct(values: Floats, enough: int) -> int:
     return distinct_profiles(values, enough)[1]
 
 
+@lru_cache(1)
+def _direction(columns: int) -> Floats:
+    """An arbitrary one, along which different rows lie apart even if their values are whole numbers."""
+    return np.sin(np.arange(1.0, columns + 1) ** 2)
+
+
 def _group_equal_rows(values: Floats) -> tuple[Indices, Indices]:
-    """One row of each group, and each row's group. Sorting along an arbitrary direction brings equal rows together."""
-    missing = np.isnan(values)
-    filled = np.where(missing, 0, values)
-    direction = np.sin(np.arange(1.0, values.shape[1] + 1) ** 2)
-    order = np.lexsort((np.einsum("ij,j->i", filled, direction), np.einsum("ij,j->i", missing, direction)))
-    filled, missing = filled[order], missing[order]
-    tolerance = ROUNDING_ERROR * np.abs(filled[1:]).max(axis=1, keepdims=True)
+    """One row of each group, and each row's group. Sorting along one direction brings equal rows together."""
+    direction, parts = _direction(values.shape[1]), min(len(values), 1 + values.size // _CELLS_AT_ONCE)
+    places = [
+        [np.einsum("ij,j->i", cells, direction) for cells in (np.nan_to_num(part), np.isnan(part))]
+        for part in np.array_split(values, parts)
+    ]
+    order = np.lexsort(np.concatenate(places, axis=1))
     is_new = np.ones(len(values), bool)
-    is_new[1:] = ((np.abs(filled[1:] - filled[:-1]) > tolerance) | (missing[1:] != missing[:-1])).any(axis=1)
+    for part in np.array_split(np.arange(1, len(values)), parts):
+        rows, previous = values[order[part]], values[order[part - 1]]
+        tolerance = ROUNDING_ERROR * np.fmax.reduce(np.abs(rows), axis=1, keepdims=True)
+        is_new[part] = ((np.abs(rows - previous) > tolerance) | (np.isnan(rows) != np.isnan(previous))).any(axis=1)
     groups = np.empty(len(values), np.intp)
     groups[order] = is_new.cumsum() - 1
     return order[is_new], groups
