@@ -73,7 +73,7 @@ TRIALS = [  # a constant under microarray.cluster, a value that switches it off,
     ("flexico.MIN_GAIN", 0, partial(flexico, None, *planted_numbers(100_000, 8, 5))),
     ("flexico.Schedule.needs_sweeps", lambda *_: False, tall),
     ("_flexico._annealing.PEEL_PROBABILITY", 0, crowd),
-    ("_flexico._annealing.LARGE_CLUSTER", np.inf, tall),
+    ("_flexico._annealing.LARGE_CLUSTER", 1e100, tall),
 ]
 
 

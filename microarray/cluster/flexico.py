@@ -18,6 +18,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from microarray.cluster._flexico._annealing import Chain
 from microarray.cluster._flexico.joint_table import joint_table
 from microarray.cluster._flexico.joint_table import split_by_kind as split_by_kind
 from microarray.cluster._flexico.mixture import Mixture
@@ -184,9 +185,10 @@ def flexico(
 def initial_state(mixture: Mixture, values: Floats, settings: Mapping[str, Any]) -> Checkpoint:
     """Step 2: every row alone, or all together."""
     labels = np.arange(len(values)) if settings["start"] == "agglomerative" else np.zeros(len(values), np.intp)
-    cells = np.where(np.isnan(values), np.inf, values).astype("<f4" if settings["standardize"] else "<f8")
-    checksum = hashlib.sha256(f"{values.shape} {mixture.binary}".encode() + cells.tobytes()).hexdigest()
-    return Checkpoint(checksum, settings, 0, labels, labels, mixture.score(labels), 0)
+    cells = np.where(np.isnan(values), np.inf, values)
+    checksum = hashlib.sha256(f"{values.shape} {mixture.binary}".encode())
+    checksum.update(np.ascontiguousarray(cells, "<f4" if settings["standardize"] else "<f8"))
+    return Checkpoint(checksum.hexdigest(), settings, 0, labels, labels, mixture.score(labels), 0)
 
 
 def anneal(mixture: Mixture, schedule: Schedule, state: Checkpoint, threads: int) -> Iterator[tuple[Checkpoint, float]]:
@@ -194,10 +196,12 @@ def anneal(mixture: Mixture, schedule: Schedule, state: Checkpoint, threads: int
 
     All chains begin a round from the partition of the one that led the last, so a round depends only on its checkpoint.
     """
-    min_gain = MIN_GAIN * mixture.rows * mixture.columns
+    min_gain, start = MIN_GAIN * mixture.rows * mixture.columns, Chain(mixture, state.labels)
     while not schedule.is_over(state):
+        if not np.array_equal(start.labels(), state.labels):  # or it keeps the scores of the moves that it has rejected
+            start = Chain(mixture, state.labels)
         steps = range(state.step, min(state.step + schedule.round_length, schedule.max_temperatures))
-        run = partial(run_chain, mixture, schedule, state, steps, min_gain)
+        run = partial(run_chain, start, schedule, state, steps, min_gain)
         for positions in zip(*map_tasks(run, range(schedule.chains), threads), strict=True):
             accepted = sum(position.accepted for position in positions)
             is_cool = not accepted or schedule.temperature(state.step) <= COOL
@@ -209,14 +213,14 @@ def anneal(mixture: Mixture, schedule: Schedule, state: Checkpoint, threads: int
 
 
 def run_chain(
-    mixture: Mixture, schedule: Schedule, state: Checkpoint, steps: range, min_gain: float, number: int
+    start: Chain, schedule: Schedule, state: Checkpoint, steps: range, min_gain: float, number: int
 ) -> list[Position]:
     """Step 3a: one chain's moves at each temperature of a round. `Chain.propose_moves` has the three kinds."""
-    chain, record, positions = mixture.chain_from(state.labels), state.best_score, []
+    chain, record, positions = start.copy(), state.best_score, []
     for step in steps:
         moves, stream = (schedule.moves, schedule.merge_split_probability), step * schedule.chains + number
         accepted = chain.propose_moves(schedule.temperature(step), *moves, schedule.seed, stream)
-        if step == steps[0] and schedule.needs_sweeps(mixture.rows):
+        if step == steps[0] and schedule.needs_sweeps(len(state.labels)):
             chain.sweep()
         score, labels = chain.score(), None
         if score < record - min_gain or step == steps[-1]:
@@ -273,7 +277,7 @@ def resumed_state(checkpoint: Checkpoint, first: Checkpoint) -> Checkpoint:
 
 def _check_memory(rows: int, columns: int, chains: int, threads: int) -> None:
     """Copies of the table, each running chain's sums and models, and a round's labels."""
-    numbers = rows * ((columns + 10) * (12 + 5 * min(chains, threads)) + MAX_ROUND * chains)
+    numbers = rows * ((columns + 10) * (8 + 3 * min(chains, threads)) + MAX_ROUND * chains)
     require_memory(8 * numbers, f"FlexiCo on {counted(rows, 'row')}", "filter the table, or use fewer threads")
 
 

@@ -6,6 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import microarray as ma
 from benchmarks.bench_flexico import planted
+from microarray.cluster._flexico._annealing import Chain
 from microarray.cluster._flexico.mixture import Mixture
 from microarray.io.flexico_input import read_flexico
 from tests.cluster.test_flexico_listing import obvious_score
@@ -70,7 +71,7 @@ def test_twenty_thousand_planted_rows(start):
 def test_incremental_scores_match_the_obvious_one(weighted):
     values = np.hstack(planted(60, k=3, missing=0.25)[:2])
     values[:5, 25] = 7  # a variance on the floor
-    chain = Mixture(values, 20, 2.5, weighted).chain_from(np.arange(60))
+    chain = Chain(Mixture(values, 20, 2.5, weighted), np.arange(60))
     for step, temperature in enumerate([1e4, 1000, 300, 30]):
         assert chain.propose_moves(temperature, 300, 0.5, 0, step) > 0
         chain.sweep()

@@ -1,5 +1,6 @@
 from typing import final
 
+from microarray.cluster._flexico.mixture import Mixture
 from microarray.core.arrays import Floats, Indices
 
 MIN_PARAMETER: float
@@ -12,17 +13,9 @@ def to_memberships(densities: Floats, rows: int) -> float: ...
 
 @final
 class Chain:
-    def __init__(
-        self,
-        rows: Floats,
-        binary: int,
-        columns: int,
-        penalty: float,
-        weighted: bool,
-        observed: Floats,
-        logs: Floats,
-        labels: Indices,
-    ) -> None: ...
+    def __init__(self, mixture: Mixture, labels: Indices | None = None) -> None: ...
+    def copy(self) -> Chain: ...
+    def sums(self) -> Floats: ...
     def score(self) -> float: ...
     def labels(self) -> Indices: ...
     def propose_moves(self, temperature: float, moves: int, merge_or_split: float, seed: int, task: int) -> int: ...

@@ -9,14 +9,17 @@ from libc.math cimport log
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from microarray.cluster._flexico._joint_score cimport FLOOR, LONE_VARIANCE, Score, cost_of, fit_model, mean, variance
+from microarray.cluster._flexico._joint_score cimport (
+    FLOOR, LONE_VARIANCE, Score, cost_of, fit_model, mean, scatter, variance
+)
 from microarray.cluster.common._memberships cimport normalize
 from microarray.native.memory cimport prefetch
 from microarray.native.streams cimport Stream, below, new_stream, uniform
-from microarray.native.vectors cimport LANES, splat, total, vec
+from microarray.native.vectors cimport LANES, if_less, splat, total, vec
 
 import numpy as np
 
+from microarray.native.aligned import aligned_zeros
 from microarray.native.threads import check_interrupt
 
 # The proposals. benchmarks/cluster_constants.py shows what is lost without the first two.
@@ -28,6 +31,7 @@ cdef enum:  # these bound the time of a move
     CANDIDATES = 16  # clusters that a row is compared with
     SPLIT_SAMPLE = 48  # rows that place the centres of two halves
     SPLIT_ROUNDS = 3  # of two-means
+    MAX_FIRST_RARITY = 16  # until one fails, at least one split in so many is tried
     TINY_CLUSTER = 8  # rows
     CELLS_BETWEEN_CHECKS = 2_000_000  # for Ctrl-C
 
@@ -46,6 +50,7 @@ cdef struct Cluster:
     Py_ssize_t size
     Py_ssize_t first_row
     Py_ssize_t position  # in `Chain.order`
+    Py_ssize_t room  # in `Chain.rooms`; a single row needs none
     double cost  # its part of the score
     double constant  # of its model
     bint has_model
@@ -66,59 +71,95 @@ cdef struct Rejection:  # a settled chain is offered the same moves again and ag
     double change
 
 
+cdef enum:  # lines of a cluster's room, after its three of sums: -2 ln density = constant + weighted squares
+    CENTERS = 3
+    WEIGHTS = 4
+    ROOM = 5
+
+
 @cython.final
 cdef class Chain:
-    """A partition of `rows` (rows, 3, width), from labels that count up from 0 with none unused."""
+    """A partition of a `Mixture`'s rows, from labels that count up from 0 with none unused."""
 
-    cdef const double[:, :, ::1] rows
-    cdef double[:, :, ::1] sums  # by cluster
-    cdef double[:, :, ::1] models  # by cluster, centres and weights: -2 ln density = constant + weighted squares
-    cdef double[:, :, ::1] scratch
-    cdef const double[::1] observed  # how many cells each row has
-    cdef const double[::1] logs  # of whole numbers
+    cdef object mixture
+    cdef list memory
+    cdef Score rule
+    cdef const vec* terms
+    cdef const vec* lone_weights  # of the model of any single row, whose centres are its values
+    cdef const double* observed  # how many cells each row has
+    cdef vec* rooms
+    cdef vec* nothing  # the sums of an empty cluster
+    cdef vec* sides  # of a split: the sums of each, and then the midpoints and slopes of the plane between them
     cdef Py_ssize_t[::1] order  # the clusters in use, then the free ones
-    cdef Py_ssize_t[::1] members
-    cdef unsigned char[::1] storage
+    cdef Py_ssize_t[::1] free_rooms, members
     cdef Cluster* clusters
     cdef Link* links
     cdef Rejection* rejections  # for each row and `Move`
+    cdef Rejection* first_rejections  # at version 1, which a chain shares with its copies
     cdef Rejection* proposal
     cdef Stream random
-    cdef Py_ssize_t count, binary, columns, width, k, work, rows_in_failed_splits
+    cdef Py_ssize_t count, vectors, k, rooms_used, work, rows_in_failed_splits
     cdef Py_ssize_t version  # of the partition
-    cdef Score rule
-    cdef double temperature, peel_probability, large_cluster
+    cdef double lone_constant, temperature, peel_probability, large_cluster
     cdef double allowance  # the worst change that Metropolis's rule accepts of the present move
     cdef double handicap  # added to the distance from the second centre of a split
 
-    def __init__(
-        self, const double[:, :, ::1] rows, Py_ssize_t binary, Py_ssize_t columns, double penalty, bint weighted,
-        const double[::1] observed, const double[::1] logs, const Py_ssize_t[::1] labels,
-    ):
-        cdef Py_ssize_t count = rows.shape[0], row, cluster, size
-        self.rows, self.count, self.binary, self.columns, self.width = rows, count, binary, columns, rows.shape[2]
-        self.peel_probability, self.large_cluster = PEEL_PROBABILITY, LARGE_CLUSTER
-        self.k, self.version = np.max(labels) + 1, 1
-        self.sums, self.models = np.empty((count + 1, 3, self.width)), np.empty((count + 1, 2, self.width))
-        self.scratch, self.observed, self.logs = np.zeros((4, 3, self.width)), observed, logs
-        self.rule = Score(count, binary, columns, self.width, penalty, weighted, &self.logs[0])
-        self.order, self.members = np.arange(count + 1), np.empty(count + 1, np.intp)
-        self.storage = np.zeros((count + 1) * (sizeof(Cluster) + sizeof(Link) + 3 * sizeof(Rejection)), np.uint8)
-        self.clusters = <Cluster*> &self.storage[0]
-        self.links = <Link*> (self.clusters + count + 1)
-        self.rejections = <Rejection*> (self.links + count + 1)
+    def __init__(self, mixture, labels=None):
+        cdef const double[:, :, ::1] terms = mixture.terms
+        cdef const double[::1] observed = mixture.observed, logs = mixture.logs
+        cdef const double[:, ::1] lines = mixture.lines
+        self.mixture, self.memory, self.count, self.vectors = mixture, [], mixture.rows, terms.shape[2] // LANES
+        self.terms, self.observed = <const vec*> &terms[0, 0, 0], &observed[0]
+        self.rule = Score(
+            self.count, mixture.binary, mixture.columns, self.vectors, mixture.penalty, mixture.weighted, &logs[0],
+            <const vec*> &lines[0, 0], <const vec*> &lines[1, 0],
+        )
+        self.lone_weights = <const vec*> &lines[2, 0]
+        self.lone_constant = log(LONE_VARIANCE) * (1 - <double> self.rule.binary / self.rule.columns)
+        self.peel_probability, self.large_cluster, self.version = PEEL_PROBABILITY, LARGE_CLUSTER, 1
+        self.order, self.free_rooms = np.arange(self.count + 1), np.arange(self.count // 2 + 1)
+        self.members = np.empty(self.count + 1, np.intp)
+        self.nothing = <vec*> self.zeros(12 + ROOM * len(self.free_rooms), self.vectors * sizeof(vec))
+        self.sides, self.rooms = self.nothing + 3 * self.vectors, self.nothing + 12 * self.vectors
+        self.clusters = <Cluster*> self.zeros(self.count + 1, sizeof(Cluster) + sizeof(Link) + 3 * sizeof(Rejection))
+        self.links = <Link*> (self.clusters + self.count + 1)
+        self.first_rejections = self.rejections = <Rejection*> (self.links + self.count + 1)
+        if labels is not None:
+            self.follow(labels)
+
+    cdef void* zeros(self, Py_ssize_t count, size_t item_size) except NULL:
+        cdef unsigned char[::1] block = aligned_zeros(count * item_size, dtype=np.uint8)
+        self.memory.append(block)
+        return &block[0]
+
+    cdef follow(self, const Py_ssize_t[::1] labels):
+        cdef Py_ssize_t row, cluster
+        self.k = np.max(labels) + 1
         with nogil:
-            memset(&self.sums[0, 0, 0], 0, self.k * 3 * self.width * sizeof(double))
-            for cluster in range(count + 1):
+            for cluster in range(self.count + 1):
                 self.clusters[cluster].first_row, self.clusters[cluster].position = -1, cluster
-            for row in range(count):
-                cluster = labels[row]
-                self.link(row, cluster)
-                self.clusters[cluster].size += 1
-                self.add(&self.sums[cluster, 0, 0], &self.sums[cluster, 0, 0], 1, &rows[row, 0, 0])
+            for row in range(self.count):
+                self.resize(labels[row], 1, self.row_terms(row))
+                self.link(row, labels[row])
             for cluster in range(self.k):
-                size = self.clusters[cluster].size
-                self.clusters[cluster].cost = cost_of(&self.rule, &self.sums[cluster, 0, 0], size)
+                self.clusters[cluster].cost = self.cost_after(cluster, 0, self.nothing)
+
+    def copy(self):
+        """Of a chain that has made no move."""
+        cdef Chain other = Chain(self.mixture)
+        other.k, other.rooms_used, other.first_rejections = self.k, self.rooms_used, self.rejections
+        other.memory.append(self)
+        memcpy(other.clusters, self.clusters, (self.count + 1) * (sizeof(Cluster) + sizeof(Link)))
+        memcpy(other.rooms, self.rooms, self.rooms_used * ROOM * self.vectors * sizeof(vec))
+        return other
+
+    def sums(self):
+        """An array of (clusters, 3, padded columns)."""
+        cdef double[:, :, ::1] sums = np.empty((self.k, 3, self.vectors * LANES))
+        cdef Py_ssize_t position
+        for position in range(self.k):
+            memcpy(&sums[position, 0, 0], self.sums_of(self.order[position]), 3 * self.vectors * sizeof(vec))
+        return np.asarray(sums)
 
     def score(self):
         """-2 ln L, plus the penalty for each parameter."""
@@ -173,7 +214,7 @@ cdef class Chain:
                 self.heed_interrupt()
 
     cdef int heed_interrupt(self) except -1 nogil:
-        self.work += self.width
+        self.work += self.rule.columns
         if self.work > CELLS_BETWEEN_CHECKS:
             self.work = 0
             with gil:
@@ -185,7 +226,7 @@ cdef class Chain:
     cdef bint move_row(self) noexcept nogil:
         cdef Py_ssize_t row = below(&self.random, self.count)
         if self.k == 1 or uniform(&self.random) < NEW_CLUSTER_PROBABILITY:
-            return self.may_be_accepted(row, TO_NEW) and self.offer_row(row, self.free_cluster())
+            return self.may_be_accepted(row, TO_NEW) and self.offer_row(row, self.order[self.k])
         return self.may_be_accepted(row, TO_OTHER) and self.offer_row(row, self.best_other_cluster(row, &self.random))
 
     cdef bint merge(self) noexcept nogil:
@@ -200,7 +241,7 @@ cdef class Chain:
         cdef Py_ssize_t source = self.links[row].cluster, target = self.best_other_cluster(row, &self.random)
         if self.clusters[source].size > self.clusters[target].size:
             source, target = target, source
-        if not self.transfer(&self.sums[source, 0, 0], self.clusters[source].size, source, target):
+        if not self.transfer(self.sums_of(source), self.clusters[source].size, source, target):
             return False
         while self.clusters[source].first_row >= 0:
             self.relink(self.clusters[source].first_row, target)
@@ -208,22 +249,22 @@ cdef class Chain:
 
     cdef bint split(self) noexcept nogil:
         """Cut a cluster between two centres. A large one is tried less often, and still less after failures."""
-        cdef Py_ssize_t source = self.links[below(&self.random, self.count)].cluster, target, i, leaving = 0
-        cdef Py_ssize_t size = self.clusters[source].size
-        cdef double* group = &self.scratch[2, 0, 0]
-        cdef double rarity = min(size * self.columns / self.large_cluster, 16 + self.rows_in_failed_splits / 100.0)
+        cdef Py_ssize_t source = self.links[below(&self.random, self.count)].cluster, target = self.order[self.k]
+        cdef Py_ssize_t size = self.clusters[source].size, i, leaving = 0
+        cdef vec* group = self.sides
+        cdef double large = self.large_cluster / self.rule.columns  # rows
+        cdef double rarity = min(size, MAX_FIRST_RARITY * large + self.rows_in_failed_splits) / large
         if size == 1 or uniform(&self.random) * rarity > 1:
             return False
         self.rows_in_failed_splits += size
         self.list_members(source)
         self.find_two_centers(source, uniform(&self.random) < self.peel_probability)
-        memset(group, 0, 3 * self.width * sizeof(double))
+        memset(group, 0, 3 * self.vectors * sizeof(vec))
         for i in range(size):
             if self.is_nearer_second(i, size):
-                self.add(group, group, 1, &self.rows[self.members[i], 0, 0])
+                self.add(group, group, 1, self.row_terms(self.members[i]), 3)
                 self.members[leaving] = self.members[i]
                 leaving += 1
-        target = self.free_cluster()
         if leaving == 0 or leaving == size or not self.transfer(group, leaving, source, target):
             return False
         for i in range(leaving):
@@ -242,44 +283,58 @@ cdef class Chain:
             i += self.links[row].cluster == cluster
 
     cdef void find_two_centers(self, Py_ssize_t cluster, bint peel) noexcept nogil:
-        """Two-means on `members`, in units of the cluster's variances. `scratch[3]` gets the centres and the weights.
+        """Two-means on `members`, in units of the cluster's variances.
 
         Halving starts from two rows, and needs only a sample. But no halving pays in a crowd of many
         small clusters, so peeling starts from one row against the mean, and weights each side by its size.
         """
         cdef Py_ssize_t size = self.clusters[cluster].size, sample = min(size, <Py_ssize_t> SPLIT_SAMPLE)
-        cdef Py_ssize_t i, other, side, column, turn
+        cdef Py_ssize_t i, other, side, turn, line = self.vectors
         cdef Py_ssize_t sizes[2]
-        cdef double spread
-        cdef double* sums
+        cdef const vec* whole = self.sums_of(cluster)
+        cdef const vec* sums
+        cdef vec* plane = self.sides + 6 * line
+        cdef vec* weights = plane + 2 * line
+        cdef vec spread
+        cdef vec centers[2]
         for i in range(sample):
             other = i + below(&self.random, size - i)
             self.members[i], self.members[other] = self.members[other], self.members[i]
-        for column in range(self.columns):
-            spread = variance(&self.sums[cluster, 0, column], self.width)
-            self.scratch[3, 2, column] = 1 / (spread + 0.1 if column < self.binary else spread)
+        for i in range(line):
+            spread = variance(whole[i], scatter(whole[i], whole[line + i], whole[2 * line + i]))
+            weights[i] = 1 / (spread + 0.1 * self.rule.is_binary[i])
         for turn in range(SPLIT_ROUNDS):
-            memset(&self.scratch[0, 0, 0], 0, 6 * self.width * sizeof(double))
+            memset(self.sides, 0, 4 * line * sizeof(vec))
             sizes[0] = sizes[1] = 0
             for i in range((size if peel else sample) if turn else 2 - peel):
                 side = <Py_ssize_t> self.is_nearer_second(i, size) if turn else 1 - i
                 sizes[side] += 1
                 if side or not peel:
-                    self.add(&self.scratch[side, 0, 0], &self.scratch[side, 0, 0], 1, &self.rows[self.members[i], 0, 0])
-            self.handicap = 2 * (self.logs[sizes[0]] - self.logs[sizes[1]]) if peel else 0
-            for side in range(2):
-                for column in range(self.columns):
-                    sums = &self.scratch[side, 0, 0] if self.scratch[side, 0, column] else &self.sums[cluster, 0, 0]
-                    self.scratch[3, side, column] = mean(sums + column, self.width)
+                    sums = self.row_terms(self.members[i])
+                    self.add(self.sides + 2 * side * line, self.sides + 2 * side * line, 1, sums, 2)
+            self.handicap = 2 * (self.rule.logs[sizes[0]] - self.rule.logs[sizes[1]]) if peel else 0
+            for i in range(line):
+                for side in range(2):
+                    sums = self.sides + 2 * side * line + i
+                    centers[side] = mean(
+                        if_less(splat(0), sums[0], sums[0], whole[i]),
+                        if_less(splat(0), sums[0], sums[line], whole[line + i]),
+                    )
+                plane[i], plane[line + i] = (centers[0] + centers[1]) * 0.5, 2 * weights[i] * (centers[0] - centers[1])
 
     cdef inline bint is_nearer_second(self, Py_ssize_t member, Py_ssize_t size) noexcept nogil:
         """Members lie scattered over the table, so the start of a later one is fetched meanwhile."""
-        cdef Py_ssize_t row = self.members[member], later = self.members[min(member + 12, size - 1)], i
-        for i in range(min(8, (2 * self.width + 7) // 8 + 1)):
-            prefetch(&self.rows[later, 0, 0] + 8 * i)
-        cdef const double* weights = &self.scratch[3, 2, 0]
-        cdef double to_first = self.squares(row, &self.scratch[3, 0, 0], weights)
-        return self.squares(row, &self.scratch[3, 1, 0], weights) + self.handicap < to_first
+        cdef Py_ssize_t i, row = self.members[member], later = self.members[min(member + 12, size - 1)]
+        cdef const vec* observed = self.observed_in(row)
+        cdef const vec* values = self.row_terms(row) + self.vectors
+        cdef const vec* plane = self.sides + 6 * self.vectors
+        cdef vec sums = splat(0)
+        for i in range(min(8, self.vectors)):
+            prefetch(self.row_terms(later) + self.vectors + i)
+        for i in range(self.vectors):
+            sums += observed[i] * plane[self.vectors + i] * (values[i] - plane[i])
+        self.work += self.rule.columns
+        return total(sums) + self.handicap < 0
 
     # Choosing where a row might go
 
@@ -305,26 +360,25 @@ cdef class Chain:
 
     cdef inline double misfit(self, Py_ssize_t row, Py_ssize_t cluster) noexcept nogil:
         """-2 ln of weight times density, but for a constant; only roughly so if the row has missing values."""
-        cdef double* model = &self.models[cluster, 0, 0]
         cdef Cluster* fitted = &self.clusters[cluster]
-        if not fitted.has_model:
-            fitted.constant = fit_model(&self.rule, &self.sums[cluster, 0, 0], model)
-            fitted.has_model = True
-        return (
-            fitted.constant * self.observed[row] - self.rule.weighted * 2 * self.logs[fitted.size]
-            + self.squares(row, model, model + self.width)
-        )
-
-    cdef inline double squares(self, Py_ssize_t row, const double* center, const double* weights) noexcept nogil:
-        cdef const vec* observed = <const vec*> &self.rows[row, 0, 0]
-        cdef const vec* values = <const vec*> &self.rows[row, 1, 0]
+        cdef const vec* observed = self.observed_in(row)
+        cdef const vec* values = self.row_terms(row) + self.vectors
+        cdef const vec* centers = self.row_terms(fitted.first_row) + self.vectors
+        cdef const vec* weights = self.lone_weights
+        cdef double constant = self.lone_constant
         cdef vec sums = splat(0), difference
         cdef Py_ssize_t i
-        for i in range(self.width // LANES):
-            difference = values[i] - (<const vec*> center)[i]
-            sums += observed[i] * (<const vec*> weights)[i] * difference * difference
-        self.work += self.width
-        return total(sums)
+        if fitted.size > 1:
+            if not fitted.has_model:
+                fitted.constant = fit_model(&self.rule, self.room_line(cluster, 0), self.room_line(cluster, CENTERS))
+                fitted.has_model = True
+            constant = fitted.constant
+            centers, weights = self.room_line(cluster, CENTERS), self.room_line(cluster, WEIGHTS)
+        for i in range(self.vectors):
+            difference = values[i] - centers[i]
+            sums += observed[i] * weights[i] * difference * difference
+        self.work += self.rule.columns
+        return constant * self.observed[row] - self.rule.weighted * 2 * self.rule.logs[fitted.size] + total(sums)
 
     # Changing the partition
 
@@ -334,23 +388,19 @@ cdef class Chain:
     cdef inline bint may_be_accepted(self, Py_ssize_t row, Move move) noexcept nogil:
         """False if this very move is known to cost more than is allowed."""
         if move == TO_NEW or self.k - 1 <= CANDIDATES:  # otherwise its target is random
-            self.proposal = &self.rejections[3 * row + move]
+            self.proposal = (self.first_rejections if self.version == 1 else self.rejections) + 3 * row + move
         return not (self.proposal and self.proposal.version == self.version and self.proposal.change > self.allowance)
 
     cdef bint offer_row(self, Py_ssize_t row, Py_ssize_t target) noexcept nogil:
-        if not self.transfer(&self.rows[row, 0, 0], 1, self.links[row].cluster, target):
+        if not self.transfer(self.row_terms(row), 1, self.links[row].cluster, target):
             return False
         self.relink(row, target)
         return True
 
-    cdef bint transfer(self, const double* group, Py_ssize_t size, Py_ssize_t source, Py_ssize_t target) noexcept nogil:
+    cdef bint transfer(self, const vec* group, Py_ssize_t size, Py_ssize_t source, Py_ssize_t target) noexcept nogil:
         """Move a group's sums, if Metropolis's rule accepts. The caller then relinks its rows."""
-        cdef double* left = &self.scratch[0, 0, 0]
-        cdef double* joined = &self.scratch[1, 0, 0]
-        self.add(left, &self.sums[source, 0, 0], -1, group)
-        self.add(joined, &self.sums[target, 0, 0], 1, group)
-        cdef double left_cost = cost_of(&self.rule, left, self.clusters[source].size - size)
-        cdef double joined_cost = cost_of(&self.rule, joined, self.clusters[target].size + size)
+        cdef double left_cost = self.cost_after(source, -size, group)
+        cdef double joined_cost = self.cost_after(target, size, group)
         cdef double change = left_cost + joined_cost - self.clusters[source].cost - self.clusters[target].cost
         if change > self.allowance:
             if self.proposal:
@@ -358,28 +408,37 @@ cdef class Chain:
             return False
         self.version += 1
         self.k += self.clusters[target].size == 0
-        self.replace(target, joined, size, joined_cost)
-        self.replace(source, left, -size, left_cost)
+        self.clusters[source].cost, self.clusters[target].cost = left_cost, joined_cost
+        self.resize(target, size, group)
+        self.resize(source, -size, group)
         return True
 
-    cdef void replace(self, Py_ssize_t cluster, const double* sums, Py_ssize_t growth, double cost) noexcept nogil:
+    cdef inline double cost_after(self, Py_ssize_t cluster, Py_ssize_t growth, const vec* group) noexcept nogil:
+        cdef Py_ssize_t size = self.clusters[cluster].size + growth
+        return cost_of(&self.rule, self.sums_of(cluster), 1 if growth > 0 else -1, group, size)
+
+    cdef void resize(self, Py_ssize_t cluster, Py_ssize_t growth, const vec* group) noexcept nogil:
         cdef Cluster* changed = &self.clusters[cluster]
-        cdef Py_ssize_t last = self.order[self.k - 1]
-        memcpy(&self.sums[cluster, 0, 0], sums, 3 * self.width * sizeof(double))
-        changed.size, changed.cost, changed.has_model = changed.size + growth, cost, False
-        if changed.size == 0:  # it changes places with the last one in use
+        cdef const vec* before = self.sums_of(cluster)
+        cdef Py_ssize_t size = changed.size + growth, last = self.order[self.k - 1]
+        if changed.size < 2 <= size:
+            changed.room = self.free_rooms[self.rooms_used]
+            self.rooms_used += 1
+        elif size < 2 <= changed.size:
+            self.rooms_used -= 1
+            self.free_rooms[self.rooms_used] = changed.room
+        changed.size, changed.has_model = size, False
+        if size > 1:
+            self.add(self.room_line(cluster, 0), before, 1 if growth > 0 else -1, group, 3)
+        elif size == 0:  # it changes places with the last one in use
             self.k -= 1
             self.order[changed.position], self.clusters[last].position = last, changed.position
             self.order[self.k], changed.position = cluster, self.k
 
-    cdef Py_ssize_t free_cluster(self) noexcept nogil:
-        memset(&self.sums[self.order[self.k], 0, 0], 0, 3 * self.width * sizeof(double))
-        return self.order[self.k]
-
-    cdef inline void add(self, double* out, const double* first, double sign, const double* second) noexcept nogil:
+    cdef inline void add(self, vec* out, const vec* first, double sign, const vec* second, int lines) noexcept nogil:
         cdef Py_ssize_t i
-        for i in range(3 * self.width // LANES):
-            (<vec*> out)[i] = (<const vec*> first)[i] + splat(sign) * (<const vec*> second)[i]
+        for i in range(lines * self.vectors):
+            out[i] = first[i] + sign * second[i]
 
     cdef void link(self, Py_ssize_t row, Py_ssize_t cluster) noexcept nogil:
         cdef Py_ssize_t after = self.clusters[cluster].first_row
@@ -396,3 +455,20 @@ cdef class Chain:
         if old.after >= 0:
             self.links[old.after].before = old.before
         self.link(row, cluster)
+
+    # Where the lines are
+
+    cdef inline const vec* row_terms(self, Py_ssize_t row) noexcept nogil:
+        return self.terms + 3 * row * self.vectors
+
+    cdef inline const vec* observed_in(self, Py_ssize_t row) noexcept nogil:
+        """Complete rows share one line, which stays in the cache."""
+        return self.rule.is_column if self.observed[row] == self.rule.columns else self.row_terms(row)
+
+    cdef inline vec* room_line(self, Py_ssize_t cluster, int line) noexcept nogil:
+        return self.rooms + (self.clusters[cluster].room * ROOM + line) * self.vectors
+
+    cdef inline const vec* sums_of(self, Py_ssize_t cluster) noexcept nogil:
+        if self.clusters[cluster].size > 1:
+            return self.room_line(cluster, 0)
+        return self.row_terms(self.clusters[cluster].first_row) if self.clusters[cluster].size else self.nothing

@@ -1,10 +1,21 @@
-# FlexiCo's score of a group of rows, from three lines of `width` numbers: each column's count of observed
-# cells, their sum and the sum of their squares. Binary columns come first.
+# FlexiCo's score of a group of rows, from three lines of vectors: each column's count of observed cells, their sum
+# and the sum of their squares. Binary columns come first.
 
-from libc.math cimport M_PI, log
-from libc.string cimport memset
+from libc.math cimport M_LN2, M_PI
 
-cdef extern from *:  # as in the FlexiCoClustering program
+from microarray.native.vectors cimport LANES, if_less, splat, total, vec
+
+cdef extern from * nogil:
+    """
+    typedef unsigned long long ma_words __attribute__((vector_size(MA_VECTOR_BYTES)));
+    #define ma_biased_exponent(x) (((ma_words)(x) + 0x95F619980C433) >> 52)  /* of x times the root of 2 */
+    #define ma_exponent(x) ((ma_vec)(ma_biased_exponent(x) | 0x4330000000000000) - (0x1p52 + 1023))
+    #define ma_mantissa(x) ((ma_vec)((ma_words)(x) - ((ma_biased_exponent(x) - 1023) << 52)))
+    """
+    # A positive x is mantissa * 2 ** exponent, where the mantissa is within a factor of the root of 2 from 1
+    vec exponent "ma_exponent"(vec x)
+    vec mantissa "ma_mantissa"(vec x)
+    # As in the FlexiCoClustering program
     const double FLOOR "1e-5"  # the smallest probability, and the smallest variance
     const double LONE_VARIANCE "10.0"  # that of a single value
 
@@ -13,75 +24,80 @@ cdef struct Score:
     Py_ssize_t rows
     Py_ssize_t binary
     Py_ssize_t columns
-    Py_ssize_t width
+    Py_ssize_t vectors  # in a line
     double penalty  # for each parameter
     bint weighted
     const double* logs  # of the whole numbers up to `rows`
+    const vec* is_binary  # a line of 1 and 0
+    const vec* is_column  # 0 in the padding
 
 
-cdef inline double mean(const double* column, Py_ssize_t width) noexcept nogil:
-    return column[width] / column[0] if column[0] else 0
+cdef inline vec logarithm(vec x) noexcept nogil:
+    """By the series of 2 artanh s, whose eleventh term is lost to rounding."""
+    cdef vec s = (mantissa(x) - 1) / (mantissa(x) + 1)
+    cdef vec square = s * s, fourth = square * square, even = splat(2.0 / 17), odd = splat(2.0 / 19)
+    cdef int term
+    for term in range(6, -1, -2):
+        even, odd = even * fourth + 2.0 / (2 * term + 1), odd * fourth + 2.0 / (2 * term + 3)
+    return exponent(x) * M_LN2 + s * (even + odd * square)
 
 
-cdef inline double scatter(const double* column, Py_ssize_t width) noexcept nogil:
-    return max(0.0, column[2 * width] - column[width] * mean(column, width)) if column[0] >= 2 else 0
+cdef inline vec at_least(vec x, double least) noexcept nogil:
+    return if_less(x, splat(least), splat(least), x)
 
 
-cdef inline double variance(const double* column, Py_ssize_t width) noexcept nogil:
-    return max(FLOOR, scatter(column, width) / (column[0] - 1)) if column[0] >= 2 else LONE_VARIANCE
+cdef inline vec mean(vec counts, vec sums) noexcept nogil:
+    return sums / at_least(counts, 1)
 
 
-cdef inline double log_fraction(const Score* score, double part, double whole) noexcept nogil:
-    if part <= FLOOR * whole:
-        return log(FLOOR)
-    if whole - part <= FLOOR * whole:
-        return log(1 - FLOOR)
-    return score.logs[<Py_ssize_t> part] - score.logs[<Py_ssize_t> whole]
+cdef inline vec probability(vec counts, vec ones) noexcept nogil:
+    return if_less(counts, splat(1), splat(0.5), at_least(-at_least(-mean(counts, ones), FLOOR - 1), FLOOR))
 
 
-cdef inline double cost_of(const Score* score, const double* sums, Py_ssize_t size) noexcept nogil:
-    """A cluster's part of the score."""
+cdef inline vec scatter(vec counts, vec sums, vec squares) noexcept nogil:
+    return if_less(counts, splat(2), splat(0), at_least(squares - sums * mean(counts, sums), 0))
+
+
+cdef inline vec variance(vec counts, vec scatters) noexcept nogil:
+    return if_less(counts, splat(2), splat(LONE_VARIANCE), at_least(mean(counts - 1, scatters), FLOOR))
+
+
+cdef inline double cost_of(
+    const Score* score, const vec* before, double sign, const vec* group, Py_ssize_t size
+) noexcept nogil:
+    """A cluster's part of the score, once a group has joined or left it and it has `size` rows."""
     if size == 0:
         return 0
-    cdef double result = score.penalty * (2 * score.columns - score.binary + 1)
-    cdef double ones, zeros, squares, product = 1, cells = 0, for_each = 0, for_each_but_one = 0
-    cdef Py_ssize_t column, width = score.width
-    result -= 2 * (size if score.weighted else 1) * (score.logs[size] - score.logs[score.rows])
-    for column in range(score.binary):
-        ones, zeros = sums[width + column], sums[column] - sums[width + column]
-        result -= 2 * ones * log_fraction(score, ones, sums[column])
-        result -= 2 * zeros * log_fraction(score, zeros, sums[column])
-    for column in range(score.binary, score.columns):
-        if sums[column] != cells or not 1e-100 < product < 1e100:  # columns with equal counts share all that is slow
-            result += cells * log(product)
-            cells, product = sums[column], 1
-            for_each, for_each_but_one = 1 / max(cells, 1.0), 1 / max(cells - 1, 1.0)
-        squares = sums[2 * width + column] - sums[width + column] * sums[width + column] * for_each
-        if cells < 2:
-            product *= 2 * M_PI * LONE_VARIANCE
-        elif squares * for_each_but_one > FLOOR:
-            product *= 2 * M_PI * squares * for_each_but_one
-            result += cells - 1
-        else:
-            product *= 2 * M_PI * FLOOR
-            result += max(0.0, squares) / FLOOR
-    return result + cells * log(product)
+    cdef vec counts, sums, squares, spread, p, result = splat(0)
+    cdef Py_ssize_t i, line = score.vectors
+    for i in range(line):
+        counts, sums = before[i] + sign * group[i], before[line + i] + sign * group[line + i]
+        if i * LANES < score.binary:
+            p = probability(counts, sums)
+            result -= 2 * score.is_binary[i] * (sums * logarithm(p) + (counts - sums) * logarithm(1 - p))
+            counts *= 1 - score.is_binary[i]
+        if (i + 1) * LANES > score.binary:
+            squares = scatter(counts, sums, before[2 * line + i] + sign * group[2 * line + i])
+            spread = variance(counts, squares)
+            result += counts * logarithm(2 * M_PI * spread)
+            result += if_less(splat(FLOOR), spread, at_least(counts - 1, 0), squares * (1 / FLOOR))
+    return (
+        total(result) + score.penalty * (2 * score.columns - score.binary + 1)
+        - 2 * (size if score.weighted else 1) * (score.logs[size] - score.logs[score.rows])
+    )
 
 
-cdef inline double fit_model(const Score* score, const double* sums, double* model) noexcept nogil:
+cdef inline double fit_model(const Score* score, const vec* sums, vec* model) noexcept nogil:
     """A line of centres and a line of weights. Returns what each cell adds to the weighted squares in -2 ln density."""
-    cdef double constant = 0, product = 1, log_one, log_zero, spread
-    cdef Py_ssize_t column, width = score.width
-    memset(model, 0, 2 * width * sizeof(double))
-    for column in range(score.binary):  # a bit is its own square
-        log_one = log_fraction(score, sums[width + column], sums[column])
-        log_zero = log_fraction(score, sums[column] - sums[width + column], sums[column])
-        model[width + column] = 2 * (log_zero - log_one)
-        constant -= 2 * log_zero
-    for column in range(score.binary, score.columns):
-        spread = variance(sums + column, width)
-        model[column], model[width + column] = mean(sums + column, width), 1 / spread
-        product *= spread
-        if not 1e-100 < product < 1e100:
-            constant, product = constant + log(product), 1
-    return (constant + log(product)) / score.columns
+    cdef vec p, spread, constant = splat(0)
+    cdef Py_ssize_t i, line = score.vectors
+    for i in range(line):
+        spread = variance(sums[i], scatter(sums[i], sums[line + i], sums[2 * line + i]))
+        model[i], model[line + i] = mean(sums[i], sums[line + i]), 1 / spread
+        constant += (score.is_column[i] - score.is_binary[i]) * logarithm(spread)
+        if i * LANES < score.binary:  # a bit is its own square
+            p = probability(sums[i], sums[line + i])
+            model[i] *= 1 - score.is_binary[i]
+            model[line + i] = if_less(splat(0), score.is_binary[i], 2 * logarithm((1 - p) / p), model[line + i])
+            constant -= 2 * score.is_binary[i] * logarithm(1 - p)
+    return total(constant) / score.columns

@@ -7,6 +7,7 @@ import numpy as np
 from microarray.cluster._flexico._annealing import MIN_PARAMETER, SINGLETON_VARIANCE, WIDTH_STEP, Chain, to_memberships
 from microarray.core.arrays import Floats, Indices
 from microarray.core.flexico import Modules, Refinement
+from microarray.native.aligned import aligned_zeros
 from microarray.native.threads import map_tasks
 
 NUMBERS_AT_ONCE = 250_000  # 2 MB, so that a block of rows stays in the cache from one product to the next
@@ -29,30 +30,29 @@ class Mixture:
 
     def __init__(self, values: Floats, binary: int, penalty: float, weighted: bool) -> None:
         self.rows, self.columns, self.binary, self.penalty, self.weighted = *values.shape, binary, penalty, weighted
-        self.terms = np.zeros((self.rows + -self.rows % WIDTH_STEP, 3, self.columns + -self.columns % WIDTH_STEP))
+        self.terms = aligned_zeros(self.rows + -self.rows % WIDTH_STEP, 3, self.columns + -self.columns % WIDTH_STEP)
         observed, centered, squares = self.terms[: self.rows, :, : self.columns].swapaxes(0, 1)
         known = ~np.isnan(values)
-        means = np.einsum("ij->j", np.where(known, values, 0)) / known.sum(axis=0)
-        self.origin = np.where(np.arange(self.columns) < binary, 0, means)
         observed[:] = known
-        np.subtract(values, self.origin, out=centered, where=known)
+        np.copyto(centered, values, where=known)
+        is_binary = np.arange(self.columns) < binary
+        self.origin = np.where(is_binary, 0, np.einsum("ij->j", centered) / np.einsum("ij->j", observed))
+        np.subtract(centered, self.origin, out=centered, where=known)
         np.square(centered, out=squares)
-        self._observed, self._logs = np.einsum("ij->i", observed), np.log(np.arange(self.rows + 1).clip(1))
-
-    def chain_from(self, labels: Indices) -> Chain:
-        """A partition that can be annealed. The labels count from 0, with none unused."""
-        terms = self.terms[: self.rows]
-        return Chain(terms, self.binary, self.columns, self.penalty, self.weighted, self._observed, self._logs, labels)
+        self.observed, self.logs = np.einsum("ij->i", observed), np.log(np.arange(self.rows + 1).clip(1))
+        # For a chain: which lanes are binary, which are columns, and the weights of squares about a single row
+        self.lines = aligned_zeros(3, self.terms.shape[2])
+        lone_weights = np.where(is_binary, 2 * np.log(1 / MIN_PARAMETER - 1), 1 / SINGLETON_VARIANCE)
+        self.lines[:, : self.columns] = is_binary, np.ones(self.columns), lone_weights
 
     def score(self, labels: Indices) -> float:
         """The penalised likelihood of a partition; lower is better."""
-        return self.chain_from(np.unique(labels, return_inverse=True)[1]).score()
+        return Chain(self, np.unique(labels, return_inverse=True)[1]).score()
 
     def of_partition(self, labels: Indices) -> Modules:
         """The parameters that the score uses, whose variances have the divisor n - 1."""
-        sizes = np.bincount(labels)
-        terms = np.add.reduceat(self.terms[np.argsort(labels, kind="stable")], np.cumsum(sizes) - sizes)
-        return self._estimate(Sums(sizes.astype(np.float64), terms), 1, SINGLETON_VARIANCE)
+        sums = Sums(np.bincount(labels).astype(np.float64), Chain(self, labels).sums())
+        return self._estimate(sums, 1, SINGLETON_VARIANCE)
 
     def e_step(self, modules: Modules, threads: int) -> tuple[Refinement, Sums]:
         """The memberships and the log-likelihood under these parameters, and the sums that the M-step needs."""

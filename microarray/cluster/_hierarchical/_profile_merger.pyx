@@ -11,6 +11,8 @@ others stand where the next merges will put their profiles.
 
 import numpy as np
 
+from microarray.native.aligned import aligned_zeros
+
 cimport cython
 from cython.parallel cimport prange, threadid
 from libc.math cimport INFINITY, NAN, isnan, sqrt, sqrtf
@@ -97,12 +99,12 @@ cdef class ProfileMerger:
         self.row_of_node, self.row_in_slot = np.full(2 * self.count, -1), np.full(capacity, -1)
         self.waiting = np.empty(self.count, np.intp)
         self.point, self.measured = np.empty(self.width), np.empty(capacity)
-        self.floors, self.slacks = np.zeros((2, capacity), np.float32)
-        self.panel = np.zeros(capacity * self.width, np.float32)
+        self.floors, self.slacks = aligned_zeros(2, capacity, dtype=np.float32)
+        self.panel = aligned_zeros(capacity * self.width, dtype=np.float32)
         self.queries = np.empty((pairs.threads, GROUP, self.width), np.float32)
         self.profile, self.anchored_slots = np.full(pairs.values.shape[1], NAN), anchored_slots
         self.anchor_points = np.zeros(ANCHORS * self.width, np.float32)
-        self.anchor_lines = np.zeros(ANCHORS * capacity if self.count > anchored_slots else 1, np.float32)
+        self.anchor_lines = aligned_zeros(ANCHORS * capacity if self.count > anchored_slots else 1, dtype=np.float32)
         self.anchors.width, self.anchors.capacity, self.anchors.rounding = self.width, capacity, rounding
         self.anchors.points, self.anchors.lines = &self.anchor_points[0], &self.anchor_lines[0]
         start_tournament(&self.keys[0], &self.winners[0], self.count)

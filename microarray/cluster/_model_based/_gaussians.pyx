@@ -31,6 +31,8 @@ from microarray.native.vectors cimport LANES, vec
 
 import numpy as np
 
+from microarray.native.aligned import aligned_zeros
+
 WIDTH_STEP, STRIP_ROWS = TILE, STRIP
 
 cdef double NOISE_AT_FIRST = 0.1  # each row's first membership in the noise component; EM re-estimates it at once
@@ -346,7 +348,7 @@ cdef class EMFit:
         """Make room for the E-step of a model, which for a start may differ from the one being fitted."""
         self.mixture.model = model
         if len(self.frames) <= self.frame_count():
-            self.frames = np.zeros((self.frame_count() + 1, self.rows.width, self.rows.width))
+            self.frames = aligned_zeros(self.frame_count() + 1, self.rows.width, self.rows.width)
             self.mixture.frames = numbers_of(self.frames)
         if self.missing_terms.max_missing:
             self.prepare_for_missing(not (self.keeps_columns_apart(model) and self.keeps_columns_apart(self.model)))

@@ -7,6 +7,7 @@ import numpy as np
 from microarray.cluster._model_based._gaussians import STRIP_ROWS, WIDTH_STEP
 from microarray.cluster._model_based.subspace import Subspace
 from microarray.core.arrays import Flags, Floats, Indices
+from microarray.native.aligned import aligned_zeros
 
 
 class PackedRows(NamedTuple):
@@ -33,11 +34,12 @@ def pack_rows(space: Subspace) -> PackedRows:
     columns = len(space.basis) if has_missing else dimensions
     width = columns + -columns % WIDTH_STEP
     order, patterns = _by_pattern(space.missing) if has_missing else (np.arange(rows), np.arange(0))
-    padded = np.zeros((rows + -rows % STRIP_ROWS, width))
+    padded = aligned_zeros(rows + -rows % STRIP_ROWS, width)
     padded[:rows, :dimensions] = space.points[order]
-    by_strip = padded.reshape(-1, STRIP_ROWS, width)[:, :, :dimensions].mT.copy()
+    by_strip = aligned_zeros(len(padded) // STRIP_ROWS, dimensions, STRIP_ROWS)
+    by_strip[:] = padded.reshape(-1, STRIP_ROWS, width)[:, :, :dimensions].mT
     counts = dimensions - space.observed[order]
-    basis, missing_columns, fillers = np.zeros((width, width)), np.arange(0), np.zeros(0)
+    basis, missing_columns, fillers = aligned_zeros(width, width), np.arange(0), np.zeros(0)
     if has_missing:
         missing, basis[:columns, :dimensions] = space.missing[order], space.basis
         missing_columns, fillers = np.nonzero(missing)[1].copy(), (padded[:rows] @ basis[:columns].T)[missing]

@@ -6,6 +6,8 @@ Where that subtraction would cancel too many digits, the pair is measured on its
 
 import numpy as np
 
+from microarray.native.aligned import aligned_zeros
+
 cimport cython
 from cython.parallel cimport prange, threadid
 from libc.math cimport NAN, fabs, sqrt
@@ -117,7 +119,7 @@ cdef class CompleteTable(DistanceTable):
 
     cdef in_panel(self, const double[:, ::1] rows):
         cdef Py_ssize_t tile, top, count = rows.shape[0], width = rows.shape[1], tiles = (count + SIDE - 1) // SIDE
-        cdef double[::1] panel = np.zeros(tiles * SIDE * width)
+        cdef double[::1] panel = aligned_zeros(tiles * SIDE * width)
         for tile in prange(tiles, nogil=True, num_threads=self.pairs.threads):
             top = tile * SIDE
             pack_panel(&rows[top, 0], min(SIDE, count - top), width, &panel[top * width])
@@ -198,7 +200,7 @@ cdef class IncompleteTable(CompleteTable):
         self.weight_panel = self.in_panel(weights)
         self.weights = with_spare_tile(weights.sum(axis=1))
         self.cells = with_spare_tile(np.einsum("ij,j->i", self.points, pairs.roots))
-        self.scratch = np.zeros((pairs.threads, 2 * sizeof(SharedSums)), np.int8)
+        self.scratch = aligned_zeros(pairs.threads, 2 * sizeof(SharedSums), dtype=np.int8)
 
     cdef inline void sum_shared(self, Py_ssize_t top, Py_ssize_t left, SharedSums* sums, bint weighs) noexcept nogil:
         cdef Py_ssize_t i, strip, part, entry, column, width = self.pairs.width

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from microarray.native.aligned import aligned_zeros
+
 from cython.parallel cimport prange
 from libc.math cimport NAN, fabs, isnan, sqrt
 from libc.string cimport memset
@@ -128,9 +130,9 @@ cdef class Pairs:
         self.count, self.width = values.shape
         self.formula, self.absolute, self.rooted, self.threads = formula, absolute, rooted, threads
         self.total_weight, self.origin, self.unrelated = weights.sum(), origin, unrelated
-        padded = np.empty((self.count, (self.width + 7) // 8 * 8))
+        padded = aligned_zeros(self.count, (self.width + 7) // 8 * 8)
         padded[:, : self.width], padded[:, self.width :] = values, NAN
-        padded_weights = np.zeros(padded.shape[1])
+        padded_weights = aligned_zeros(padded.shape[1])
         padded_weights[: self.width] = weights
         self.values, self.weights, self.roots = padded, padded_weights, np.sqrt(weights)
         if formula in (SPEARMAN, KENDALL):
