@@ -9,17 +9,18 @@ import numpy as np
 
 cimport cython
 from cython.parallel cimport prange
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN
 
 from microarray.cluster._hierarchical._tournament cimport change_key, start_tournament
 from microarray.native.memory cimport prefetch
+from microarray.native.vectors cimport LANES, if_less, lane, splat, vec
 
 cdef enum:  # these change the time, never the tree
     MAX_CANDIDATES = 128  # rows that a round looks at
     ROWS_FOR_A_CANDIDATE = 24  # each is checked against the others, which must cost less than its merge
     ROWS_IN_A_TASK = 128
     CELLS_AHEAD = 32  # to prefetch
-    THREADED_CELLS = 8000
+    THREADED_CELLS = 40_000
 
 cdef enum Rule:
     SINGLE, COMPLETE, AVERAGE, WEIGHTED, CENTROID, MEDIAN, WARD
@@ -33,6 +34,7 @@ RULES = {
 cdef struct Merge:
     Py_ssize_t first, second  # the merged cluster takes the row of the first, which is the earlier
     double height, first_size, second_size, fraction  # the second cluster's weight in the mean
+    double* second_line
 
 
 cdef inline double joined(Rule rule, const Merge* merge, double first, double second, double size) noexcept nogil:
@@ -50,7 +52,7 @@ cdef inline double joined(Rule rule, const Merge* merge, double first, double se
 
 @cython.final
 cdef class TriangleMerger:
-    """Overwrites a lower triangle of distances, whose row i begins at `offsets[i]`."""
+    """Overwrites a lower triangle of distances, whose row i begins at `offsets[i]`. Emptied columns become NaN."""
 
     cdef readonly Py_ssize_t done
     cdef Rule rule
@@ -90,11 +92,8 @@ cdef class TriangleMerger:
     cdef inline double* line(self, Py_ssize_t row) noexcept nogil:
         return &self.triangle[0] + self.offsets[row]
 
-    cdef inline double* cell(self, Py_ssize_t row, Py_ssize_t other) noexcept nogil:
-        return self.line(max(row, other)) + min(row, other)
-
     cdef inline double between(self, Py_ssize_t row, Py_ssize_t other) noexcept nogil:
-        return self.cell(row, other)[0]
+        return self.line(max(row, other))[min(row, other)]
 
     cdef inline void set_key(self, Py_ssize_t row, double key) noexcept nogil:
         change_key(self.keys, self.winners, self.count, row, key)
@@ -134,7 +133,7 @@ cdef class TriangleMerger:
             self.set_key(rows[place], keys[place])
 
     cdef void add_merge(self, Py_ssize_t first, Py_ssize_t second, double height) noexcept nogil:
-        cdef Merge merge = Merge(first, second, height, self.sizes[first], self.sizes[second], 0.5)
+        cdef Merge merge = Merge(first, second, height, self.sizes[first], self.sizes[second], 0.5, self.line(second))
         cdef Py_ssize_t place = self.batch_size
         if self.rule in (AVERAGE, CENTROID):
             merge.fraction = merge.second_size / (merge.first_size + merge.second_size)
@@ -149,34 +148,39 @@ cdef class TriangleMerger:
     cdef void update_rows(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         """The distances to the merged clusters, in a range of the live rows that are not merging themselves."""
         cdef Py_ssize_t place, row, later, step, ahead = 1 + CELLS_AHEAD // (2 * self.batch_size)
+        cdef Rule rule = self.rule
         cdef const Merge* merge
         cdef double* line
-        cdef double second, key
+        cdef double* later_line
+        cdef double* second
+        cdef double distance, key, size
         for place in range(start, stop):
-            row = self.live[place]
-            line, key = self.line(row), self.keys[row]
-            later = self.live[min(place + ahead, self.live_count - 1)]
+            row, later = self.live[place], self.live[min(place + ahead, self.live_count - 1)]
+            line, later_line, key, size = self.line(row), self.line(later), self.keys[row], self.sizes[row]
             for step in range(0 if self.is_merging[row] else self.batch_size):
                 merge = &self.batch[step]
                 if merge.first > row:
                     break
-                prefetch(self.line(later) + merge.first)
-                prefetch(self.cell(later, merge.second))
-                second = self.between(row, merge.second)
-                line[merge.first] = joined(self.rule, merge, line[merge.first], second, self.sizes[row])
-                if line[merge.first] < key:
-                    key = self.lowered[row] = line[merge.first]
+                prefetch(later_line + merge.first)
+                prefetch(later_line + merge.second if merge.second < later else merge.second_line + later)
+                second = line + merge.second if merge.second < row else merge.second_line + row
+                line[merge.first] = distance = joined(rule, merge, line[merge.first], second[0], size)
+                if merge.second < row:
+                    second[0] = NAN
+                if distance < key:
+                    key = self.lowered[row] = distance
                     self.nearest[row] = merge.first
 
     cdef void update_merged(self, Py_ssize_t step) noexcept nogil:
         """The row of a merged cluster: first its distances to the other merged ones, then those to the rest."""
-        cdef const Merge* merge = &self.batch[step]
+        cdef Merge own = self.batch[step]  # a copy, which no write to the line can change
+        cdef const Merge* merge = &own
         cdef const Merge* other
         cdef double* line = self.line(merge.first)
-        cdef const double* added = self.line(merge.second)
-        cdef const Py_ssize_t* column = self.live
+        cdef const double* added = merge.second_line
         cdef Py_ssize_t place
         cdef double[2] halves
+        cdef double[MAX_CANDIDATES] to_merged
         for place in range(step):
             other = &self.batch[place]
             halves[0] = joined(self.rule, merge, line[other.first], added[other.first], other.first_size)
@@ -184,11 +188,13 @@ cdef class TriangleMerger:
                 self.rule, merge, self.between(merge.first, other.second), self.between(merge.second, other.second),
                 other.second_size,
             )
-            line[other.first] = joined(self.rule, other, halves[0], halves[1], merge.first_size + merge.second_size)
-        while column[0] < merge.first:
-            if not self.is_merging[column[0]]:
-                line[column[0]] = joined(self.rule, merge, line[column[0]], added[column[0]], self.sizes[column[0]])
-            column += 1
+            to_merged[place] = joined(self.rule, other, halves[0], halves[1], merge.first_size + merge.second_size)
+        for place in range(merge.first):
+            line[place] = joined(self.rule, merge, line[place], added[place], self.sizes[place])
+        for place in range(step):
+            line[self.batch[place].first] = to_merged[place]
+            if self.batch[place].second < merge.first:
+                line[self.batch[place].second] = NAN
 
     cdef void update(self, Py_ssize_t task) noexcept nogil:
         """The first tasks are the merged clusters. The others are ranges of rows, from the longest."""
@@ -224,13 +230,19 @@ cdef class TriangleMerger:
     cdef double search(self, Py_ssize_t row) noexcept nogil:
         """The row's least distance. The last of a tie is its nearest, or every copy of a row would have the same."""
         cdef const double* line = self.line(row)
-        cdef const Py_ssize_t* column = self.live
-        cdef Py_ssize_t nearest = 0
+        cdef Py_ssize_t column, part, nearest = 0, length = row if self.sizes[row] > 0 else 0
         cdef double least = INFINITY
-        while self.sizes[row] > 0 and column[0] < row:
-            if line[column[0]] <= least:
-                least, nearest = line[column[0]], column[0]
-            column += 1
+        cdef vec cells, lowest = splat(INFINITY), firsts = splat(0)
+        for column in range(length - 1, length - length % LANES - 1, -1):
+            if line[column] < least:
+                least, nearest = line[column], column
+        for part in range(length // LANES - 1, -1, -1):
+            cells = (<const vec*> line)[part]
+            firsts, lowest = if_less(cells, lowest, splat(part * LANES), firsts), if_less(cells, lowest, cells, lowest)
+        for part in range(LANES):
+            column = <Py_ssize_t> lane(firsts, part) + part
+            if lane(lowest, part) < least or (lane(lowest, part) == least < INFINITY and column > nearest):
+                least, nearest = lane(lowest, part), column
         self.nearest[row] = nearest
         return least
 

@@ -8,6 +8,7 @@ members come to be those that another once had would go on as that one did, so i
 import numpy as np
 
 from microarray.core.limits import require_memory
+from microarray.native.aligned import aligned_zeros
 from microarray.native.threads import check_interrupt
 
 cimport cython
@@ -15,7 +16,9 @@ from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
-from microarray.cluster._quality._growth cimport BLOCK, FAR, Growth, count_close, first_row_at, minimum, sweep
+from microarray.cluster._quality._growth cimport (
+    BLOCK, FAR, Growth, count_close, first_row_at, minimum, sweep, take, would_raise
+)
 from microarray.native.streams cimport new_stream
 from microarray.native.vectors cimport FLOAT_LANES
 
@@ -27,7 +30,9 @@ cdef extern from * nogil:
 
 cdef enum:  # these change the time and the memory, never the result
     STEPS_BETWEEN_CHECKS = 16  # of how many rows are left, and of whether another candidate had the same members
+    LINES_AT_ONCE = 8  # in a sweep; it divides the number above
     SEEDS_AT_ONCE = 16  # for each thread; they cannot follow each other
+    SAMPLED_LINES = 32  # that tell how central each place is
     SPARE_PLACES = 256  # that a batch may add to the table, beyond half as many again as its first seed needs
     CELLS_FOR_THREADS = 6000 * FLOAT_LANES  # swept
     CELLS_AT_ONCE = 1 << 30  # swept between checks for Ctrl-C
@@ -44,6 +49,7 @@ cdef class Candidates:
     cdef int threads
     # Row r's neighbours lie from `starts[r]`, each below its distance's 32 bits, and its members from `starts[r] + r`.
     cdef const Py_ssize_t[::1] starts
+    cdef Py_ssize_t[::1] ends
     cdef int64_t[::1] neighbors
     cdef int32_t[::1] members, member_counts, diameters, degrees
     cdef int32_t[::1] bounds  # the size of a finished candidate, and the most that any other could reach
@@ -65,13 +71,13 @@ cdef class Candidates:
         self.list_neighbors(pairs)
         self.bounds = (np.add(self.degrees, 1) * is_seed).astype(np.int32)
         self.members = np.empty(self.starts[self.rows] + self.rows, np.int32)
-        places = self.max_places(np.max(self.degrees)) + BLOCK
+        places = (self.max_places(np.max(self.degrees)) // BLOCK + 1) * BLOCK
         require_memory(6 * places**2, f"a row with {np.max(self.degrees):,} neighbours", "lower --diameter")
-        self.table = np.empty(places**2, np.int32)
-        self.line_states, self.row_in_place = np.zeros((2, places), np.int32)
+        self.table = aligned_zeros(places**2, dtype=np.int32)
+        self.line_states, self.row_in_place = aligned_zeros(2, places, dtype=np.int32)
         self.trail_codes, self.trail_seeds = np.zeros(8 * self.rows, np.uint64), np.zeros(8 * self.rows, np.int32)
         self.place_of_row = np.full(self.rows, -1, np.int32)
-        self.scratch = np.empty((threads, 2, places), np.int32)
+        self.scratch = aligned_zeros(threads, 2, places, dtype=np.int32)
 
     cdef list_neighbors(self, list pairs):
         cdef const int32_t[:, ::1] part
@@ -82,15 +88,15 @@ cdef class Candidates:
                 self.degrees[part[i, 0]] += 1
                 self.degrees[part[i, 1]] += 1
         self.starts = np.append(0, np.cumsum(self.degrees))
-        self.neighbors = np.empty(self.starts[self.rows], np.int64)
-        cdef Py_ssize_t[::1] ends = np.array(self.starts)
+        self.neighbors = np.empty(self.starts[self.rows] + 1, np.int64)
+        self.ends = np.array(self.starts)
         while pairs:
             PyErr_CheckSignals()
             part = pairs.pop()
             for i in range(part.shape[0]):
                 for side in range(2):
-                    self.neighbors[ends[part[i, side]]] = <int64_t> part[i, 2] << 32 | part[i, 1 - side]
-                    ends[part[i, side]] += 1
+                    self.neighbors[self.ends[part[i, side]]] = <int64_t> part[i, 2] << 32 | part[i, 1 - side]
+                    self.ends[part[i, side]] += 1
 
     cdef inline int32_t* members_of(self, Py_ssize_t seed) noexcept nogil:
         return &self.members[self.starts[seed] + seed]
@@ -117,20 +123,20 @@ cdef class Candidates:
         """To a seed and its neighbours, unless the table would then have more than `most`."""
         cdef Py_ssize_t i, needed = self.used
         cdef int32_t row
-        for i in range(self.starts[seed], self.starts[seed + 1]):
+        for i in range(self.starts[seed], self.ends[seed]):
             row = <int32_t> self.neighbors[i]
             needed += (self.place_of_row[row] < 0) & (not self.is_taken[row])
         if self.used < needed <= most:
-            for i in range(self.starts[seed], self.starts[seed + 1]):
+            for i in range(self.starts[seed], self.ends[seed]):
                 self.give_place(<int32_t> self.neighbors[i])
         return needed <= most
 
     cdef Py_ssize_t gather_batch(self, int32_t leader) except -1:
-        """The leader and the contenders nearest to it; returns their number. Places rise with distance from it."""
+        """The leader and the contenders nearest to it; returns their number."""
         cdef Py_ssize_t place, count = 0
         for place in range(self.used):
             self.place_of_row[self.row_in_place[place]] = -1
-        np.asarray(self.neighbors[self.starts[leader] : self.starts[leader + 1]]).sort()
+        np.asarray(self.neighbors[self.starts[leader] : self.ends[leader]]).sort()
         self.used, self.batches = 0, self.batches + 1
         self.give_place(leader)
         self.give_places(leader, self.rows)
@@ -140,21 +146,40 @@ cdef class Candidates:
                 self.batch[count] = self.row_in_place[place]
                 count += self.give_places(self.batch[count], self.max_places(self.degrees[leader]))
         self.side = (self.used + BLOCK - 1) // BLOCK * BLOCK
+        if count > 2 * SAMPLED_LINES:
+            self.order_places()
         return count
+
+    cdef order_places(self):
+        """The most central rows first. They join most candidates early, and sweeps then skip their blocks."""
+        cdef Py_ssize_t place, line
+        cdef const int32_t* distances
+        cdef double[::1] sums = np.zeros(self.used)
+        for line in range(SAMPLED_LINES):
+            distances = self.line_of(self.row_in_place[line * self.used // SAMPLED_LINES])
+            for place in range(self.used):
+                sums[place] += min(distances[place], FAR // 2)  # which is the diameter
+        cdef const int32_t[::1] rows = np.take(self.row_in_place, np.argsort(sums))
+        self.used = 0
+        for place in range(rows.shape[0]):
+            self.place_of_row[rows[place]] = -1
+            self.give_place(rows[place])
 
     cdef const int32_t* line_of(self, int32_t row) noexcept nogil:
         """The row's distances to all the places. One thread fills the line, while any other that needs it waits."""
-        cdef Py_ssize_t i, place = self.place_of_row[row]
-        cdef int32_t* line = &self.table[place * self.side]
-        cdef int32_t* state = &self.line_states[place]
+        cdef const int32_t* places = &self.place_of_row[0]
+        cdef const int64_t* neighbors = &self.neighbors[0]
+        cdef Py_ssize_t i, place, own = places[row]
+        cdef int32_t* line = &self.table[own * self.side]
+        cdef int32_t* state = &self.line_states[own]
         while __atomic_load_n(state, __ATOMIC_ACQUIRE) != FILLED:
             if __sync_bool_compare_and_swap(state, EMPTY, FILLING):
                 for i in range(self.side):
                     line[i] = FAR
-                for i in range(self.starts[row], self.starts[row + 1]):
-                    place = self.place_of_row[<int32_t> self.neighbors[i]]
-                    line[place if place >= 0 else self.place_of_row[row]] = self.neighbors[i] >> 32  # spares a branch
-                line[self.place_of_row[row]] = FAR
+                for i in range(self.starts[row], self.ends[row]):
+                    place = places[<int32_t> neighbors[i]]
+                    line[place if place >= 0 else own] = neighbors[i] >> 32  # spares a branch
+                line[own] = FAR
                 __atomic_store_n(state, FILLED, __ATOMIC_RELEASE)
         return line
 
@@ -181,12 +206,15 @@ cdef class Candidates:
         """Add the row that widens the candidate least, until no row is within the diameter of all the members.
 
         A candidate that cannot become the largest is left unfinished, but only once, or it would be regrown often.
+        A new member seldom raises the least reach, and until one does, its line can wait to be swept with others.
         """
         cdef Growth growth = Growth(&self.scratch[thread, 0, 0], &self.scratch[thread, 1, 0], self.side // BLOCK)
         cdef int32_t* members = self.members_of(seed)
         cdef Py_ssize_t place, size = 0, left = 0
         cdef Py_ssize_t needed_size = 0 if self.member_counts[seed] else self.size_to_win(seed)
         cdef int32_t nearest = seed, reach = 0, diameter
+        cdef const int32_t* lines[LINES_AT_ONCE]
+        cdef int waiting = 0
         cdef uint64_t code = 0
         for place in range(self.side):
             growth.reaches[place] = 0 if place < self.used else FAR
@@ -195,7 +223,17 @@ cdef class Candidates:
         while True:
             members[size], diameter = nearest, reach
             size, code = size + 1, code + self.code_of(nearest)
-            sweep(growth, self.line_of(nearest))
+            lines[waiting] = self.line_of(nearest)
+            waiting += 1
+            if size > LINES_AT_ONCE and size % LINES_AT_ONCE != 2:
+                take(growth, self.place_of_row[nearest])
+                reach = minimum(growth.floors, growth.blocks)
+                if reach != FAR:
+                    nearest = first_row_at(growth, reach, &self.row_in_place[0])
+                    if not would_raise(lines, waiting, self.place_of_row[nearest], reach):
+                        continue
+            sweep(growth, lines, waiting)
+            waiting = 0
             reach = minimum(growth.floors, growth.blocks)
             if reach == FAR or size % STEPS_BETWEEN_CHECKS == 2:
                 left = count_close(growth)
@@ -231,7 +269,7 @@ cdef class Candidates:
 
     def highest_bound(self):
         """The first seed whose candidate is, or could be, the largest. None if none can reach the minimum size."""
-        seed = int(np.argmax(self.bounds))
+        cdef Py_ssize_t seed = int(np.argmax(self.bounds))
         return seed if self.bounds[seed] >= self.min_size else None
 
     def is_grown(self, Py_ssize_t seed):
@@ -254,9 +292,11 @@ cdef class Candidates:
         for i in range(rows.shape[0]):
             PyErr_CheckSignals()
             self.is_taken[rows[i]], self.bounds[rows[i]] = True, 0
-            for j in range(self.starts[rows[i]], self.starts[rows[i] + 1]):
+            for j in range(self.starts[rows[i]], self.ends[rows[i]]):
                 self.degrees[<int32_t> self.neighbors[j]] -= 1
         for i in range(self.rows):
+            if not self.is_taken[i] and 4 * self.degrees[i] < 3 * (self.ends[i] - self.starts[i]):
+                self.forget_taken(i)
             if self.degrees[i] < earlier_degrees[i] and self.bounds[i] > 0:
                 if self.lost_member(i):
                     self.member_counts[i], self.is_finished[i], self.bounds[i] = 0, False, FAR
@@ -264,6 +304,13 @@ cdef class Candidates:
         self.largest = self.largest_size = 0
         for i in range(self.rows):
             self.update_largest(i)
+
+    cdef void forget_taken(self, Py_ssize_t row) noexcept nogil:
+        cdef Py_ssize_t i, kept = self.starts[row]
+        for i in range(self.starts[row], self.ends[row]):
+            self.neighbors[kept] = self.neighbors[i]
+            kept += not self.is_taken[<int32_t> self.neighbors[i]]
+        self.ends[row] = kept
 
     cdef bint lost_member(self, Py_ssize_t seed) noexcept nogil:
         cdef Py_ssize_t i

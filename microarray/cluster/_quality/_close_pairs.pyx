@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from microarray.native.aligned import aligned_zeros
+
 cimport cython
 from cython.parallel cimport prange
 from libc.math cimport INFINITY, NAN, copysign, fabs, fabsf, isnan, sqrt
@@ -58,6 +60,25 @@ cdef double correlation(const vec* first, const vec* second, Py_ssize_t vectors,
     return copysign(sqrt(min(fabs(least), 1.0)), least)
 
 
+cdef inline double complete_correlation(
+    const vec* first, const vec* second, const vec* first_scales, const vec* second_scales, Py_ssize_t width
+) noexcept nogil:
+    """The same for rows that lack no value, with no division. Without scales, there is no jackknife."""
+    cdef Py_ssize_t j, vectors = (width + LANES - 1) // LANES
+    cdef vec cells, sums = splat(0)
+    for j in range(vectors):
+        cells = first[j] * second[j]
+        sums += if_number(cells, cells, splat(0))
+    cdef double product = total(sums), leverage = width / (width - 1.0), least = min(product / (width - 1), 1.0)
+    cdef vec lowest = splat(least)
+    for j in range(vectors if first_scales else 0):
+        cells = (product - leverage * first[j] * second[j]) * (first_scales[j] * second_scales[j])
+        lowest = if_less(cells, lowest, cells, lowest)
+    for j in range(LANES):
+        least = min(least, lane(lowest, j))
+    return max(least, -1.0)
+
+
 cdef double mean_squared_difference(const vec* first, const vec* second, Py_ssize_t vectors) noexcept nogil:
     cdef vec difference, zero = splat(0), counts = zero, squares = zero
     cdef Py_ssize_t j
@@ -73,6 +94,7 @@ cdef class PairFinder:
     """`values` are standardised, unless the metric is Euclidean; `origin` and `scale` then fit them in a unit ball."""
 
     cdef double[:, ::1] exact  # padded with NaN to whole vectors
+    cdef double[:, ::1] scales  # of a complete row without each column: 1 over the root of its spread, or 0 if flat
     # The single-precision copy has rows no longer than 1. Missing values are 0, but NaN in `nan_panel`.
     cdef float[:, ::1] singles, panel, nan_panel
     cdef float[::1] squares, observed
@@ -96,8 +118,9 @@ cdef class PairFinder:
         missing_starts = np.searchsorted(missing_cells, np.arange(tiles * TILE + 1) * self.width)
         self.missing_starts, self.missing_columns = missing_starts, missing_cells % self.width
         self.observed = (self.width - np.diff(missing_starts)).astype(np.float32)
-        self.exact = np.empty((self.rows, (self.width + LANES - 1) // LANES * LANES))
-        self.singles, self.panel, self.nan_panel = np.zeros((3, tiles * TILE, self.width), np.float32)
+        self.exact = aligned_zeros(self.rows, (self.width + LANES - 1) // LANES * LANES)
+        self.scales = aligned_zeros(self.rows * self.jackknife, self.exact.shape[1])
+        self.singles, self.panel, self.nan_panel = aligned_zeros(3, tiles * TILE, self.width, dtype=np.float32)
         self.squares, self.found = np.zeros(tiles * TILE, np.float32), np.empty((tiles, TILE * TILE, 3), np.int32)
         for row in prange(self.rows, nogil=True, num_threads=threads, schedule="static", chunksize=TILE):
             self.copy_row(row, &values[row, 0], &origin[0], scale)
@@ -118,12 +141,20 @@ cdef class PairFinder:
         for column in range(self.width, self.exact.shape[1]):
             self.exact[row, column] = NAN
         self.squares[row] = squares
+        for column in range(self.width * self.jackknife):
+            cell = self.width - 1 - cells[column] ** 2 * self.width / (self.width - 1)
+            self.scales[row, column] = 1 / sqrt(cell) if cell > FLAT * self.width else 0
 
-    cdef double distance(self, Py_ssize_t row, Py_ssize_t other) noexcept nogil:
+    cdef inline const vec* scales_of(self, Py_ssize_t row) noexcept nogil:
+        return <const vec*> &self.scales[row, 0] if self.jackknife else NULL
+
+    cdef inline double distance(self, Py_ssize_t row, Py_ssize_t other) noexcept nogil:
         cdef const vec* first = <const vec*> &self.exact[row, 0]
         cdef const vec* second = <const vec*> &self.exact[other, 0]
         if self.euclidean:
             return sqrt(self.width * mean_squared_difference(first, second, self.exact.shape[1] // LANES))
+        if self.observed[row] == self.observed[other] == self.width:
+            return 1 - complete_correlation(first, second, self.scales_of(row), self.scales_of(other), self.width)
         return 1 - correlation(first, second, self.exact.shape[1] // LANES, self.jackknife)
 
     def distances_from(self, Py_ssize_t row):
