@@ -120,24 +120,25 @@ def align_by_sampling(
     """Run the chains for one motif, and resample from the best state that any of them passed through."""
     note_site_model(target, ANR)
     groups, rounds = plan_chains(target, starting_points(target), restarts)
-    alignments, given = [], expected[target.number]
+    ends: dict[int, list[tuple[float, Alignment]]] = {}  # by starting point, whose chains have comparable posteriors
+    given = expected[target.number]
     for group, (start, at_random, chains) in enumerate(groups):
-        ends, count = [], given or max(start.expected, 1)
+        count = given or max(start.posteriors.sum(), 1)
         for random in (stream(seed, target.number, group, chain) for chain in range(chains)):
             if at_random:
                 first = random_sites(target, start.width, math.ceil(count), random)
             else:
                 first = any_number_of_sites(start.sites, start.posteriors, start.width)
             chain = Chain(target, first, count, np.zeros(target.size, bool), random, roaming=at_random)
-            ends.append(run_chain(chain, columns, rounds))
-        alignments.append(max(ends, key=lambda end: end[0])[1])
-    if (best := best_alignment(target, alignments)) is None:
-        return None
+            ends.setdefault(id(start), []).append(run_chain(chain, columns, rounds))
+    alignments = [max(each, key=lambda end: end[0])[1] for each in ends.values()]
+    if (best := best_alignment(target, alignments)) is None or target.is_null:
+        return best
     if polish and columns is None:
         target.notes.append("as part of the last step (polish), every column counted in the resampling, however faint")
         best = dataclasses.replace(best, columns=None)
-    best = best_alignment(target, resample(target, [best], [given], stream(seed, target.number)))
-    return polished(target, best, ANR) if polish and best else best
+    (frequent,) = resample(target, [best], [given], stream(seed, target.number))
+    return polished(target, frequent, ANR) if polish else frequent
 
 
 def random_sites(target: Target, width: int, count: int, random: np.random.Generator) -> Alignment:
@@ -247,5 +248,5 @@ def resample(
     for alignment, visited in zip(alignments, history, strict=True):
         windows, times = np.unique(np.concatenate([alignment.sites, *visited]), return_counts=True)
         frequent = any_number_of_sites(windows, times / (1 + sweeps), alignment.width)
-        resampled.append(dataclasses.replace(frequent, columns=alignment.columns))
+        resampled.append(dataclasses.replace(alignment, sites=frequent.sites, posteriors=frequent.posteriors))
     return resampled

@@ -20,7 +20,7 @@ from microarray.core.motif import Motifs
 from microarray.core.parameters import Integer, Polish, Threads
 from microarray.core.progress import Progress, silent
 from microarray.core.sequences import SequencesLike
-from microarray.motif import _greedy
+from microarray.motif.common.pwm._alignment import best_children
 from microarray.motif.common.pwm.alignment import (
     OOPS,
     Alignment,
@@ -145,7 +145,7 @@ def extend(target: Target, width: int, alignments: Indices, ratios: Floats) -> t
     """Each alignment with its best further window, and its log likelihood ratio: information content times sites."""
     counts = letter_counts(target, alignments, width)
     used = target.sequences.sequence_of(alignments // 2)
-    children, odds = _greedy.best_children(target.windows(width), growth(counts, alignments.shape[1]), used)
+    children, odds = best_children(target.windows(width), growth(counts, alignments.shape[1]), used)
     return np.column_stack([alignments, children]), ratios + np.log(odds)
 
 

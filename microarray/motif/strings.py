@@ -23,12 +23,11 @@ from microarray.motif._strings.ranking import Kmer, highest
 from microarray.motif._strings.vocabulary import Family, Vocabulary, choose_vocabulary, motif_widths
 from microarray.motif.common.calibration import CalibratedTest
 from microarray.motif.common.encoded import EncodedSequences
-from microarray.motif.common.erasing import find_and_erase
 from microarray.motif.common.inputs import encode_with_control, piece_length, piece_note
 from microarray.motif.common.kmers import Counts
 from microarray.motif.common.overlaps import resemble
 from microarray.motif.common.settings import BackgroundOrder, Control, Genes, MaskLowercase, MotifCount, Strand, Width
-from microarray.motif.common.sites import SMALLEST_P_VALUE, build_motif, ranked_motifs, with_p_value
+from microarray.motif.common.sites import SMALLEST_P_VALUE, build_motif, find_and_erase, ranked_motifs, with_p_value
 from microarray.native.threads import map_tasks, thread_count
 
 LISTED_KMERS = 100

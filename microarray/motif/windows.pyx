@@ -9,6 +9,7 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 MAX_WIDTH = 100  # the odds of a wider window could overflow
+cdef double NEGLIGIBLE = 0.01  # pairs of sites are left out where they could add only this fraction to the odds
 
 cdef enum:
     BASES = 4
@@ -292,19 +293,27 @@ cdef class Windows:
         """For each start, 1 over its window's background probability; 0 if the window holds a non-letter."""
         return np.asarray(self.weights)
 
-    def mean_odds(self, const double[:, ::1] matrix):
-        """The mean odds of each sequence's windows, or 1 if it has none."""
-        means = np.ones(self.sequences)
-        cdef double[::1] out = means
-        cdef Py_ssize_t sequence
+    def mean_odds(self, const double[:, ::1] matrix, double repeated=0):
+        """The mean odds of each sequence's windows, or 1 if it has none: its likelihood ratio if it has a site.
+
+        With the probability `repeated`, it has a second site too, which does not overlap the first.
+        """
+        cdef double[::1] means = np.ones(self.sequences)
+        cdef Py_ssize_t sequence, count, i
+        cdef double room, total, before, pairs
+        cdef double* odds
         with nogil:
             self.load(&matrix[0, 0])
             for sequence in prange(self.sequences, num_threads=self.threads, schedule="static"):
                 if self.usable[sequence]:
-                    out[sequence] = self.score(
-                        self.bounds[sequence], self.bounds[sequence + 1], &self.odds[threadid(), 0]
-                    ) / (self.usable[sequence] * self.strands)
-        return means
+                    count, odds = self.bounds[sequence + 1] - self.bounds[sequence], &self.odds[threadid(), 0]
+                    total = self.score(self.bounds[sequence], self.bounds[sequence + 1], odds)
+                    room, before, pairs = self.usable[sequence] * self.strands, 0, 0
+                    for i in range(self.width, count if repeated * total > NEGLIGIBLE * room else 0):
+                        before = before + pair_sum((<pair*> odds)[i - self.width])
+                        pairs = pairs + before * pair_sum((<pair*> odds)[i])
+                    means[sequence] = ((1 - repeated) * total + 2 * repeated * pairs / room) / room
+        return np.asarray(means)
 
     def best_windows(self, const double[:, ::1] matrix):
         """The best window of each sequence, or -1, and its odds."""

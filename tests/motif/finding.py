@@ -78,7 +78,7 @@ def start_from(monkeypatch, finder, pwm, sites, kind=None):
     module = importlib.import_module(f"microarray.motif.{finder}")
 
     def starting_points(target, **_):
-        return [Fit(kind or target.kinds.pwm, 0, pwm, sites, np.ones(len(sites)))]
+        return [Fit(kind or target.kinds.pwm, 0, pwm, len(sites), 0, sites, np.ones(len(sites)))]
 
     monkeypatch.setattr(module, "starting_points", starting_points)
     without_null_sets(monkeypatch)

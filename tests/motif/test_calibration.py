@@ -20,7 +20,7 @@ def test_null_scores_get_uniform_p_values(distribution):
 def test_null_sets_are_searched_only_where_they_matter(score, searches):
     test = CalibratedTest(lambda random: random.gumbel() - 8)
     assert (test.log_p_value(score) < math.log(0.05)) == (score > 0)
-    assert len(test.null_scores) == searches
+    assert test.null_sets == searches
 
 
 def test_p_values_fall_with_the_score_at_any_thread_count():

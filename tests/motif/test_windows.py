@@ -33,3 +33,14 @@ def test_odds_and_counts_are_those_of_a_plain_loop(alphabet, strand, width):
 def test_a_window_that_could_overflow_is_refused():
     with pytest.raises(ValueError, match="101 columns"):
         Windows(example("ACGT", 4, "both")[0], 101)
+
+
+def test_a_second_site_adds_the_odds_of_all_pairs_that_do_not_overlap():
+    target, pwm = example("ACGT", 4, "both")
+    sites, owners, indicators, background = window_table(target, 4)
+    odds, starts = (
+        ((indicators * pwm).sum(axis=2).prod(axis=1) / background)[owners == owners[0]],
+        sites[owners == owners[0]] // 2,
+    )
+    pairs = np.mean(np.outer(odds, odds) * (np.abs(starts[:, None] - starts) >= 4))
+    assert target.windows(4).mean_odds(pwm, 0.3)[owners[0]] == pytest.approx(0.7 * odds.mean() + 0.3 * pairs)

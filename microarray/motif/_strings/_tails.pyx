@@ -2,13 +2,9 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY, exp, fabs, log, log1p
+from libc.math cimport log, log1p
 
-cdef double TINY = 1e-30
-
-
-cdef inline double log_add(double one, double other) noexcept nogil:
-    return max(one, other) + log1p(exp(-fabs(one - other)))
+cdef double TINY = 1e-30, HUGE = 1e100
 
 
 def log_tails(const double[::1] observed, const double[::1] expected, double drawn, const double[::1] marked,
@@ -19,7 +15,7 @@ def log_tails(const double[::1] observed, const double[::1] expected, double dra
     A count that is no higher than expected gets probability 1.
     """
     cdef double[::1] tails = np.zeros(len(observed))
-    cdef double marks, spare, odds, log_term, below, above
+    cdef double marks, spare, odds, ratio, term, below, above, log_scale
     cdef Py_ssize_t i, count
     with nogil:
         for i in range(tails.shape[0]):
@@ -30,16 +26,18 @@ def log_tails(const double[::1] observed, const double[::1] expected, double dra
             # margins that are not whole, a rounding could otherwise pass for an impossible event.
             spare = max(total - drawn - marked[i] + expected[i], 0.5) - expected[i]
             odds = expected[i] * (spare + expected[i]) / ((drawn - expected[i]) * (marks - expected[i]))
-            log_term, below, above = 0, -INFINITY, -INFINITY
+            # Both sums are in units of the observed count's probability, so the lower one may need a scale.
+            below, above, term, log_scale = 0, 0, 1, 0
             for count in range(<Py_ssize_t> drawn + 1):
+                ratio = odds * (marks - count) * (drawn - count) / ((count + 1) * max(spare + count + 1, TINY))
+                ratio = max(ratio, TINY)
                 if count < observed[i]:
-                    below = log_add(below, log_term)
-                elif log_term < above - 20:  # the rest adds under a millionth
-                    break
+                    below = (below + 1) / ratio
+                    if below > HUGE * HUGE:
+                        below, log_scale = below / HUGE, log_scale + log(HUGE)
                 else:
-                    above = log_add(above, log_term)
-                log_term += log(
-                    max(odds * (marks - count) * (drawn - count) / ((count + 1) * max(spare + count + 1, TINY)), TINY)
-                )
-            tails[i] = above - log_add(above, below)
+                    above, term = above + term, term * ratio
+                    if term < 1e-9 * above:
+                        break
+            tails[i] = -log1p(below / above) - log_scale
     return np.asarray(tails)

@@ -3,9 +3,6 @@ from numpy.typing import NDArray
 
 from microarray.core.arrays import Codes, Flags, Floats, Indices
 
-def look_up_kmers(
-    codes: Codes, size: int, longest: int, tables: Floats, blank: float, out: Floats, threads: int
-) -> None: ...
 def count_columns(sites: Codes, amounts: Floats, counts: Floats) -> None: ...
 def leave_one_out(
     sites: Codes, amounts: Floats, counts: Floats, frequencies: Floats, strength: float, total: float, log_odds: Floats

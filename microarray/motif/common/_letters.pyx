@@ -8,41 +8,6 @@ from libc.string cimport memcpy
 cdef uint64_t MIXER = 0x9E3779B97F4A7C15ULL  # 2^64 over the golden ratio (Knuth)
 
 
-cdef void look_up_part(
-    const uint8_t* codes, Py_ssize_t start, Py_ssize_t stop, int size, int longest, const double* tables,
-    double blank, double* out
-) noexcept nogil:
-    cdef Py_ssize_t i, kmer = 0, run = 0, first = 0, kmers = 1
-    cdef double entry
-    for i in range(max(start - longest, 0), stop):
-        if codes[i] >= size:
-            kmer, run, kmers, entry = 0, 0, 1, blank
-        else:
-            kmer = kmer * size + codes[i]
-            run += 1
-            if run > longest:
-                kmer -= codes[i - longest] * kmers
-            else:
-                first = first + kmers if run > 1 else 0
-                kmers *= size
-            entry = tables[first + kmer]
-        if i >= start:
-            out[i] = entry
-
-
-def look_up_kmers(const uint8_t[::1] codes, int size, int longest, const double[::1] tables, double blank,
-                  double[::1] out, int threads):
-    """For each letter, the entry of the k-mer of up to `longest` letters that ends there; `blank` for a non-letter.
-
-    `tables` holds the entries for all k-mers of one letter, then for those of two, and so on.
-    """
-    cdef Py_ssize_t part, count = codes.shape[0]
-    for part in prange(threads if count else 0, nogil=True, num_threads=threads):
-        look_up_part(
-            &codes[0], count * part // threads, count * (part + 1) // threads, size, longest, &tables[0], blank, &out[0]
-        )
-
-
 def count_columns(const uint8_t[:, ::1] sites, const double[::1] amounts, double[:, ::1] counts):
     """Add each site's amount to the count of its letter in each column."""
     cdef Py_ssize_t site, column

@@ -8,7 +8,7 @@ import numpy as np
 from microarray.core.arrays import Codes, Floats
 from microarray.core.errors import LimitError
 from microarray.core.sequences import Alphabet
-from microarray.motif.common import _letters
+from microarray.motif.common import _markov
 from microarray.motif.common.kmers import KmerCounter, Shape
 
 DEFAULT_ORDER = 2  # at which runs of A no longer beat Rap1 in yeast's ribosomal promoters
@@ -56,7 +56,7 @@ class Background:
 
     def _look_up(self, codes: Codes, tables: Floats, blank: float, threads: int) -> Floats:
         entries = np.empty(len(codes))
-        _letters.look_up_kmers(codes, self.size, self.order + 1, tables, blank, entries, threads)
+        _markov.look_up_kmers(codes, self.size, self.order + 1, tables, blank, entries, threads)
         return entries
 
     @cached_property

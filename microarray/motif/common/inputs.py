@@ -5,19 +5,24 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from microarray.core.arrays import Codes
 from microarray.core.errors import InputError, ParameterError
 from microarray.core.limits import require_memory
 from microarray.core.matching import split_by_genes
 from microarray.core.phrases import counted, listed
 from microarray.core.sequences import DNA, Alphabet, Sequences, SequencesLike, as_sequences
+from microarray.motif.common import _letters
 from microarray.motif.common.background import DEFAULT_ORDER, Background
 from microarray.motif.common.encoded import EncodedSequences, threads_for
-from microarray.motif.common.masking import masked_codes
+from microarray.native.threads import map_tasks
 
 BYTES_PER_POSITION = 32  # the hash set of copies, or a search's arrays of probabilities and weights
 PIECE_LENGTH = 1000  # as long as a long promoter
 MIN_PIECES = 8
 MAX_MEAN_LENGTH = 50_000  # a longer sequence holds nearly every 8-mer, on one strand or the other
+# The shortest stretch that is masked, by the length of its unit: longer than the runs in real sites, such as AAAATTTT
+NUCLEIC_REPEATS = {1: 8, 2: 10, 3: 15}
+PROTEIN_REPEATS = {1: 6, 2: 10}
 
 
 class NothingToSearchError(InputError):
@@ -103,6 +108,18 @@ def encode_with_control(
     against = counted(len(control), "control sequence" if genes is None else "other sequence")
     sentence = f"The {counted(len(source), 'sequence')} searched were tested against {against}."
     return dataclasses.replace(searched, notes=(*notes, *searched.notes), procedure=(sentence,)), others
+
+
+def masked_codes(sequences: Sequences, *, mask_lowercase: bool, threads: int) -> Codes:
+    """The encoded sequences, with non-letters in place of simple repeats and, on request, of lower case."""
+    alphabet, codes, masked = sequences.alphabet, sequences.codes, sequences.codes.copy()
+    repeats = NUCLEIC_REPEATS if alphabet.is_nucleic else PROTEIN_REPEATS
+    map_tasks(
+        lambda period: _letters.mask_repeats(codes, alphabet.size, period, repeats[period], masked), repeats, threads
+    )
+    if mask_lowercase:
+        masked[sequences.lowercase] = alphabet.size
+    return masked
 
 
 def _listed_and_others(

@@ -3,14 +3,20 @@
 import numpy as np
 
 cimport cython
+from cython.parallel cimport prange
 from libc.math cimport INFINITY, exp, lgamma, log
 from libc.stdint cimport uint8_t
 
 from microarray.motif.windows cimport Windows
+from microarray.native.memory cimport zeros
 
 cdef enum:
     MAX_PRIORS = 16
-    MAX_SITES = 100  # of a sequence that have a posterior worth counting, which is 1 / MAX_SITES
+
+cdef double MIN_POSTERIOR = 0.01  # of a window that is worth counting
+# The Beta prior of the fraction of sequences whose site has a second beside it. Long sites mostly come singly, and
+# short ones often in clusters, so it peaks at 0 and has a long tail.
+cdef double REPEATED_A = 0.5, REPEATED_B = 2
 
 
 cdef inline double log_dirichlet(const double* counts, const double* prior, int letters) noexcept nogil:
@@ -81,62 +87,97 @@ cdef inline double exp_digamma(double x) noexcept nogil:
     return x - 0.5 if x > 1 else 0.5 * x * x
 
 
+cdef struct Placings:
+    # Of a sequence: the log likelihood ratio, and the posteriors of having a site and of having two
+    double log_likelihood, any, two
+
+
 cdef Py_ssize_t likely_windows(
-    Windows windows, double fraction, Py_ssize_t* sites, double* posteriors, double* log_likelihood
+    Windows windows, Py_ssize_t sequence, int thread, double fraction, double repeated, Py_ssize_t* sites,
+    double* posteriors, Placings* placings
 ) noexcept nogil:
-    """List the windows that may be sites under the ZOOPS model, taking the others for impossible."""
-    cdef Py_ssize_t sequence, first, count, i, earlier, found = 0
-    cdef double* odds = &windows.odds[0, 0]
-    cdef double total, none, least, kept
-    log_likelihood[0] = 0
-    for sequence in range(windows.sequences):
-        if not windows.usable[sequence]:
-            continue
-        first = windows.bounds[sequence]
-        count = windows.bounds[sequence + 1] - first
-        total = windows.score(first, first + count, odds)
-        none = (1 - fraction) / fraction * windows.usable[sequence] * windows.strands
-        least, kept, earlier = (none + total) / MAX_SITES, none, found
-        if total > least:
-            for i in range(2 * count):
-                if odds[i] > least:
-                    sites[found], posteriors[found] = 2 * first + i, odds[i]
-                    kept += odds[i]
-                    found += 1
-        for i in range(earlier, found):
-            posteriors[i] /= kept
-        log_likelihood[0] += log((1 - fraction) * kept / none)
+    """List the windows of a sequence that may be sites, taking the others for impossible. Returns their number."""
+    cdef Py_ssize_t i, j, found = 0, first = windows.bounds[sequence], count = windows.bounds[sequence + 1] - first
+    cdef double* odds = &windows.odds[thread, 0]
+    cdef double room = windows.usable[sequence] * windows.strands, total = windows.score(first, first + count, odds)
+    # The prior weights of no site and of a pair, against that of a single site
+    cdef double none = (1 - fraction) / fraction / (1 - repeated) * room, pair = 2 * repeated / (1 - repeated) / room
+    cdef double least = MIN_POSTERIOR * (none + min(total, 1 / pair)), singles = 0, pairs = 0, apart = 0
+    for i in range(count if total > least else 0):
+        if odds[2 * i] + odds[2 * i + 1] > least:
+            for j in range(2 * i, 2 * i + 2):
+                sites[found], posteriors[found] = 2 * first + j, odds[j]
+                found += odds[j] > least
+    # `odds` now gets, for each listed window, the summed odds of those before and after it that it does not overlap.
+    j = 0
+    for i in range(found):
+        while sites[j] // 2 + windows.width <= sites[i] // 2:
+            apart, j = apart + posteriors[j], j + 1
+        odds[i], singles, pairs = apart, singles + posteriors[i], pairs + pair * apart * posteriors[i]
+    apart, j = 0, found - 1
+    for i in range(found - 1, -1, -1):
+        while sites[j] // 2 - windows.width >= sites[i] // 2:
+            apart, j = apart + posteriors[j], j - 1
+        odds[i] += apart
+    total = none + singles + pairs
+    for i in range(found):
+        posteriors[i] *= (1 + pair * odds[i]) / total
+    placings[0] = Placings(log((1 - fraction) * total / none), (singles + pairs) / total, pairs / total)
     return found
 
 
-def refine(Windows windows, ColumnPrior prior, start, double expected, int iterations, bint palindrome):
-    """Variational Bayes under the ZOOPS model, from a PWM and an expected number of sites.
+cdef inline double occam_factor(double hits, double trials, double fitted, double a, double b) noexcept nogil:
+    """The log likelihood that is lost by averaging a fitted probability over its prior, Beta(a, b)."""
+    cdef double misses = trials - hits, prior = lgamma(a + b) - lgamma(a) - lgamma(b)
+    return (
+        prior + lgamma(hits + a) + lgamma(misses + b) - lgamma(trials + a + b)
+        - hits * log(fitted) - misses * log(1 - fitted)
+    )
 
-    Returns the evidence after the last iteration, the PWM, the windows that may be sites, and their posteriors.
+
+def refine(Windows windows, ColumnPrior prior, start, double expected, int iterations, bint palindrome):
+    """Variational Bayes, from a PWM and an expected number of sequences with a site.
+
+    Returns the evidence after the last iteration, the PWM, that number, the fraction of those sequences that have a
+    second site, the windows that may be sites, and their posteriors.
     """
-    cdef int width = windows.width, letters = windows.letters, column, letter, iteration
-    cdef Py_ssize_t site, found = 0, trials = windows.trials
-    pwm, sites = np.array(start, order="C"), np.empty(min(MAX_SITES * trials, 2 * len(windows.codes)), np.intp)
-    posteriors = np.empty(len(sites))
-    cdef double[:, ::1] matrix = pwm, counts = np.empty_like(pwm)
-    cdef Py_ssize_t[::1] sites_out = sites
-    cdef double[::1] posteriors_out = posteriors
-    cdef double fraction, evidence = 0
+    cdef int width = windows.width, letters = windows.letters, parts = windows.threads, column, letter, iteration, part
+    cdef Py_ssize_t sequence, site, found = 0, trials = windows.trials
+    cdef double[:, ::1] matrix = np.array(start, order="C"), counts = np.empty_like(start, order="C")
+    # A thread lists the windows of its sequences from where their own windows are numbered, and they are then joined.
+    cdef Py_ssize_t[::1] sites = np.empty(2 * len(windows.codes), np.intp), ends = np.empty(parts, np.intp)
+    cdef double[::1] posteriors = np.empty(len(sites))
+    cdef list owner = []
+    cdef Placings* placings = <Placings*> zeros(owner, windows.sequences, sizeof(Placings))
+    cdef double fraction, twice, evidence = 0, repeated = REPEATED_A / (REPEATED_A + REPEATED_B)
     with nogil:
         for iteration in range(iterations):
             fraction = (min(expected, trials) + 0.5) / (trials + 1)
             windows.load(&matrix[0, 0])
-            found = likely_windows(windows, fraction, &sites_out[0], &posteriors_out[0], &evidence)
+            for part in prange(parts, num_threads=parts):
+                ends[part] = 2 * windows.bounds[windows.sequences * part // parts]
+                for sequence in range(windows.sequences * part // parts, windows.sequences * (part + 1) // parts):
+                    if windows.usable[sequence]:
+                        ends[part] += likely_windows(
+                            windows, sequence, part, fraction, repeated, &sites[ends[part]], &posteriors[ends[part]],
+                            &placings[sequence],
+                        )
             counts[:, :] = 0
-            expected = 0
-            for site in range(found):
-                windows.count(sites_out[site], posteriors_out[site], &counts[0, 0])
-                expected += posteriors_out[site]
+            found, evidence, expected, twice = 0, 0, 0, 0
+            for part in range(parts):
+                for site in range(2 * windows.bounds[windows.sequences * part // parts], ends[part]):
+                    sites[found], posteriors[found] = sites[site], posteriors[site]
+                    windows.count(sites[found], posteriors[found], &counts[0, 0])
+                    found += 1
+            for sequence in range(windows.sequences):
+                evidence += placings[sequence].log_likelihood
+                expected, twice = expected + placings[sequence].any, twice + placings[sequence].two
 
             # Take out what the fitted values gave, and put in the average over their priors. The fraction's is
             # Beta(2, 1), since sequences are searched together in the belief that many of them share a motif.
-            evidence -= expected * log(fraction) + (trials - expected) * log(1 - fraction)
-            evidence += log(2) + lgamma(expected + 2) + lgamma(trials - expected + 1) - lgamma(trials + 3)
+            evidence += occam_factor(expected, trials, fraction, 2, 1)
+            evidence += occam_factor(twice, expected, repeated, REPEATED_A, REPEATED_B)
+            repeated = (twice + REPEATED_A) / (expected + REPEATED_A + REPEATED_B)
             for column in range(width):
                 for letter in range(letters):
                     if counts[column, letter]:
@@ -149,7 +190,7 @@ def refine(Windows windows, ColumnPrior prior, start, double expected, int itera
                 if palindrome and column < width // 2:
                     for letter in range(letters):
                         matrix[width - 1 - column, letters - 1 - letter] = matrix[column, letter]
-    return evidence, pwm, sites[:found].copy(), posteriors[:found].copy()
+    return evidence, np.asarray(matrix), expected, repeated, np.array(sites[:found]), np.array(posteriors[:found])
 
 
 def tally(target, const Py_ssize_t[::1] sites, const double[::1] amounts, int width, int margin):

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from microarray.core.arrays import Indices
+from microarray.core.arrays import Codes, Indices
 from microarray.motif.windows import Windows
 
 STEPS_PER_NAT: int
@@ -11,6 +11,7 @@ def seed_likelihoods(
     windows: Windows,
     log_weights: NDArray[np.int16],
     scores: NDArray[np.int16],
+    seeds: Codes,
     owners: Indices,
     gains: NDArray[np.float32],
 ) -> NDArray[np.float32]: ...

@@ -13,19 +13,20 @@ from functools import cached_property
 import numpy as np
 
 from microarray.core.arrays import Floats, Indices
+from microarray.motif.common import _markov
 from microarray.motif.common.background import fit_background
 from microarray.motif.common.control import composition, stratify
 from microarray.motif.common.encoded import EncodedSequences, joined
 from microarray.motif.common.kmers import Shape
-from microarray.motif.common.pwm import _control
 from microarray.motif.common.pwm.target import Target
 
 CONTROLS_PER_SEQUENCE = 8  # which keeps 8/9 of the information that an endless control would give
 POOL_LETTERS = (400_000, 2_000_000)  # enough to show a genome's repeats, and few enough to scan for each motif
 LETTERS_PER_PARAMETER, MAX_ORDER = 50, 5  # of the pool's Markov chain
 DINUCLEOTIDE_PRIOR = 10  # a dinucleotide's rate varies among human promoters by a third, about 1 / sqrt(10)
-# What the evidence for a motif owes to the search alone, in nats. benchmarks.accuracy_finders is level from 7 to 15.
-SEARCH_GAIN = 15
+# What the evidence for a motif owes to the search alone, in nats: the middle of 7 to 15, over which
+# benchmarks.accuracy_finders is level.
+SEARCH_GAIN = 11
 FRACTIONS = np.append(0, 1 / (1 + np.exp(np.linspace(9, -4, 27))))  # of sequences with a site, 0.5 apart in log odds
 
 
@@ -35,7 +36,7 @@ class Pool:
     def __init__(self, everything: EncodedSequences, chosen: Indices, order: int) -> None:
         self.chain = fit_background(everything.codes, everything.alphabet, order, both_strands=everything.both_strands)
         self.sequences = everything.take(chosen)
-        self._totals: dict[Shape, Indices] = {}
+        self._rates: dict[Shape, Floats] = {}
 
     @cached_property
     def target(self) -> Target:
@@ -43,16 +44,17 @@ class Pool:
         return Target(self.sequences, self.probabilities(self.sequences), ())
 
     def kmer_rates(self, shape: Shape, codes: Indices) -> Floats:
-        """The matches of some k-mers for each letter, with half a match added so that none is impossible."""
-        if shape not in self._totals:
-            self._totals[shape] = self.sequences.kmers.totals(shape)
-        return (self._totals[shape][codes] + 0.5) / len(self.sequences.codes)
+        """The matches of some k-mers for each window, with half a match added so that none is impossible."""
+        if shape not in self._rates:
+            kmers = self.sequences.kmers
+            self._rates[shape] = (kmers.totals(shape) + 0.5) / max(kmers.windows(shape).sum(), 1)
+        return self._rates[shape][codes]
 
     def probabilities(self, sequences: EncodedSequences) -> Floats:
         """Of each letter under the pool's chain, adapted to its sequence: promoters differ in GC content and CpG."""
         if not sequences.alphabet.is_nucleic:
             return self.chain.probabilities(sequences.codes, sequences.threads)
-        return _control.adapted_probabilities(
+        return _markov.adapted_probabilities(
             sequences, self.chain.transitions[-1], DINUCLEOTIDE_PRIOR * sequences.strands
         )
 
@@ -90,7 +92,7 @@ class Contrast:
     members: Indices
 
     def discounted(self, evidence: float, odds: Floats, pool_odds: Floats) -> float:
-        """The part of a motif's evidence that sets the members apart, from each sequence's mean odds under it.
+        """The part of a motif's evidence that sets the members apart, from each sequence's odds under it.
 
         The evidence shrinks by the part of its log likelihood ratio that the control's fraction of sequences with a
         site explains as well. Nor can it pass the log likelihood ratio of two fractions against one, which is all

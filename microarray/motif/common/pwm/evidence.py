@@ -1,8 +1,9 @@
 """Measuring a motif: its evidence, its best width, and its score.
 
-The evidence is the log Bayes factor of "some motif" against "background alone", under the ZOOPS model. A Bayes factor
-averages the likelihood ratio over every PWM and every placing of sites, so under the background its mean is 1, and it
-passes 1/p with probability at most p, however hard one searches. Variational Bayes gives a lower bound on it.
+The evidence is the log Bayes factor of "some motif" against "background alone", where a sequence has no site, one or
+two. A Bayes factor averages the likelihood ratio over every PWM and every placing of sites, so under the background its
+mean is 1, and it passes 1/p with probability at most p, however hard one searches. Variational Bayes gives a lower
+bound on it.
 """
 
 import math
@@ -21,7 +22,7 @@ ITERATIONS = 3  # of variational Bayes at a time; the first two move a PWM most
 MARGIN = 10  # columns that a motif may gain on each side in one step
 SITE_PENALTY = 0.03  # nats for each site and column: among many sites, a mere bias of composition brings about so much
 MIN_END_EVIDENCE = 2  # nats; a column of background passes it less than once in 200
-MIN_SITES = 1.5  # expected; one site is no motif
+MIN_SITES = 1.5  # expected sequences with a site; one is no motif
 MAX_PERIODIC = 0.8  # of a motif's information: GGGGCGGGGC has 0.65, and AAAATTTT 0.5
 MAX_TRACT = 2 / 3  # of a motif's letters that are A, or T: GTAAACAA has 0.62, and TGAAAAATTT 0.5
 
@@ -32,6 +33,8 @@ class Fit(NamedTuple):
     kind: Kind
     evidence: float
     pwm: Floats
+    expected: float  # sequences with a site
+    repeated: float  # the fraction of those that have a second
     sites: Indices
     posteriors: Floats
 
@@ -40,26 +43,19 @@ class Fit(NamedTuple):
         """The number of columns."""
         return len(self.pwm)
 
-    @property
-    def expected(self) -> float:
-        """The number of sites."""
-        return float(self.posteriors.sum())
-
 
 def fit_pwm(target: Target, kind: Kind, pwm: Floats, expected: float, iterations: int = ITERATIONS) -> Fit:
-    """The evidence for the motif that lies near a PWM with so many sites."""
+    """The evidence for the motif that lies near a PWM, where so many sequences are expected to have a site."""
     windows = target.windows(len(pwm))
-    evidence, pwm, sites, posteriors = _evidence.refine(
-        windows, kind.columns, pwm, expected, iterations, kind.palindrome
-    )
-    return Fit(kind, evidence + kind.log_prior, pwm, sites, posteriors)
+    fit = Fit(kind, *_evidence.refine(windows, kind.columns, pwm, expected, iterations, kind.palindrome))
+    return fit._replace(evidence=fit.evidence + kind.log_prior)
 
 
 def choose_width(target: Target, kind: Kind, fit: Fit, steps: int) -> Fit:
     """Shift and resize a motif, as one of this kind, until its sites suggest no other frame, or for so many steps."""
     for _ in range(steps):
         counts, backgrounds = target.tally(fit.sites, fit.width, MARGIN, fit.posteriors)
-        first, pwm = best_frame(kind, counts, backgrounds + SITE_PENALTY * fit.expected, target.widths)
+        first, pwm = best_frame(kind, counts, backgrounds + SITE_PENALTY * fit.posteriors.sum(), target.widths)
         is_settled = (first, len(pwm)) == (MARGIN, fit.width) and kind is fit.kind
         fit = fit_pwm(target, kind, pwm, fit.expected)
         if is_settled:
@@ -97,14 +93,19 @@ def _frames(columns: int, widths: tuple[int, ...]) -> tuple[Indices, Indices]:
     return frames[:, 0], frames[:, 1]
 
 
-def is_tract(target: Target, compositions: Floats) -> Flags:
-    """For each row of letter frequencies, whether it is that of a poly(dA:dT) tract that no control can discount.
+def is_tract(pwms: Floats) -> Flags:
+    """For a PWM or for each of several, whether it is a poly(dA:dT) tract."""
+    sums = pwms.sum(axis=-2)
+    is_rich: Flags = np.maximum(sums[..., 0], sums[..., 3]) > MAX_TRACT * pwms.shape[-2]
+    return is_rich & (pwms.shape[-1] == 4)
 
-    Genomes have far more such tracts than a Markov chain of low order predicts.
+
+def is_hopeless(target: Target, fit: Fit) -> bool:
+    """Whether a fit has too few sites, or is a tract that no control can discount.
+
+    Genomes have far more tracts than a Markov chain of low order predicts.
     """
-    is_exposed = target.contrast is None and target.sequences.alphabet.is_nucleic
-    is_rich: Flags = np.maximum(compositions[..., 0], compositions[..., 3]) > MAX_TRACT
-    return is_rich & is_exposed
+    return fit.expected < MIN_SITES or (target.contrast is None and bool(is_tract(fit.pwm)))
 
 
 def is_plausible(target: Target, fit: Fit) -> bool:
@@ -117,9 +118,7 @@ def is_plausible(target: Target, fit: Fit) -> bool:
         return float((counts * np.log(counts * counts.shape[1] / phases.sum(axis=1)[:, None])).sum())
 
     periodic = (information(period) for period in (1, 2, 3) if fit.width >= 3 * period)
-    if fit.expected < MIN_SITES or is_tract(target, fit.pwm.mean(axis=0)):
-        return False
-    return max(periodic, default=0) <= MAX_PERIODIC * information(fit.width)
+    return not is_hopeless(target, fit) and max(periodic, default=0) <= MAX_PERIODIC * information(fit.width)
 
 
 def best_fits(target: Target, fits: Iterable[Fit], lead: float = 0) -> list[tuple[float, Fit]]:
@@ -135,7 +134,9 @@ def best_fits(target: Target, fits: Iterable[Fit], lead: float = 0) -> list[tupl
         if is_plausible(target, fit):
             score = fit.evidence
             if (contrast := target.contrast) is not None:
-                odds = (each.windows(fit.width).mean_odds(fit.pwm) for each in (target, contrast.pool.target))
+                odds = (
+                    each.windows(fit.width).mean_odds(fit.pwm, fit.repeated) for each in (target, contrast.pool.target)
+                )
                 score = contrast.discounted(score, *odds)
             scored.append((score, fit))
             best = max(best, score)

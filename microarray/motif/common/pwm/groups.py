@@ -46,7 +46,7 @@ def search_groups(
         return search(random.choice(len(sequences), len(groups[int(random.integers(len(groups)))]), replace=False))[0]
 
     found = map_tasks(search, groups, threads, progress=progress, stage="Searching modules", executor=executor)
-    test = CalibratedTest(null_score, threads)
+    test = CalibratedTest(null_score, threads, len(groups))
     return [motif and with_p_value(motif, test.log_p_value(score)) for score, motif in found]
 
 

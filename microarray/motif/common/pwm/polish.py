@@ -27,6 +27,8 @@ MIN_SITES_APART, MIN_DIFFERENCES, CONSERVED = 5, 2, 0.75
 def polished(target: Target, alignment: Alignment, model: str, *, keep_frame: bool = False) -> Alignment:
     """With the sites chosen again, as suits the site model."""
     assert alignment.fit is not None
+    if target.is_null:
+        return alignment
     if model == ZOOPS:
         step = "the sites were chosen again by variational Bayes"
         better = one_site_at_most(target, alignment.fit.pwm, alignment.fit.expected)

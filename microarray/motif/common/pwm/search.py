@@ -18,12 +18,11 @@ from microarray.core.sequences import Alphabet, SequencesLike, as_sequences
 from microarray.motif.common.background import Background
 from microarray.motif.common.calibration import CalibratedTest, markov_null_set
 from microarray.motif.common.encoded import EncodedSequences
-from microarray.motif.common.erasing import find_and_erase
 from microarray.motif.common.inputs import MIN_PIECES, PIECE_LENGTH, encode_with_control, piece_length, piece_note
 from microarray.motif.common.pwm.alignment import Alignment
 from microarray.motif.common.pwm.control import Contrast, MatchedPool
 from microarray.motif.common.pwm.target import Target
-from microarray.motif.common.sites import ranked_motifs
+from microarray.motif.common.sites import find_and_erase, ranked_motifs
 from microarray.motif.windows import MAX_WIDTH
 from microarray.native.threads import thread_count
 
@@ -132,7 +131,7 @@ class MotifSearch:
             members = self.pool.draw(random)
             drawn = self.pool.sequences.take(members).without_copies()
             target = self.target(drawn.in_content_order(), members=members)
-        return corrected_score(align(target) if target.widths else None, self.widths)
+        return corrected_score(align(dataclasses.replace(target, is_null=True)) if target.widths else None, self.widths)
 
     def log_p_value(self, alignment: Alignment) -> float:
         """Of a motif that `find` has found."""

@@ -1,21 +1,23 @@
 """Starting points for the finders, each with its width: a pilot run from enriched k-mers and from single windows."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from microarray.core.arrays import Floats, Indices
+from microarray.core.arrays import Floats
 from microarray.motif.common.kmers import Shape, letters_of, reverse_complements
 from microarray.motif.common.pwm import _seeds
-from microarray.motif.common.pwm.evidence import MIN_SITES, Fit, best_fits, choose_width, fit_pwm, is_tract
+from microarray.motif.common.pwm.evidence import Fit, best_fits, choose_width, fit_pwm, is_hopeless, is_tract
 from microarray.motif.common.pwm.priors import Kind
 from microarray.motif.common.pwm.target import Target
-from microarray.native.threads import check_interrupt
+from microarray.motif.common.sites import site_letters
+from microarray.native.threads import check_interrupt, map_tasks
 
 # The search budget. More changes the counts of benchmarks.planted_motifs and accuracy_finders by one or two.
 SAMPLE_LETTERS, MIN_SAMPLE_SEQUENCES = 150_000, 32
@@ -26,7 +28,6 @@ FINALISTS = 5  # of each source of seeds
 WIDTH_STEPS = 3
 MAX_STARTS, MAX_LEAD = 3, 3  # a start is offered if its score is within so many nats of the best
 
-SEEDS_AT_ONCE = 1024  # whose scores fit in the processor's first cache
 FRACTIONS = (0.25, 0.75)  # of the sequences with a site: a seed is tried as a rare motif and as a common one
 # For a sequence's log odds, its log likelihood ratio under each fraction
 _LOG_ODDS = np.arange(-_seeds.MAX_SCORE, _seeds.MAX_SCORE + 1) / _seeds.STEPS_PER_NAT
@@ -62,11 +63,24 @@ def starting_points(target: Target, *, palindrome: bool = False) -> list[Fit]:
     if word and mirrored:
         palindromes = resized(mirrored, distinct(sample, fits))
         fits = palindromes if palindrome else fits + palindromes + resized(word, from_kmers(word))
+    best = {id(fit) for fit in distinct(sample, fits)}
+    fits = [with_flanks_tried(sample, fit) if id(fit) in best else fit for fit in fits]
     if sample is not target:
         finalists = distinct(sample, (fit for _, fit in best_fits(sample, fits, math.inf)), by_evidence=False)
         refit = [fit_pwm(target, fit.kind, fit.pwm, fit.expected, iterations=2) for fit in finalists[:MAX_STARTS]]
         fits = [choose_width(target, fit.kind, fit, 1) for _, fit in best_fits(target, refit, MAX_LEAD)]
     return distinct(target, (fit for _, fit in best_fits(target, fits, MAX_LEAD)), by_evidence=False)[:MAX_STARTS]
+
+
+def with_flanks_tried(target: Target, fit: Fit) -> Fit:
+    """The fit, or a better one that grows from it with a blank column at each end.
+
+    Sites that were chosen without a column understate it, so `choose_width` alone can stop a column short.
+    """
+    if fit.width + 2 > target.widths[-1]:
+        return fit
+    wider = fit_pwm(target, fit.kind, np.vstack([target.frequencies, fit.pwm, target.frequencies]), fit.expected)
+    return max(fit, choose_width(target, fit.kind, wider, WIDTH_STEPS), key=lambda each: each.evidence)
 
 
 def quick_evidence(target: Target) -> float:
@@ -81,13 +95,10 @@ def quick_evidence(target: Target) -> float:
 def distinct(target: Target, fits: Iterable[Fit], *, by_evidence: bool = True) -> list[Fit]:
     """The best few fits, or else the first few, leaving out each whose sites lie mostly in an earlier one's."""
     if by_evidence:
-        fits = sorted(
-            fits,
-            key=lambda fit: (fit.expected < MIN_SITES or bool(is_tract(target, fit.pwm.mean(axis=0))), -fit.evidence),
-        )
+        fits = sorted(fits, key=lambda fit: (is_hopeless(target, fit), -fit.evidence))
     chosen, is_taken = list[Fit](), np.zeros(target.size, bool)
     for fit in fits:
-        if fit.posteriors[is_taken[fit.sites // 2 + fit.width // 2]].sum() <= fit.expected / 2:
+        if fit.posteriors[is_taken[fit.sites // 2 + fit.width // 2]].sum() <= fit.posteriors.sum() / 2:
             is_taken[fit.sites[fit.posteriors > 0.1, None] // 2 + np.arange(fit.width)] = True
             chosen.append(fit)
         if len(chosen) == FINALISTS:
@@ -106,9 +117,8 @@ def enriched_kmers(target: Target) -> list[Kmer]:
         lengths, pairs = (range(3, 4), range(4, 5)), [Shape(2, spacer) for spacer in range(1, 6)]
     short, long = ({Shape(min(k, widest)) for k in family} for family in lengths)
     families = short - long, [shape for shape in pairs if shape.span <= widest], long
-    ranked = [
-        sorted((kmer for shape in shapes for kmer in _best_kmers(target, shape)), reverse=True) for shapes in families
-    ]
+    best = (map_tasks(partial(_best_kmers, target), shapes, target.sequences.threads) for shapes in families)
+    ranked = [sorted(itertools.chain(*by_shape), reverse=True) for by_shape in best]
     return [kmer for kmers in ranked for kmer in kmers[:KMERS_PER_FAMILY]]
 
 
@@ -130,7 +140,8 @@ def _best_kmers(target: Target, shape: Shape) -> list[Kmer]:
     found, expected = counts[codes], np.minimum(rates * sequences.kmers.windows(shape).sum(), counts[codes])
     ratios = found * np.log(found / expected) - found + expected
     best = np.flatnonzero(ratios >= np.sort(ratios)[-KMERS_EXAMINED:].min(initial=np.inf))
-    best = best[~is_tract(target, np.eye(size)[letters_of(codes[best], size, shape.k)].mean(axis=1))]
+    # The matches in a tract come in clumps, so the ratio overstates them. Single windows can still lead to one.
+    best = best[~is_tract(np.eye(size)[letters_of(codes[best], size, shape.k)])]
     best = best[np.argsort(-ratios[best], kind="stable")[:KMERS_PER_FAMILY]]
     return [Kmer(ratios[index], found[index] - expected[index], shape, codes[index]) for index in best]
 
@@ -159,7 +170,7 @@ def kmer_pwm(target: Target, kind: Kind, kmer: Kmer) -> Floats:
     size, pattern = target.sequences.alphabet.size, kmer.shape.pattern(kmer.code, target.sequences.alphabet.size)
     spare = next(width for width in target.widths if width >= len(pattern)) - len(pattern)
     rows = np.vstack([kind.columns.posterior(3 * np.eye(size))[1], target.frequencies])
-    pwm: Floats = rows[np.pad(pattern, (spare // 2, spare - spare // 2), constant_values=size)]
+    pwm: Floats = rows[[size] * (spare // 2) + pattern.tolist() + [size] * (spare - spare // 2)]
     return pwm
 
 
@@ -174,31 +185,23 @@ def window_seeds(target: Target, widths: list[int], compared: float) -> list[tup
     """The single windows that the other sequences match best: their PWMs, and the sites to expect."""
     sequences, size = target.sequences, target.sequences.alphabet.size
     rows = target.kinds.pwm.columns.posterior(np.eye(size))[1]  # what one site says of a column
-    scores = np.rint(_seeds.STEPS_PER_NAT * np.log(np.vstack([rows, target.frequencies]).T)).astype(np.int16)
-    seeds = []
+    scores, seeds = _in_steps(np.ascontiguousarray(rows.T)), []
     for width in widths:
-        usable = np.flatnonzero(target.windows(width).all_weights)[: math.ceil(compared / target.size)]
-        likelihoods = _seed_likelihoods(target, width, usable, scores)
-        # Neighbouring windows lead to one motif, so only the best of each few is kept.
-        highest, reach = likelihoods.max(axis=1), width // 4
-        nearby = sliding_window_view(np.pad(highest, reach, "edge"), 2 * reach + 1)
-        peaks = np.flatnonzero(highest == nearby.max(axis=1))
-        for peak in peaks[np.argsort(-highest[peaks], kind="stable")[: len(usable) // WINDOWS_PER_SEED + FINALISTS]]:
-            letters = sequences.codes[usable[peak] : usable[peak] + width]
-            seeds.append((rows[letters], FRACTIONS[likelihoods[peak].argmax()] * len(target)))
+        check_interrupt()
+        windows = target.windows(width)
+        usable = np.flatnonzero(windows.all_weights)[: math.ceil(compared / target.size)]
+        starts = usable[:: max(width // 4, 1)]  # windows that are so close lead to one motif
+        reverse = np.tile(np.arange(sequences.strands) == 1, len(starts))
+        letters = site_letters(sequences.codes, starts.repeat(sequences.strands), reverse, width)
+        likelihoods = _seeds.seed_likelihoods(
+            windows, _in_steps(windows.all_weights), scores, letters, sequences.sequence_of(starts), _GAINS
+        )
+        ranking = np.argsort(-likelihoods.max(axis=1), kind="stable")
+        for best in ranking[: len(usable) // WINDOWS_PER_SEED + FINALISTS]:
+            seeds.append((rows[letters[best * sequences.strands]], FRACTIONS[likelihoods[best].argmax()] * len(target)))
     return seeds
 
 
-def _seed_likelihoods(target: Target, width: int, starts: Indices, scores: NDArray[np.int16]) -> NDArray[np.float32]:
-    """A row for each of the windows with these starts."""
-    sequences, windows, rows = target.sequences, target.windows(width), []
-    weights = np.rint(_seeds.STEPS_PER_NAT * np.log(windows.all_weights + 1e-300)).astype(np.int16)
-    for part in np.split(starts, np.flatnonzero(np.diff(starts // SEEDS_AT_ONCE)) + 1):
-        check_interrupt()
-        positions = np.arange(part[0], part[-1] + width)
-        letters = sequences.codes[positions]
-        if sequences.both_strands:
-            letters = np.append(letters, np.array([3, 2, 1, 0, 4])[letters[::-1]])
-        owners = sequences.sequence_of(positions)
-        rows.append(_seeds.seed_likelihoods(windows, weights, scores[:, letters], owners, _GAINS)[part - part[0]])
-    return np.concatenate(rows)
+def _in_steps(factors: Floats) -> NDArray[np.int16]:
+    """Their logarithms, as whole numbers. That of 0 is lower than any score can make up for."""
+    return np.rint(_seeds.STEPS_PER_NAT * np.log(factors + 1e-300)).astype(np.int16)

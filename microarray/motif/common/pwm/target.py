@@ -30,6 +30,7 @@ class Target:
     widths: tuple[int, ...]  # that a motif may have
     contrast: "Contrast | None" = None
     number: int = 0  # of the motif that is sought, from 0
+    is_null: bool = False  # if so, only the score of its motif is needed
     notes: list[str] = field(default_factory=list)  # the search adds a clause for each choice that it makes
     _weighed: dict[int, Windows] = field(default_factory=dict, init=False)
 

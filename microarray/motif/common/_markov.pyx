@@ -1,9 +1,46 @@
-"""A Markov chain of bases, adapted to each sequence."""
+"""Markov chains over encoded sequences: each letter's probability, and drawing letters."""
 
 import numpy as np
 
 from cython.parallel cimport prange
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
+
+from microarray.native.streams cimport Stream, new_stream, uniform
+
+
+cdef void look_up_part(
+    const uint8_t* codes, Py_ssize_t start, Py_ssize_t stop, int size, int longest, const double* tables,
+    double blank, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i, kmer = 0, run = 0, first = 0, kmers = 1
+    cdef double entry
+    for i in range(max(start - longest, 0), stop):
+        if codes[i] >= size:
+            kmer, run, kmers, entry = 0, 0, 1, blank
+        else:
+            kmer = kmer * size + codes[i]
+            run += 1
+            if run > longest:
+                kmer -= codes[i - longest] * kmers
+            else:
+                first = first + kmers if run > 1 else 0
+                kmers *= size
+            entry = tables[first + kmer]
+        if i >= start:
+            out[i] = entry
+
+
+def look_up_kmers(const uint8_t[::1] codes, int size, int longest, const double[::1] tables, double blank,
+                  double[::1] out, int threads):
+    """For each letter, the entry of the k-mer of up to `longest` letters that ends there; `blank` for a non-letter.
+
+    `tables` holds the entries for all k-mers of one letter, then for those of two, and so on.
+    """
+    cdef Py_ssize_t part, count = codes.shape[0]
+    for part in prange(threads if count else 0, nogil=True, num_threads=threads):
+        look_up_part(
+            &codes[0], count * part // threads, count * (part + 1) // threads, size, longest, &tables[0], blank, &out[0]
+        )
 
 
 cdef void adapt(
@@ -64,3 +101,22 @@ def adapted_probabilities(sequences, const double[:, ::1] transitions, double pr
             &out[first],
         )
     return probabilities
+
+
+def markov_letters(const uint8_t[::1] codes, const double[:, ::1] cumulative, uint64_t seed):
+    """Random letters, with the non-letters of `codes`. `cumulative` has each context's cumulative probabilities."""
+    drawn = np.array(codes)
+    cdef uint8_t[::1] out = drawn
+    cdef Stream stream = new_stream(seed, 0)
+    cdef unsigned int contexts = cumulative.shape[0], size = cumulative.shape[1], context = 0, letter, other
+    cdef Py_ssize_t i
+    cdef double draw
+    with nogil:
+        for i in range(codes.shape[0]):
+            draw, letter = uniform(&stream), 0
+            for other in range(size - 1):
+                letter += draw >= cumulative[context, other]
+            context = (context * size + letter) % contexts
+            if codes[i] < size:
+                out[i] = letter
+    return drawn

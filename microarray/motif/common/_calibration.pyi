@@ -1,3 +1,0 @@
-from microarray.core.arrays import Codes, Floats
-
-def markov_letters(codes: Codes, cumulative: Floats, seed: int) -> Codes: ...
