@@ -110,7 +110,8 @@ def _encoded(
 ) -> EncodedSequences | None:
     shared = {name: settings[name] for name in ("background_order", "strand", "mask_lowercase")}
     try:
-        return encode(sequences.take(members.tolist()), min_width, **shared).in_content_order()
+        encoded = encode(sequences.take(members.tolist()), min_width, **shared)
+        return dataclasses.replace(encoded, every_copy=encoded.codes).in_content_order()  # which saves a byte a letter
     except NothingToSearchError:
         return None
 

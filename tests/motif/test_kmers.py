@@ -10,7 +10,8 @@ from microarray.core.sequences import as_sequences
 from microarray.motif.common.kmers import KmerCounter, Shape
 from tests.motif.dna import random_dna, reverse_complement
 
-TEXTS = [text[: 2 + i % 50].replace("ACG", "ANG") for i, text in enumerate(random_dna(0, 150, 60))]
+TEXTS = [text[: 2 + i % 50].replace("ACG", "ANG") for i, text in enumerate(random_dna(0, 149, 60))]
+TEXTS += random_dna(1, 1, 2500)  # longer than the buffer of codes
 
 
 def counter_of(texts, both_strands):
@@ -25,7 +26,7 @@ def kmers_in(text, shape):
 
 
 @pytest.mark.parametrize("both_strands", [False, True])
-@pytest.mark.parametrize("shape", [Shape(1), Shape(3), Shape(4), Shape(4, 5)])
+@pytest.mark.parametrize("shape", [Shape(1), Shape(3), Shape(4), Shape(4, 5), Shape(4, 28), Shape(4, 29)])
 def test_every_count_is_that_of_the_texts(shape, both_strands):
     counter, every = counter_of(TEXTS, both_strands), list(map("".join, product("ACGT", repeat=shape.k)))
     forms = [{kmer, reverse_complement(kmer)} if both_strands else {kmer} for kmer in every]
@@ -37,8 +38,6 @@ def test_every_count_is_that_of_the_texts(shape, both_strands):
     assert counter.windows(shape).tolist() == [counts.total() for counts in found]
     assert np.array_equal(counter.totals(shape), matches.sum(axis=0))
     assert np.array_equal(counter.sequences_with(shape), (matches > 0).sum(axis=0))
-    is_lower = [kmer == min(pair) for kmer, pair in zip(every, forms, strict=True)]
-    assert np.array_equal(counter.matrix(shape, 2).toarray(), np.minimum(matches, 2) * is_lower)
     starts, reverse = counter.find(shape, np.array([1]))
     assert len(starts) == matches[:, 1].sum()
     assert np.array_equal(codes[starts] != 1, reverse)
@@ -59,6 +58,7 @@ def test_protein_is_counted_in_its_own_alphabet():
     counts = counter_of(["MKVLMKV", "WMKVF", "MKEFF"], False).sequences_with(Shape(3))
     assert counts[(10 * 20 + 8) * 20 + 17] == 2  # MKV
     assert counts.sum() == 4 + 3 + 3
+    assert counter_of(["MKEFV"], False).codes(Shape(2, 3))[0] == 10 * 20 + 17  # M...V
 
 
 def test_a_shape_longer_than_the_input_has_no_match():

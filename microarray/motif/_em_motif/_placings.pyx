@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from microarray.motif.common._kmers import run_lengths
 
 cimport cython
 from libc.math cimport log
@@ -13,6 +12,18 @@ from microarray.motif.windows cimport Windows, fold_tables, pair, pair_of, pair_
 
 cdef enum:  # the rows of the scratch space, which have a pair of strands for each start in a sequence
     LEFT, RIGHT, NEAR, FAR, FAR_AMOUNTS, ROWS
+
+
+cdef run_lengths(const uint8_t[::1] letters, int size):
+    """For each position, the number of letters in a row from there on, up to 255."""
+    cdef uint8_t[::1] runs = np.empty(letters.shape[0], np.uint8)
+    cdef Py_ssize_t i, stop = letters.shape[0]
+    with nogil:
+        for i in range(letters.shape[0] - 1, -1, -1):
+            if letters[i] >= size:
+                stop = i
+            runs[i] = min(stop - i, 255)
+    return np.asarray(runs)
 
 
 @cython.final

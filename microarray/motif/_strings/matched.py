@@ -49,7 +49,8 @@ class Pool:
         count: Callable[[EncodedSequences, Indices], Counts],
     ) -> "Pool":
         """`count` gives the sequences with a match in each of some groups."""
-        sequences, groups = joined(sets), np.repeat(np.arange(len(sets)), list(map(len, sets)))
+        sequences = joined([each.with_codes(each.codes) for each in sets])
+        groups = np.repeat(np.arange(len(sets)), list(map(len, sets)))
         letters = composition(sequences.codes, sequences.offsets, sequences.alphabet)
         strata = stratify(letters, groups)
         strata[letters[0] == 0] = strata.max() + 1  # a sequence that is all masked stands in for no other

@@ -3,38 +3,14 @@
 import numpy as np
 
 cimport cython
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.string cimport memchr, memcpy, memset
+
+from microarray.native.vectors cimport LANES  # no-cython-lint  # so that the compiler gets the widest vectors
 
 cdef enum:
     BLOCK = 64  # sequences at a time, one in each bit
-
-
-def run_lengths(const uint8_t[::1] letters, int size):
-    """For each position, the number of letters in a row from there on, up to 255."""
-    cdef uint8_t[::1] runs = np.empty(letters.shape[0], np.uint8)
-    cdef Py_ssize_t i, stop = letters.shape[0]
-    with nogil:
-        for i in range(letters.shape[0] - 1, -1, -1):
-            if letters[i] >= size:
-                stop = i
-            runs[i] = min(stop - i, 255)
-    return np.asarray(runs)
-
-
-def count_windows(const uint8_t[::1] runs, const Py_ssize_t[::1] offsets, uint8_t span):
-    """For each sequence, the number of positions from which `span` letters follow."""
-    cdef Py_ssize_t[::1] counts = np.empty(offsets.shape[0] - 1, np.intp)
-    cdef Py_ssize_t sequence, i
-    cdef int count
-    cdef const uint8_t* lengths = &runs[0]
-    with nogil:
-        for sequence in range(counts.shape[0]):
-            count = 0
-            for i in range(offsets[sequence], offsets[sequence + 1]):
-                count += lengths[i] >= span
-            counts[sequence] = count
-    return np.asarray(counts)
+    BUFFER = 1024  # codes at a time
 
 
 cdef inline int32_t bit_count(uint64_t bits) noexcept nogil:
@@ -83,107 +59,120 @@ cdef void add_block(
                 members = 0
 
 
-cdef struct Reader:
-    const uint16_t* lefts
-    const uint16_t* rights
-    const uint8_t* runs
-    int span, place
-
-
-cdef inline bint counts_at(Reader reader, Py_ssize_t i) noexcept nogil:
-    return reader.runs[i] >= reader.span
-
-
-cdef inline int32_t code_at(Reader reader, Py_ssize_t i) noexcept nogil:
-    return reader.lefts[i] * reader.place + reader.rights[i]
-
-
-cdef void flag_windows(Reader reader, Py_ssize_t start, Py_ssize_t stop, uint64_t flag, uint64_t* flags) noexcept nogil:
-    """Set a flag for the code of each window. Going a run of letters at a time spares the inner loop any test."""
-    cdef Py_ssize_t i, count
-    while start < stop:
-        count = min(reader.runs[start] - reader.span + 1, stop - start)
-        for i in range(start, start + count):
-            flags[code_at(reader, i)] |= flag
-        start += count if count > 0 else reader.runs[start] + 1
-
-
 @cython.final
 cdef class Windows:
-    """The windows of one shape. That at i has the code `lefts[i] * place + rights[i]`, which is below `kmers`."""
+    """The windows of k letters and a spacer. Their codes are made as they are needed, and take no memory."""
 
-    cdef Reader reader
-    cdef object arrays  # keeps the reader's memory alive
-    cdef Py_ssize_t positions, kmers
+    cdef const uint8_t[::1] letters
+    cdef int size, k, span
+    cdef Py_ssize_t kmers
 
-    def __init__(self, const uint16_t[::1] lefts, const uint16_t[::1] rights, const uint8_t[::1] runs, int span,
-                 int place, Py_ssize_t kmers):
-        self.reader.lefts, self.reader.runs, self.reader.span, self.reader.place = &lefts[0], &runs[0], span, place
-        if rights.shape[0]:  # or else no window fits
-            self.reader.rights = &rights[0]
-        self.arrays, self.positions, self.kmers = (lefts, rights, runs), runs.shape[0], kmers
+    def __init__(self, const uint8_t[::1] letters, int size, int k, int spacer):
+        self.letters, self.size, self.k, self.span, self.kmers = letters, size, k, k + spacer, int(size) ** int(k)
+
+    cdef Py_ssize_t read(self, Py_ssize_t* start, Py_ssize_t stop, int32_t* codes) noexcept nogil:
+        """Move `start` on to a window that holds only letters, and count such windows in a row before `stop`.
+
+        Writes their codes, `BUFFER` at most, unless `codes` is NULL.
+        """
+        cdef const uint8_t* text
+        cdef const uint8_t* blank
+        cdef Py_ssize_t length
+        while start[0] < stop:
+            text = &self.letters[start[0]]
+            length = min(min(stop - start[0], BUFFER) + self.span - 1, self.letters.shape[0] - start[0])
+            if blank := <const uint8_t*> memchr(text, self.size, length):
+                length = blank - text
+            if length >= self.span:
+                if codes:
+                    self.encode(text, length - self.span + 1, codes)
+                return length - self.span + 1
+            start[0] += length + 1
+        return 0
+
+    cdef void encode(self, const uint8_t* text, Py_ssize_t count, int32_t* codes) noexcept nogil:
+        cdef int column, spacer = self.span - self.k, half = self.k // 2
+        cdef uint64_t bases = 0, right = (1ULL << 2 * (self.k - half)) - 1, left = self.kmers - 1 - right
+        cdef Py_ssize_t i
+        if self.size == 4 and self.span <= 32:  # the latest bases fit in one number
+            for i in range(self.span - 1):
+                bases = 4 * bases + text[i]
+            text += self.span - 1
+            for i in range(count):
+                bases = 4 * bases + text[i]
+                codes[i] = bases >> 2 * spacer & left | bases & right
+        else:
+            memset(codes, 0, count * sizeof(int32_t))
+            for column in range(self.k):
+                for i in range(count):
+                    codes[i] = codes[i] * self.size + text[i + column + spacer * (column >= half)]
 
     def codes(self):
         """The code at each position, or -1."""
-        cdef int32_t[::1] codes = np.empty(self.positions, np.int32)
-        cdef Reader reader = self.reader
-        cdef Py_ssize_t i
+        cdef int32_t[::1] out = np.full(len(self.letters), -1, np.int32)
+        cdef int32_t codes[BUFFER]
+        cdef Py_ssize_t count, start = 0
         with nogil:
-            for i in range(codes.shape[0]):
-                codes[i] = code_at(reader, i) if counts_at(reader, i) else -1
-        return np.asarray(codes)
+            while count := self.read(&start, out.shape[0], codes):
+                memcpy(&out[start], codes, count * sizeof(int32_t))
+                start += count
+        return np.asarray(out)
+
+    def by_sequence(self, const Py_ssize_t[::1] offsets):
+        """The number of windows that start in each sequence."""
+        cdef Py_ssize_t[::1] counts = np.zeros(len(offsets) - 1, np.intp)
+        cdef Py_ssize_t sequence, count, start
+        with nogil:
+            for sequence in range(counts.shape[0]):
+                start = offsets[sequence]
+                while count := self.read(&start, offsets[sequence + 1], NULL):
+                    counts[sequence] += count
+                    start += count
+        return np.asarray(counts)
 
     def totals(self):
         """The number of windows with each code."""
         cdef Py_ssize_t[::1] totals = np.zeros(self.kmers, np.intp)
-        cdef Reader reader = self.reader
-        cdef Py_ssize_t i
+        cdef int32_t codes[BUFFER]
+        cdef Py_ssize_t i, count, start = 0
         with nogil:
-            for i in range(self.positions):
-                if counts_at(reader, i):
-                    totals[code_at(reader, i)] += 1
+            while count := self.read(&start, self.letters.shape[0], codes):
+                for i in range(count):
+                    totals[codes[i]] += 1
+                start += count
         return np.asarray(totals)
 
     def find(self, const uint8_t[::1] strands):
         """Twice the start of each window whose code has bit 0 set in `strands`, and 1 more of each that has bit 1."""
-        cdef Py_ssize_t[::1] found = np.empty(2 * self.positions, np.intp)
-        cdef Reader reader = self.reader
-        cdef Py_ssize_t i, strand, count = 0
+        cdef Py_ssize_t[::1] found = np.empty(2 * len(self.letters), np.intp)
+        cdef int32_t codes[BUFFER]
+        cdef Py_ssize_t i, strand, count, start = 0, matches = 0
         with nogil:
-            for i in range(self.positions):
-                if counts_at(reader, i) and strands[code_at(reader, i)]:
-                    for strand in range(2):
-                        found[count] = 2 * i + strand
-                        count += strands[code_at(reader, i)] >> strand & 1
-        return np.asarray(found)[:count].copy()
+            while count := self.read(&start, self.letters.shape[0], codes):
+                for i in range(count):
+                    for strand in range(2 if strands[codes[i]] else 0):
+                        found[matches] = 2 * (start + i) + strand
+                        matches += strands[codes[i]] >> strand & 1
+                start += count
+        return np.array(found[:matches])
 
-    def sparse_counts(self, const Py_ssize_t[::1] offsets, const int32_t[::1] column_of, uint8_t max_count):
-        """The values, columns and row starts of a sparse matrix that counts each sequence's windows by column."""
-        cdef uint8_t[::1] values = np.empty(self.positions, np.uint8), tally = np.zeros(self.kmers, np.uint8)
-        cdef int32_t[::1] columns = np.empty(self.positions + 1, np.int32), starts = np.zeros(len(offsets), np.int32)
-        cdef Reader reader = self.reader
-        cdef Py_ssize_t sequence, i, column, count = 0
-        with nogil:
-            for sequence in range(offsets.shape[0] - 1):
-                for i in range(offsets[sequence], offsets[sequence + 1]):
-                    if counts_at(reader, i):
-                        columns[count] = column = column_of[code_at(reader, i)]
-                        count += tally[column] == 0
-                        tally[column] += tally[column] < max_count
-                for i in range(starts[sequence], count):
-                    values[i], tally[columns[i]] = tally[columns[i]], 0
-                starts[sequence + 1] = count
-        return np.asarray(values)[:count], np.asarray(columns)[:count], np.asarray(starts)
+    cdef void flag(self, Py_ssize_t start, Py_ssize_t stop, uint64_t flag, uint64_t* flags) noexcept nogil:
+        """Set a flag for the code of each window."""
+        cdef int32_t codes[BUFFER]
+        cdef Py_ssize_t i, count
+        while count := self.read(&start, stop, codes):
+            for i in range(count):
+                flags[codes[i]] |= flag
+            start += count
 
     def count_sequences(self, const Py_ssize_t[::1] offsets, const Py_ssize_t[::1] sequences,
-                        const Py_ssize_t[:, ::1] groups, const int32_t[:, ::1] strands, int size, bint mismatch,
-                        int32_t[:, ::1] counts):
-        """Add 1 to `counts[g, j]`, for each g in `groups[s]`, if sequence s has either code of `strands[:, j]`."""
-        cdef uint64_t[:, ::1] scratch = np.empty((3, max(self.kmers, strands.shape[1])), np.uint64)
+                        const Py_ssize_t[:, ::1] groups, const int32_t[::1] kmers, const int32_t[::1] others,
+                        bint mismatch, int32_t[:, ::1] counts):
+        """Add 1 to `counts[g, j]`, for each g in `groups[s]`, if sequence s has `kmers[j]` or `others[j]`."""
+        cdef uint64_t[:, ::1] scratch = np.empty((3, max(self.kmers, kmers.shape[0])), np.uint64)
         cdef uint64_t* exact = &scratch[0, 0]
         cdef uint64_t* by_code = &scratch[1, 0] if mismatch else exact
         cdef uint64_t* matched = &scratch[2, 0]
-        cdef Reader reader = self.reader
         cdef Py_ssize_t block, first, stop, member, i
         with nogil:
             for block in range((sequences.shape[0] + BLOCK - 1) // BLOCK):
@@ -191,11 +180,11 @@ cdef class Windows:
                 memset(exact, 0, self.kmers * sizeof(uint64_t))
                 for member in range(first, stop):
                     i = sequences[member]
-                    flag_windows(reader, offsets[i], offsets[i + 1], 1ULL << (member - first), exact)
-                if mismatch and size == 4:  # a constant size unrolls the loops
+                    self.flag(offsets[i], offsets[i + 1], 1ULL << (member - first), exact)
+                if mismatch and self.size == 4:  # a constant size unrolls the loops
                     allow_mismatch(exact, self.kmers, 4, by_code)
                 elif mismatch:
-                    allow_mismatch(exact, self.kmers, size, by_code)
-                for i in range(strands.shape[1]):
-                    matched[i] = by_code[strands[0, i]] | by_code[strands[1, i]]
+                    allow_mismatch(exact, self.kmers, self.size, by_code)
+                for i in range(kmers.shape[0]):
+                    matched[i] = by_code[kmers[i]] | by_code[others[i]]
                 add_block(matched, sequences[first:stop], groups, counts)

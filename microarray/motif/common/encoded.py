@@ -58,7 +58,7 @@ class EncodedSequences:
         """For each position, the background probability of its letter after those before it; 1 for a non-letter."""
         return self.background.probabilities(self.codes, self.threads)
 
-    @cached_property
+    @property
     def kmers(self) -> KmerCounter:
         """Counts and finds the k-mers of `codes`."""
         return KmerCounter(self.codes, self.offsets, self.alphabet.size, self.both_strands)
@@ -92,11 +92,12 @@ class EncodedSequences:
             return out
 
         origins, flipped = self.in_source(starts + flip * (lengths - 1), flip, 1)
+        codes = arranged(self.codes)
         return dataclasses.replace(
             self,
-            codes=arranged(self.codes),
-            every_copy=arranged(self.every_copy),
-            unmasked=arranged(self.unmasked),
+            codes=codes,
+            every_copy=codes if self.every_copy is self.codes else arranged(self.every_copy),
+            unmasked=codes if self.unmasked is self.codes else arranged(self.unmasked),
             offsets=offsets,
             origins=origins,
             flipped=flipped,
@@ -163,8 +164,12 @@ class EncodedSequences:
 
 def joined(parts: Sequence[EncodedSequences]) -> EncodedSequences:
     """Several sets as one, with the settings of the first. Its positions no longer lead back to a source."""
-    arrays = ("codes", "every_copy", "unmasked", "origins", "flipped")
-    fields: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays}
+    fields: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts]) for name in ("codes", "origins", "flipped")
+    }
+    for name in ("every_copy", "unmasked"):
+        is_shared = all(getattr(part, name) is part.codes for part in parts)
+        fields[name] = fields["codes"] if is_shared else np.concatenate([getattr(part, name) for part in parts])
     offsets = np.cumsum(np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]))
     return dataclasses.replace(parts[0], offsets=offsets, copies=Copies(), **fields)
 

@@ -1,8 +1,8 @@
 """Counting and finding k-mers. A k-mer's code is its letters read as the digits of a number, first letter highest."""
 
-from dataclasses import dataclass, field
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,6 @@ from numpy.typing import NDArray
 from microarray.core.arrays import Codes, Flags, Indices
 from microarray.motif.common import _kmers
 from microarray.native.threads import check_interrupt
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 Counts = NDArray[np.int32]
 KmerCodes = NDArray[np.int32]
@@ -49,7 +46,6 @@ class KmerCounter:
     offsets: Indices
     size: int
     both_strands: bool
-    _halves: dict[int, NDArray[np.uint16]] = field(default_factory=dict, init=False)
 
     def codes(self, shape: Shape) -> KmerCodes:
         """For each position, the code of the k-mer that starts there on the forward strand, or -1."""
@@ -57,7 +53,7 @@ class KmerCounter:
 
     def windows(self, shape: Shape) -> Indices:
         """For each sequence, the number of its windows that count, on one strand."""
-        return _kmers.count_windows(self._runs, self.offsets, shape.span)
+        return self._windows(Shape(1, shape.span - 1)).by_sequence(self.offsets)
 
     def totals(self, shape: Shape) -> Indices:
         """For each code, its number of matches."""
@@ -78,26 +74,13 @@ class KmerCounter:
         rows = np.zeros(len(self.offsets) - 1, np.intp) if groups is None else groups
         rows = np.ascontiguousarray(rows.reshape(len(rows), -1))
         counts = np.zeros((rows.max() + 1, len(kmers)), np.int32)
-        windows, strands = self._windows(shape), np.stack([kmers, self._other_strand(shape.k).take(kmers)])
+        windows, others = self._windows(shape), self._other_strand(shape.k).take(kmers)
         order = np.lexsort(rows.T[::-1])  # neighbours in one group are counted together
         for first in range(0, len(order), SEQUENCES_BETWEEN_INTERRUPTS):
             check_interrupt()
             part = order[first : first + SEQUENCES_BETWEEN_INTERRUPTS]
-            windows.count_sequences(self.offsets, part, rows, strands, self.size, mismatch, counts)
+            windows.count_sequences(self.offsets, part, rows, kmers, others, mismatch, counts)
         return counts[0] if groups is None else counts
-
-    def matrix(self, shape: Shape, max_count: int = 255) -> "csr_array":
-        """Each sequence's matches, up to `max_count` of each k-mer, as bytes, with a column for each code.
-
-        Of a k-mer and its reverse complement, only the lower code has entries where both strands are searched.
-        A row's columns are not sorted.
-        """
-        from scipy.sparse import csr_array
-
-        others = self._other_strand(shape.k)
-        columns = np.minimum(others, np.arange(len(others), dtype=np.int32))
-        entries = self._windows(shape).sparse_counts(self.offsets, columns, max_count)
-        return csr_array(entries, shape=(len(self.offsets) - 1, len(columns)))
 
     def find(self, shape: Shape, kmers: KmerCodes | Indices) -> tuple[Indices, Flags]:
         """The start of each match of any of these k-mers, in order, and whether it is on the reverse strand.
@@ -115,25 +98,7 @@ class KmerCounter:
         return reverse_complements(k) if self.both_strands else np.arange(self.size**k, dtype=np.int32)
 
     def _windows(self, shape: Shape) -> _kmers.Windows:
-        left, right = shape.k // 2, shape.k - shape.k // 2
-        rights = self._half_codes(right)[left + shape.spacer :]
-        return _kmers.Windows(
-            self._half_codes(left), rights, self._runs, shape.span, self.size**right, self.size**shape.k
-        )
-
-    def _half_codes(self, length: int) -> NDArray[np.uint16]:
-        """The code of so many letters from each position on. All shapes share these."""
-        if length not in self._halves:
-            codes = np.zeros(len(self.letters), np.uint16)
-            for column in range(min(length, len(codes))):
-                codes *= self.size
-                codes[: len(codes) - column] += self.letters[column:]
-            self._halves[length] = codes
-        return self._halves[length]
-
-    @cached_property
-    def _runs(self) -> Codes:
-        return _kmers.run_lengths(self.letters, self.size)
+        return _kmers.Windows(self.letters, self.size, *shape)
 
 
 @cache
