@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.harness import DATA, MICROARRAY, Case, Measurement, Program
+from microarray.motif.common.pwm.starts import SAMPLE_LETTERS
 
 SEQUENCES = DATA / "sequences"
 BASES, RESIDUES = "ACGT", "ACDEFGHIKLMNPQRSTVWY"
@@ -90,6 +91,8 @@ def verdict(given: Input, matrix: list[list[float]]) -> str:
     word = "".join(given.letters[row.index(max(row))] for row in matrix)
     strands = f"{word} {word[::-1].translate(str.maketrans('ACGT', 'TGCA'))}" if given.letters == BASES else word
     shown = word if len(word) <= 24 else f"{word[:21]}..."
+    if given is NOTHING:
+        return f"best: {shown}"
     return f"{'found' if re.search(given.pattern, strands) else 'missed'}: {shown or 'no motif'}"
 
 
@@ -116,8 +119,8 @@ def elph(given: Input, width: int) -> Finder:
     return Finder("ELPH", command, partial(judge_elph, given), threads=(1,), given=given)
 
 
-def streme(given: Input, *options: object, motifs: int = 1, reader: str = 'gzip -cdf "$0"') -> Finder:
-    """STREME does not read compressed files."""
+def streme(given: Input, *options: object, motifs: int = 1, reader: str = 'cat "$0"') -> Finder:
+    """`reader` is a shell command that turns the file into STREME's input."""
     alphabet = "--dna" if given.letters == BASES else "--protein"
     script = f'{reader} > input.fa && streme --p input.fa {alphabet} --nmotifs {motifs} --text "$@"'
     command = ["sh", "-c", script, given.path, *options]
@@ -125,13 +128,21 @@ def streme(given: Input, *options: object, motifs: int = 1, reader: str = 'gzip 
 
 
 def cases(
-    methods: tuple[str, ...], given: Input, options: list[object], *peers: Finder, target: float = 2
+    methods: tuple[str, ...], given: Input, options: list[object], *peers: Finder, target: float = 3
 ) -> list[Case]:
-    """A case for each method, on the same input and against the same peers."""
+    """A case for each method, on the same input and against the same peers. Its name tells of any subsample."""
     setting = " ".join(each.name if isinstance(each, Path) else str(each) for each in options)
+
+    def name(method: str) -> str:
+        samples = [f"our starting points come from {SAMPLE_LETTERS:,} bases"] * (given in LARGE and method != "strings")
+        samples += [f"STREME searches {SAMPLE[1]:,} bases" for peer in peers if SAMPLE[0] in peer.command]
+        return f"motif {method}, {given.name}, {setting}".removesuffix(", ") + f" ({'; '.join(samples)})" * bool(
+            samples
+        )
+
     return [
         Case(
-            f"motif {method}, {given.name}, {setting}".removesuffix(", "),
+            name(method),
             Finder(
                 "microarray",
                 [*MICROARRAY, "motif", method, given.path, *options],
@@ -147,7 +158,7 @@ def cases(
 
 
 RAP1, GABPA = Known("rp60_up800.fa", "ACCC[AG]TACA"), Known("GABPA_top1000.fa", "CCGGAAGT")
-KLF1, USF1 = Known("KLF1_500bp.fa", "CC[AC]CACCC"), Known("USF1_all.fa.gz", "CACGTGAC")
+KLF1 = Known("KLF1_500bp.fa", "CC[AC]CACCC")
 CONTROL = SEQUENCES / "FOXA1_top1000.fa"
 
 WORD = "TGACCGTAGCAT"
@@ -158,18 +169,23 @@ PROTEINS = Planted("200 proteins of 300", (200, 300), "WCHYMFDPKG", 160, 0.8, RE
 NARROW = Planted("5,000 sequences of 30", (5000, 30), "GCTA", 5000, 1)
 WIDE = Planted("100 sequences of 300", (100, 300), WORD + "TCGAGGCTTAACGATCCAGTTGCACTAGGATCATGCCA", 100, 0.7)
 SPACED = Planted("500 sequences of 200", (500, 200), "TTGACA.......TATAAT", 300)
+NOTHING = Planted("30 sequences of 500 with no motif", (30, 500), WORD, 0)
+FAINT = Planted("30 sequences of 500 with a faint motif", (30, 500), WORD[:8], 15, 1)  # which takes 24 null sets
+LARGE = KLF1, MANY, LONG, NARROW
 
-SAMPLE = ["--totallength", 500_000]  # what the matrix finders search at most; STREME takes minutes over the whole
+SAMPLE = ["--totallength", 500_000]  # STREME takes minutes over the whole
 IN_PIECES = """tail -1 "$0" | fold -w 1000 | awk '{print ">" NR; print}'"""  # STREME and MEME refuse it whole
-MEME_ON_RAP1, STREME_ON_GABPA = meme(RAP1, "-w", 13), streme(GABPA)
+MEME_ON_RAP1, STREME_ON_GABPA, STREME_ON_KLF1 = meme(RAP1, "-w", 13), streme(GABPA), streme(KLF1)
 CASES = [
     *cases(("em",), RAP1, ["--width", 13], MEME_ON_RAP1, target=20),
     *cases(("greedy", "gibbs-motif"), RAP1, ["--width", 13], MEME_ON_RAP1, target=10),
     *cases(("gibbs",), RAP1, ["--width", 13], elph(RAP1, 13), target=20),
-    *cases(MATRIX_FINDERS, RAP1, [], streme(RAP1)),
-    *cases(MATRIX_FINDERS, GABPA, ["--width", 11], streme(GABPA, "--w", 11), meme(GABPA, "-w", 11), elph(GABPA, 11)),
-    *cases(("em",), KLF1, [], streme(KLF1), target=3),
-    *cases(("em",), USF1, [], streme(USF1), target=10),
+    *cases(FINDERS, RAP1, [], streme(RAP1)),
+    *cases(FINDERS, NOTHING, [], streme(NOTHING)),
+    *cases(("strings", "em"), FAINT, [], streme(FAINT)),
+    *cases(MATRIX_FINDERS, GABPA, ["--width", 11], streme(GABPA, "--w", 11)),
+    *cases(("em",), KLF1, [], STREME_ON_KLF1),
+    *cases(("strings",), KLF1, [], STREME_ON_KLF1, target=10),
     *cases(FINDERS, FEW, [], streme(FEW)),
     *cases(FINDERS, MANY, [], streme(MANY, *SAMPLE)),
     *cases(FINDERS, LONG, [], streme(LONG, *SAMPLE, reader=IN_PIECES)),
@@ -181,6 +197,6 @@ CASES = [
     *cases(("strings",), GABPA, ["--mismatches", 0], STREME_ON_GABPA),
     *cases(("strings",), GABPA, ["--mismatches", 1, "--width", 10], STREME_ON_GABPA),
     *cases(FINDERS, GABPA, ["--control", CONTROL], streme(GABPA, "--n", CONTROL)),
-    *cases(MATRIX_FINDERS, GABPA, ["--motifs", 3], streme(GABPA, motifs=3)),
+    *cases(FINDERS, GABPA, ["--motifs", 3], streme(GABPA, motifs=3)),
     *cases(("em",), SPACED, ["--gap", "5:9"], streme(SPACED, "--maxw", 24)),  # no peer varies a gap
 ]

@@ -164,5 +164,5 @@ def test_unusable_genes_are_refused(settings, message):
 def test_without_a_control_the_null_is_named():
     searched, _ = encode_with_control(random_dna(0, 20, 50), 5)
     for text in (searched.notes[-1], searched.procedure[0]):
-        assert "Markov chain of order 1 (the highest" in text
+        assert "Markov chain of order 1, the highest" in text
         assert "--genes" in text

@@ -138,20 +138,20 @@ def _listed_and_others(
 def _against_background(sequences: EncodedSequences, is_chosen: bool) -> EncodedSequences:
     """With sentences that say what a p-value means without a control."""
     order = sequences.background.order
-    chain = f"random sequence from a Markov chain of order {order}"
     if not is_chosen:
         reason = ""
     elif order == DEFAULT_ORDER or not sequences.alphabet.is_nucleic:
-        reason = " (the default)"
+        reason = ", the default"
     else:
-        reason = " (the highest order that so few letters can estimate)"
+        reason = ", the highest that this little sequence supports"
+    null = f"random sequences of the same composition (a Markov chain of order {order}{reason})"
     note = (
-        f"with no control, p-values are measured against {chain}{reason}, so a motif that is common among all genes "
-        "is significant too; to test against other genes, give the sequences of all genes and --genes, or --control"
+        f"with no control, p-values compare with {null}, so a motif that is common among all genes is significant "
+        "too; to compare with other genes, give --control FASTA, or the sequences of all genes and --genes LIST"
     )
     sentence = (
-        f"There was no control, so motifs were tested against {chain}{reason} fitted to the input, and not against "
-        "other genes (for which, use --genes or --control)."
+        f"There was no control, so motifs were tested against {null}, and not against other genes (for which, use "
+        "--genes or --control)."
     )
     return dataclasses.replace(sequences, notes=(*sequences.notes, note), procedure=(sentence,))
 

@@ -9,7 +9,9 @@ from microarray.core.sequences import SequencesLike
 MAX_WIDTH = 300  # of any motif; the compiled loops of scan and compare have room for 512
 
 Width = Annotated[SpanLike, Span("Width of the motif, or a range to choose from.", 2, MAX_WIDTH, auto=True)]
-MotifCount = Annotated[int, Integer("Motifs to look for; each is sought after erasing the last.", 1, 1000)]
+MotifCount = Annotated[
+    int, Integer("Motifs to look for; each is sought after masking the sites of those before it.", 1, 1000)
+]
 Control = Annotated[
     SequencesLike | None,
     Data("Sequences to test against, in place of the Markov background. Length and GC content are matched.", "fasta"),

@@ -30,7 +30,7 @@ def polished(target: Target, alignment: Alignment, model: str, *, keep_frame: bo
     if target.is_null:
         return alignment
     if model == ZOOPS:
-        step = "the sites were chosen again by variational Bayes"
+        step = "the sites were chosen again, allowing for the uncertainty of the PWM (variational Bayes)"
         better = one_site_at_most(target, alignment.fit.pwm, alignment.fit.expected)
     elif model == OOPS:
         step = "the sites were moved to the windows that add most information"
@@ -38,7 +38,7 @@ def polished(target: Target, alignment: Alignment, model: str, *, keep_frame: bo
     else:
         step = "any sites of a second, similar motif were set apart"
         better = without_second_motif(target, alignment)
-    target.notes.append(f"in a last step (polish), {step}")
+    target.notes.append(f"in a last step (polish), {step}; --no-polish leaves that out")
     return dataclasses.replace(better, fit=alignment.fit, score=alignment.score)
 
 

@@ -90,7 +90,7 @@ class MotifSearch:
         )
         self.notes: list[str] = []
         self.is_order_given = background_order is not None
-        if any_number and others is None:  # the evidence counts one site in a sequence, so it needs several pieces
+        if any_number and others is None:  # the evidence counts two sites in a sequence, so it needs several pieces
             piece: int | None = max(min(len(searched.codes) // MIN_PIECES, PIECE_LENGTH + 1), 2 * self.widths[-1])
         elif piece := piece_length(searched.source, self.widths):
             self.notes.append(piece_note(piece))
@@ -103,14 +103,14 @@ class MotifSearch:
         if self.pool is not None:
             self.notes.append(
                 f"the background is a Markov chain of order {self.pool.chain.order}, fitted to input and control; "
-                f"{counted(len(self.pool.sequences) - len(self.sequences), 'control sequence')} of like length and GC "
-                "content judged the motifs"
+                f"{counted(len(self.pool.sequences) - len(self.sequences), 'control sequence')} of similar length and "
+                "GC content judged the motifs"
             )
         self.test: CalibratedTest | None = None
         self.first = self.target(self.sequences)
         if (order := self.first.sequences.background.order) < searched.background.order:
             self.notes.append(
-                f"sites were scored against a chain of order {order}, since the BIC favours no higher one"
+                f"sites were scored against a Markov chain of order {order}, since a higher order fits no better by BIC"
             )
 
     def target(self, sequences: EncodedSequences, number: int = 0, members: Indices | None = None) -> Target:
