@@ -27,6 +27,7 @@ DINUCLEOTIDE_PRIOR = 10  # a dinucleotide's rate varies among human promoters by
 # What the evidence for a motif owes to the search alone, in nats: the middle of 7 to 15, over which
 # benchmarks.accuracy_finders is level.
 SEARCH_GAIN = 11
+MIN_DIFFERENCE = 1.92  # nats, at which the likelihood ratio test tells two fractions apart at 5%
 FRACTIONS = np.append(0, 1 / (1 + np.exp(np.linspace(9, -4, 27))))  # of sequences with a site, 0.5 apart in log odds
 
 
@@ -101,8 +102,8 @@ class Contrast:
         inside, outside = (
             np.log1p(FRACTIONS[:, None] * (each - 1)).sum(axis=1) for each in (odds, np.delete(pool_odds, self.members))
         )
-        if inside.argmax() <= outside.argmax():
-            return min(evidence, -SEARCH_GAIN)
-        unexplained = 1 - max(inside[outside.argmax()], 0) / inside.max()
         two_fractions = inside.max() + outside.max() - (inside + outside).max()
+        if inside.argmax() <= outside.argmax() or two_fractions < MIN_DIFFERENCE:
+            return min(evidence, -2 * SEARCH_GAIN)  # below what chance gives, so that a shared repeat does not lead
+        unexplained = 1 - max(inside[outside.argmax()], 0) / inside.max()
         return min(evidence, float(min(unexplained * (evidence + SEARCH_GAIN), two_fractions)) - SEARCH_GAIN)
