@@ -131,6 +131,22 @@ def test_a_control_discounts_what_it_shares(finder):
     assert [motif.p_value < 0.05 for motif in found] == [True] * (len(found) - 1) + [False]
 
 
+def test_with_a_control_a_tract_may_be_the_motif():
+    texts = dna.random_dna(0, 600, 400)
+    texts[40:100] = dna.planted(texts[40:100], "AAAAGAAA")
+    assert holds(ma.em_motif(texts[:100], control=texts[100:])[0], "AAAAGAAA")
+
+
+def test_a_short_motif_is_proved_by_its_second_sites():
+    once = dna.planted(dna.random_dna(0, 20, 150), "GATAAG")
+    twice, padded = (
+        [a + b for a, b in zip(once, after, strict=True)]
+        for after in (dna.planted(dna.random_dna(1, 20, 150), "GATAAG"), dna.random_dna(1, 20, 150))
+    )
+    double, single = (ma.em_motif(texts, 6, start="GATAAG")[0].scores["evidence"] for texts in (twice, padded))
+    assert double > single + 20 * (np.log(2) + 0.5)  # two chances at one site would give only ln 2 in each sequence
+
+
 def test_a_rare_motif_in_a_large_input_at_any_thread_count(finder):
     texts = dna.random_dna(0, 5200, 100)
     texts[:40] = dna.planted(texts[:40], WORD + "ATTC")

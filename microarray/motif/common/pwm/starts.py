@@ -41,6 +41,7 @@ class Kmer(NamedTuple):
     excess: float  # matches
     shape: Shape
     code: int
+    is_tract: bool
 
 
 def starting_points(target: Target, *, palindrome: bool = False) -> list[Fit]:
@@ -107,7 +108,7 @@ def distinct(target: Target, fits: Iterable[Fit], *, by_evidence: bool = True) -
 
 
 def enriched_kmers(target: Target) -> list[Kmer]:
-    """Counted over the whole target: the best short k-mers, the best spaced pairs, and last the best long k-mers."""
+    """Counted over the whole target: the best tract, short k-mers, spaced pairs, and last the best long k-mers."""
     widest, size = target.widths[-1], target.sequences.alphabet.size
     if target.sequences.alphabet.is_nucleic:
         # A rare motif stands out only at a length at which chance matches are rare too.
@@ -119,7 +120,10 @@ def enriched_kmers(target: Target) -> list[Kmer]:
     families = short - long, [shape for shape in pairs if shape.span <= widest], long
     best = (map_tasks(partial(_best_kmers, target), shapes, target.sequences.threads) for shapes in families)
     ranked = [sorted(itertools.chain(*by_shape), reverse=True) for by_shape in best]
-    return [kmer for kmers in ranked for kmer in kmers[:KMERS_PER_FAMILY]]
+    # The matches in tracts come in clumps, which overstates them, so that they would crowd out the other k-mers.
+    tracts = [kmer for kmer in ranked[-1] if kmer.is_tract and target.contrast is not None]
+    others = ([kmer for kmer in kmers if not kmer.is_tract] for kmers in ranked)
+    return tracts[:1] + [kmer for kmers in others for kmer in kmers[:KMERS_PER_FAMILY]]
 
 
 def _best_kmers(target: Target, shape: Shape) -> list[Kmer]:
@@ -140,10 +144,13 @@ def _best_kmers(target: Target, shape: Shape) -> list[Kmer]:
     found, expected = counts[codes], np.minimum(rates * sequences.kmers.windows(shape).sum(), counts[codes])
     ratios = found * np.log(found / expected) - found + expected
     best = np.flatnonzero(ratios >= np.sort(ratios)[-KMERS_EXAMINED:].min(initial=np.inf))
-    # The matches in a tract come in clumps, so the ratio overstates them. Single windows can still lead to one.
-    best = best[~is_tract(np.eye(size)[letters_of(codes[best], size, shape.k)])]
-    best = best[np.argsort(-ratios[best], kind="stable")[:KMERS_PER_FAMILY]]
-    return [Kmer(ratios[index], found[index] - expected[index], shape, codes[index]) for index in best]
+    best = best[np.argsort(-ratios[best], kind="stable")]
+    tracts = is_tract(np.eye(size)[letters_of(codes[best], size, shape.k)])
+    kept = [
+        *((index, True) for index in best[tracts][:1]),
+        *((index, False) for index in best[~tracts][:KMERS_PER_FAMILY]),
+    ]
+    return [Kmer(ratios[index], found[index] - expected[index], shape, codes[index], tract) for index, tract in kept]
 
 
 def subsample(target: Target, kmers: list[Kmer]) -> Target:
