@@ -5,12 +5,13 @@
 3. Move each centre to the mean of its rows.
 4. Repeat from step 2 until no row changes cluster. Of several starts, keep the one with the lowest inertia.
 
-`lloyd_iteration` is steps 2 to 4. The polish is `exchange_rows`, then `relocate_centers`.
+`lloyd_iteration` is steps 2 to 4. The polish is `hasten`, `exchange_rows` and `relocate_centers`.
 """
 
-from collections.abc import Iterable
+import math
 from concurrent.futures import Executor
 from functools import partial
+from operator import attrgetter
 from threading import Lock
 from typing import Annotated
 
@@ -98,7 +99,7 @@ def kmeans(
     candidates = None if k == "auto" else span_values(k)
     min_k, max_k = (candidates[0], candidates[-1]) if candidates else (1, 1)
     count, columns = len(profiles.rows), len(profiles.columns)
-    each_start = 24 * count + 48 * min(max_k, count) * columns  # bytes, in `Lloyd`
+    each_start = 32 * count + 48 * min(max_k, count) * columns  # bytes, in `Lloyd`
     needed = 8 * count * columns + 4 * min(count * columns, MAX_CELLS_TO_COPY) + (threads + FINALISTS) * each_start
     require_memory(needed, "k-means", "try fewer rows, clusters or threads")
     choice = choose_k(profiles, candidates, partial(quick_partition, seed=seed), seed, progress, executor)
@@ -164,7 +165,7 @@ def best_partition(
         state = start_from(search, initial_centers(restart, threads_each), threads_each)
         run(state, min(PILOT_ROUNDS, max_iterations) if polish else max_iterations)
         with lock:
-            leaders[:] = sorted([*leaders, (-state.explained, restart, state)])[:FINALISTS]
+            leaders[:] = sorted([*leaders, (state.inertia, restart, state)])[:FINALISTS]
 
     def finish(state: Lloyd) -> None:
         hasten(state, max_iterations - 1)
@@ -173,7 +174,7 @@ def best_partition(
     map_tasks(try_start, range(restarts), side_by_side, progress=progress, stage="k-means")
     finalists = [state for _, _, state in leaders]
     map_tasks(finish, [state for state in finalists if not state.converged], side_by_side)
-    best = _lowest_inertia(search, finalists, threads)
+    best = _partition(search, min(finalists, key=attrgetter("inertia")), threads)
     return relocate_centers(search, best, threads, max_iterations) if polish else best
 
 
@@ -193,16 +194,17 @@ def lloyd_iteration(state: Lloyd, last_round: int, *, borders_only: bool) -> Non
 
 
 def hasten(state: Lloyd, last_round: int) -> None:
-    """Rounds in which each centre runs ahead of its mean, for as long as the inertia falls.
+    """Further rounds, in which each centre runs ahead of its mean, for as long as the inertia falls.
 
     Where clusters touch, their borders creep the same way for hundreds of rounds; the more rows, the longer.
     """
-    goes_on = state.rounds < last_round
+    goes_on, inertia = state.rounds < last_round, math.inf
     while goes_on:
-        state.rounds, before = state.rounds + 1, state.explained
+        state.rounds += 1
         (state.assign_rows if state.rounds % FULL_ROUND_EVERY == 1 else state.assign_border_rows)()
         state.refill_empty_clusters()
-        goes_on = state.rounds < last_round and state.explained > before
+        before, inertia = inertia, state.inertia
+        goes_on = state.rounds < last_round and inertia < before
         state.move_centers(MOMENTUM if goes_on else 0)
 
 
@@ -243,7 +245,7 @@ def relocate_centers(
 
 def iterate(search: NearestSearch, centers: Floats, max_iterations: int, threads: int) -> Partition:
     """Lloyd's iteration from these centres."""
-    return _lowest_inertia(search, [_iterated(search, centers, max_iterations, threads)], threads)
+    return _partition(search, _iterated(search, centers, max_iterations, threads), threads)
 
 
 def quick_partition(values: Floats, k: int, seed: int = 0, restarts: int = 1) -> Partition:
@@ -251,7 +253,7 @@ def quick_partition(values: Floats, k: int, seed: int = 0, restarts: int = 1) ->
     search = NearestSearch(values, 1)
     starts = plus_plus_starts(search, k, seed, 1)
     states = (_iterated(search, starts(restart, 1), QUICK_ROUNDS, 1) for restart in range(restarts))
-    return relocate_centers(search, _lowest_inertia(search, states, 1), 1, QUICK_ROUNDS)
+    return relocate_centers(search, _partition(search, min(states, key=attrgetter("inertia")), 1), 1, QUICK_ROUNDS)
 
 
 def start_from(search: NearestSearch, centers: Floats, threads: int) -> Lloyd:
@@ -265,8 +267,7 @@ def _iterated(search: NearestSearch, centers: Floats, max_iterations: int, threa
     return state
 
 
-def _lowest_inertia(search: NearestSearch, states: Iterable[Lloyd], threads: int) -> Partition:
-    best = max(states, key=lambda state: state.explained)
-    labels = best.labels
-    distances = distances_to_own(search.values, best.centers, labels, threads)
-    return Partition(labels, best.centers, distances, float(distances.sum()), best.rounds, best.converged)
+def _partition(search: NearestSearch, state: Lloyd, threads: int) -> Partition:
+    labels = state.labels
+    distances = distances_to_own(search.values, state.centers, labels, threads)
+    return Partition(labels, state.centers, distances, float(distances.sum()), state.rounds, state.converged)

@@ -94,7 +94,7 @@ def method(citation: str = "") -> Callable[[Callable[P, R]], Callable[P, R]]:
                 for name, value in given.items()
                 if value is not None or name not in callbacks
             }
-            result: Any = function(**call)  # type: ignore[call-arg]
+            result: Any = function(**call)  # type: ignore[call-arg, arg-type]
             if hasattr(result, "provenance"):
                 stated = {name: call[name] for name in recorded}
                 result = dataclasses.replace(result, provenance=Provenance(function.__name__, citation, stated))

@@ -18,6 +18,7 @@ cdef class Rows:
     cdef list memory
     cdef double* origin  # the means, in whole vectors
     cdef double scale
+    cdef double total_squares  # about the means, to single precision
     cdef Py_ssize_t count, width
     cdef bint has_missing
     cdef float* singles  # (values - origin) * scale, with 0 for a missing value; NULL if no copy is kept

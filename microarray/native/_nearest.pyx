@@ -43,6 +43,9 @@ cdef class Rows:
         for row in prange(count, nogil=True, num_threads=threads, schedule="static"):
             place = count + (row if copy else threadid()) * width
             self.squares[row] = sum_of_squares(self.convert(&values[row, 0], &floats[place]), width)
+        for row in range(count):
+            self.total_squares += self.squares[row]
+        self.total_squares /= self.scale * self.scale
         if not self.has_missing:
             return
         self.missing_starts = <Py_ssize_t*> zeros(self.memory, count + 1, sizeof(Py_ssize_t))

@@ -4,7 +4,7 @@ from cython.parallel cimport prange
 from libc.math cimport NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy
 
-from microarray.native.row_vectors cimport vector_of, vectors_in, zero_vectors
+from microarray.native.row_vectors cimport add_observed, vector_of, vectors_in, zero_vectors
 from microarray.native.shared_sums cimport SharedSums, shared_sums
 from microarray.native.vectors cimport if_less, if_number, splat, total, vec
 
@@ -110,15 +110,6 @@ def take(
             z_score(&values[row, 0], width, observed[row], means[row], deviations[row], &out[i, 0])
 
 
-cdef inline void add_observed(const double* row, Py_ssize_t width, vec* sums, vec* counts) noexcept nogil:
-    cdef vec cells, zero = splat(0)
-    cdef Py_ssize_t j
-    for j in range(vectors_in(width)):
-        cells = vector_of(row, width, j)
-        sums[j] += if_number(cells, cells, zero)
-        counts[j] += if_number(cells, splat(1), zero)
-
-
 def means_by_label(const double[:, ::1] values, const Py_ssize_t[::1] labels, double[:, ::1] means, int threads):
     """The mean of the observed cells of each label's rows."""
     cdef Py_ssize_t block, i, j, first, rows = values.shape[0], width = values.shape[1], k = means.shape[0]
@@ -131,7 +122,7 @@ def means_by_label(const double[:, ::1] values, const Py_ssize_t[::1] labels, do
         for i in range(rows * block // blocks, rows * (block + 1) // blocks):
             if labels[i] >= 0:
                 first = block * size + labels[i] * vectors
-                add_observed(&values[i, 0], width, sums + first, counts + first)
+                add_observed(&values[i, 0], width, 1, sums + first, counts + first)
     for j in range(size):
         for block in range(1, blocks):
             sums[j] += sums[block * size + j]

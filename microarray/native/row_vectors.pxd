@@ -1,17 +1,17 @@
 # Vectors and the rows of a table: the part of a vector in which a row ends, and vectors with a row in each lane.
 
 from microarray.native.memory cimport zeros
-from microarray.native.vectors cimport FLOAT_LANES, LANES, vec, vecf
+from microarray.native.vectors cimport FLOAT_LANES, LANES, if_number, splat, vec, vecf
 
 cdef extern from * nogil:
     """
     #include <math.h>
-    #if defined(__AVX512F__)
+    #if MA_VECTOR_BYTES == 64
     #include <immintrin.h>
     #define ma_part(cells, count) _mm512_mask_loadu_pd(_mm512_set1_pd(NAN), (1 << (count)) - 1, cells)
     #define ma_minf _mm512_min_ps
     #define ma_maxf _mm512_max_ps
-    #elif defined(__AVX2__)
+    #elif MA_VECTOR_BYTES == 32
     #include <immintrin.h>
     #define ma_first(count) _mm256_cmpgt_epi64(_mm256_set1_epi64x(count), _mm256_setr_epi64x(0, 1, 2, 3))
     #define ma_part(cells, count) _mm256_or_pd(_mm256_maskload_pd(cells, ma_first(count)), (__m256d) ~ma_first(count))
@@ -64,6 +64,16 @@ cdef inline vec vector_of(const double* row, Py_ssize_t width, Py_ssize_t number
     if (number + 1) * LANES <= width:
         return (<const vec*> row)[number]
     return part_of_vector(row + number * LANES, width - number * LANES)
+
+
+cdef inline void add_observed(const double* row, Py_ssize_t width, double sign, vec* sums, vec* counts) noexcept nogil:
+    """Add a row's observed values to the sums and counts of their columns or, with a sign of -1, take them away."""
+    cdef vec cells, zero = splat(0)
+    cdef Py_ssize_t j
+    for j in range(vectors_in(width)):
+        cells = vector_of(row, width, j)
+        sums[j] += if_number(cells, sign * cells, zero)
+        counts[j] += if_number(cells, splat(sign), zero)
 
 
 cdef inline void pack_strip(const float** rows, Py_ssize_t width, vecf* strip) noexcept nogil:

@@ -1,3 +1,6 @@
+import tracemalloc
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
@@ -6,7 +9,8 @@ import microarray as ma
 from microarray.cluster._kmeans.relocation import promising_moves
 from microarray.cluster._kmeans.seeding import plus_plus_starts
 from microarray.cluster.common.partition import count_distinct
-from microarray.cluster.kmeans import iterate, relocate_centers
+from microarray.cluster.kmeans import hasten, iterate, lloyd_iteration, relocate_centers, start_from
+from microarray.native import nearest
 from microarray.native.nearest import NearestSearch
 from microarray.native.random import stream
 from tests.planted import planted, same_partition, standardized
@@ -87,6 +91,51 @@ def test_result_is_a_fixed_point_of_the_plain_iteration(rows, columns, k, gaps, 
     assert np.allclose(found.centers, [np.nanmean(profiles[found.labels == label], axis=0) for label in range(k)])
     assert found.scores["inertia"] == pytest.approx(distances.min(axis=1).sum())
     assert np.all(np.diff(found.sizes) <= 0)
+
+
+def test_a_huge_outlier_does_not_hide_which_start_is_best():
+    values = planted(6, 300, 4, noise=1)[0]
+    values[0] = 1e12
+    inertias = [
+        ma.kmeans(values, 9, restarts=restarts, polish=False, standardize=False).scores["inertia"]
+        for restarts in range(1, 9)
+    ]
+    assert inertias == sorted(inertias, reverse=True) and inertias[-1] < inertias[0]
+
+
+def test_momentum_reaches_the_same_optimum_in_fewer_rounds():
+    values = np.linspace(0, 1, 20_000)[:, None]
+    plain, hastened = (start_from(NearestSearch(values, 1), values[:8000:1000], 1) for _ in range(2))
+    lloyd_iteration(hastened, 1, borders_only=True)
+    hasten(hastened, 1000)
+    for state in (plain, hastened):
+        lloyd_iteration(state, 1000, borders_only=True)
+        assert state.converged and np.allclose(state.centers[:, 0], np.arange(1, 16, 2) / 16, atol=0.002)
+        assert state.inertia == pytest.approx(np.square(state.centers[state.labels] - values).sum(), rel=1e-4)
+    assert hastened.rounds < plain.rounds
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+@pytest.mark.parametrize(
+    "method", [partial(ma.kmeans, k=9), partial(ma.som, training="online", epochs=1), partial(ma.sota, k=5)]
+)
+def test_a_table_too_large_to_copy_gives_the_same_result(method, gaps, monkeypatch):
+    values = planted(5, 2500, 21, noise=2, gaps=gaps)[0]
+    with_copy = method(values)
+    monkeypatch.setattr(nearest, "MAX_CELLS_TO_COPY", 0)
+    assert np.array_equal(method(values).centers, with_copy.centers)
+
+
+def test_a_large_table_is_copied_once_even_if_rows_are_set_aside(monkeypatch):
+    monkeypatch.setattr(nearest, "MAX_CELLS_TO_COPY", 0)
+    values = planted(3, 10_000, 400)[0]
+    values[5], values[::7, 3] = 1, np.nan
+    ma.kmeans(values[:9], 2)  # imports
+    tracemalloc.start()
+    ma.kmeans(values, 3, restarts=1, threads=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.2 * values.nbytes
 
 
 def test_narrow_tables_follow_the_plain_iteration_step_by_step():

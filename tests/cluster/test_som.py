@@ -17,14 +17,15 @@ def start(values, nodes, random):
     return np.where(np.isnan(rows), np.nanmean(values, axis=0), rows)
 
 
+@pytest.mark.parametrize("gaps", [0, 0.2])
 @pytest.mark.parametrize("topology", ["rectangular", "hexagonal"])
-def test_batch_without_polish_equals_the_listing(topology):
-    values = standardized(planted(5, 200, 11, noise=0.8)[0])
+def test_batch_without_polish_equals_the_listing(topology, gaps):
+    values = standardized(planted(5, 200, 11, noise=0.8, gaps=gaps)[0])
     found = ma.som(values, (3, 5), 7, topology=topology, polish=False)
     apart, weights = squared_distances(found.grid.positions, found.grid.positions), start(values, 15, stream(0))
     for radius in np.geomspace(5 / 3, 0.38, 7):
         pulls = np.exp(-apart[squared_distances(values, weights).argmin(axis=1)] / (2 * radius**2))
-        weights = pulls.T @ values / pulls.sum(axis=0)[:, None]
+        weights = pulls.T @ np.nan_to_num(values) / (pulls.T @ ~np.isnan(values))
     assert found.centers == pytest.approx(weights)
 
 

@@ -4,11 +4,12 @@ import numpy as np
 
 cimport cython
 from cython.parallel cimport prange
-from libc.math cimport isnan, sqrt
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memcmp
 
 from microarray.native.distances cimport dot
+from microarray.native.row_vectors cimport add_observed, vector_of, vectors_in
 from microarray.native.vectors cimport (
     FLOAT_LANES, LANES, exp_of_negative, if_less, if_lessf, if_number, if_numberf, splat, splatf, total, vec, vecf
 )
@@ -50,7 +51,7 @@ cdef class Sphere:
         self.values, self.observed, self.threads = values, observed, threads if values.size > CELLS_FOR_THREADS else 1
         self.center = np.zeros(self.width)
         self.blocks = min(BLOCKS, 1 + count // TILE, 1 + values.size // CELLS_FOR_A_BLOCK)
-        self.sums, self.counts = np.zeros((2, self.blocks, self.width + 8))  # a cache line apart
+        self.sums, self.counts = np.zeros((2, self.blocks, self.width + 16))  # whole vectors, a cache line apart
         self.panel = np.zeros((count // TILE + 1, self.width, TILE), np.float32)
         self.scales, self.offset_weights, self.squares = np.zeros((3, count + TILE), np.float32)
         self.inside = np.zeros(count, np.int32)
@@ -148,21 +149,9 @@ cdef class Sphere:
                 if (squares[place] < square) != inside[place]:
                     inside[place] = not inside[place]
                     came, went = came + inside[place], went + (not inside[place])
-                    self.add(self.remaining[place], 2 * inside[place] - 1, &self.sums[block, 0], &self.counts[block, 0])
+                    add_observed(&self.values[self.remaining[place], 0], self.width, 2 * inside[place] - 1,
+                                 <vec*> &self.sums[block, 0], <vec*> &self.counts[block, 0])
         return came, went
-
-    cdef inline void add(self, Py_ssize_t row, double sign, double* sums, double* counts) noexcept nogil:
-        cdef const double* cells = &self.values[row, 0]
-        cdef vec part, zero = splat(0)
-        cdef Py_ssize_t j, width = self.width
-        for j in range(width // LANES):
-            part = (<const vec*> cells)[j]
-            (<vec*> sums)[j] += if_number(part, sign * part, zero)
-            (<vec*> counts)[j] += if_number(part, splat(sign), zero)
-        for j in range(width - width % LANES, width):
-            if not isnan(cells[j]):
-                sums[j] += sign * cells[j]
-                counts[j] += sign
 
     def mean(self):
         """Of the rows inside; 0 in a column that none of them has."""
@@ -180,17 +169,17 @@ cdef class Sphere:
 
     def mean_correlations(self, const Py_ssize_t[::1] rows):
         """Entry i is the mean correlation of the pairs among `rows[: i + 1]`. Also each column's sum and count."""
-        result = means_array, sums_array, counts_array = np.zeros(len(rows)), np.zeros(self.width), np.zeros(self.width)
+        means_array, (sums_array, counts_array) = np.zeros(len(rows)), np.zeros((2, vectors_in(self.width) * LANES))
         cdef double[::1] means = means_array, sums = sums_array, counts = counts_array
         cdef double pairs, products, cells = 0
         cdef Py_ssize_t i, width = self.width
         for i in range(rows.shape[0]):
-            self.add(rows[i], 1, &sums[0], &counts[0])
+            add_observed(&self.values[rows[i], 0], width, 1, <vec*> &sums[0], <vec*> &counts[0])
             cells += self.observed[rows[i]]
             pairs = dot(&counts[0], &counts[0], width) - cells
             products = dot(&sums[0], &sums[0], width) - (cells - (i + 1))  # a row's squares are its cells less 1
             means[i] = products / pairs * width / (width - 1) if pairs else 0
-        return result
+        return means_array, sums_array[:width], counts_array[:width]
 
 
 def posterior_sums(const double[::1] squares, double variance, double log_odds, int threads):
@@ -209,13 +198,10 @@ def posterior_sums(const double[::1] squares, double variance, double log_odds, 
 
 cdef (double, double) block_sums(const double* squares, Py_ssize_t count, double rate, double log_odds) noexcept nogil:
     cdef vec square, exponent, odds, posterior, zero = splat(0), posteriors = zero, weighted = zero
-    cdef Py_ssize_t part, i
-    for part in range((count + LANES - 1) // LANES):
-        if (part + 1) * LANES <= count:
-            square = (<const vec*> squares)[part]
-        else:
-            for i in range(LANES):
-                (<double*> &square)[i] = squares[part * LANES + i] if part * LANES + i < count else 1e200
+    cdef Py_ssize_t part
+    for part in range(vectors_in(count)):
+        square = vector_of(squares, count, part)
+        square = if_number(square, square, splat(1e200))  # past the end, so far away that it has no weight
         exponent = square * rate - log_odds
         odds = exp_of_negative(if_less(exponent, zero, exponent, -exponent))
         posterior = if_less(exponent, zero, splat(1), if_less(exponent, splat(30), odds, zero)) / (odds + 1)

@@ -16,7 +16,7 @@ from microarray.native.vectors cimport if_less, if_number, splat, total, vec
 from microarray.native.threads import PRODUCTS_AT_ONCE, check_interrupt
 
 cdef enum:
-    BLOCK = 32 * BATCH  # rows that a thread takes at a time
+    MAX_BLOCK = 32 * BATCH  # rows that a thread takes at a time
     AHEAD = 6  # moved rows that are on their way from memory while one is added
     MANY_CENTERS = 48  # from so many on, it pays to search only the centres that moved
 
@@ -39,8 +39,8 @@ cdef struct Standing:  # of a row, at its last search; distances are scaled
 
 
 cdef struct Mover:
-    int place  # in its block
-    int former_owner
+    Py_ssize_t row
+    int source, target  # clusters; the first source is -1
 
 
 @final
@@ -53,7 +53,7 @@ cdef class Lloyd:
     cdef Rows rows
     cdef Centers all_centers, moved_centers
     cdef int threads
-    cdef Py_ssize_t k, vectors, products_until_check
+    cdef Py_ssize_t k, vectors, block_rows, blocks, step, products_until_check
     cdef list memory
     cdef Py_ssize_t* sizes
     cdef vec* sums  # for each cluster and column, the sum of the values minus the origin
@@ -72,6 +72,11 @@ cdef class Lloyd:
         self.all_centers = Centers(rows, self.centers, threads)
         cdef Py_ssize_t i, k = len(centers)
         self.k, self.vectors, self.products_until_check = k, vectors_in(rows.width), PRODUCTS_BETWEEN_CHECKS
+        # Smaller blocks let the threads share few rows, and Ctrl-C through. The result is the same for any size.
+        cdef Py_ssize_t rows_at_once = PRODUCTS_BETWEEN_CHECKS // ((k + 8) * (rows.width + 8))
+        self.block_rows = max(1, min(MAX_BLOCK, rows.count // (2 * threads - 1), rows_at_once) // BATCH) * BATCH
+        self.blocks = (rows.count + self.block_rows - 1) // self.block_rows
+        self.step = max(2 * threads, rows_at_once // self.block_rows)
         if k >= MANY_CENTERS:
             self.moved_centers = Centers(rows, centers[:k // 3].copy(), threads)
         self.memory = memory = []
@@ -81,7 +86,7 @@ cdef class Lloyd:
         self.target = self.sums + 3 * k * self.vectors
         self.standings = <Standing*> zeros(memory, rows.count, sizeof(Standing))
         self.movers = <Mover*> zeros(memory, rows.count, sizeof(Mover))
-        self.mover_counts = <int*> zeros(memory, rows.count // BLOCK + 1, sizeof(int))
+        self.mover_counts = <int*> zeros(memory, self.blocks, sizeof(int))
         self.drifts = <float*> zeros(memory, 2 * k, sizeof(float))
         self.rival_drifts = self.drifts + k
         self.has_moved = <bint*> zeros(memory, k, sizeof(bint))
@@ -100,14 +105,25 @@ cdef class Lloyd:
         return result
 
     @property
-    def explained(self):
-        """The sum of squares between the clusters. With the inertia it makes the total, and it needs no pass."""
+    def inertia(self):
+        """To four digits, and with the same error for every start, so it serves to compare them."""
         cdef vec members, terms = splat(0)
         cdef Py_ssize_t i
         for i in range(self.k * self.vectors):
             members = <double> self.sizes[i // self.vectors] - self.missing[i]
             terms += if_less(splat(0), members, self.sums[i] * self.sums[i] / members, splat(0))
-        return total(terms)
+        cdef double inertia = self.rows.total_squares - total(terms)
+        if inertia > 1e-3 * self.rows.total_squares:  # or the difference has lost its digits, and a pass is needed
+            return inertia
+        inertia = 0
+        with nogil:
+            for i in range(self.rows.count):
+                inertia += self.distance_to_own(i)
+        return inertia
+
+    cdef double distance_to_own(self, Py_ssize_t row) noexcept nogil:
+        cdef const double* center = &self.all_centers.points[self.standings[row].owner, 0]
+        return squared_distance(&self.rows.values[row, 0], center, self.rows.width)
 
     def totals(self):
         """For each cluster, the sums of its values minus the columns' means, then how many values are in each sum.
@@ -197,14 +213,12 @@ cdef class Lloyd:
 
     cdef Py_ssize_t search_rows(self, Scope scope) except -1 nogil:
         """Search the rows in scope and move them to their nearest centres. Returns how many moved."""
-        cdef Py_ssize_t block, end, first = 0, moved = 0, blocks = (self.rows.count + BLOCK - 1) // BLOCK
-        cdef Py_ssize_t products = BLOCK * (self.k + 8) * (self.rows.width + 8)
-        cdef Py_ssize_t step = min(blocks, max(2 * self.threads, PRODUCTS_BETWEEN_CHECKS // products))
+        cdef Py_ssize_t block, end, first = 0, moved = 0
         cdef int part
         self.all_centers.refresh(self.k)
-        while first < blocks:
-            self.spend(step * products)
-            end = min(first + step, blocks)
+        while first < self.blocks:
+            end = min(first + self.step, self.blocks)
+            self.spend((end - first) * self.block_rows * (self.k + 8) * (self.rows.width + 8))
             if self.threads == 1:  # even a team of one costs a system call
                 for block in range(first, end):
                     moved += self.find_movers(block, scope, 0)
@@ -213,22 +227,22 @@ cdef class Lloyd:
                     moved += self.find_movers(block, scope, threadid())
             first = end
         # Each cluster's sums are changed by one thread, in row order, so they ignore the thread count.
-        if self.threads == 1 or moved < BLOCK:
-            self.transfer_movers(blocks, 0, self.k)
+        if self.threads == 1 or moved * self.vectors < MAX_BLOCK:
+            self.transfer_movers(0, self.k)
         else:
             for part in prange(self.threads, num_threads=self.threads, schedule="static"):
-                self.transfer_movers(blocks, self.k * part // self.threads, self.k * (part + 1) // self.threads)
-        self.count_movers(blocks)
+                self.transfer_movers(self.k * part // self.threads, self.k * (part + 1) // self.threads)
+        self.count_movers()
         memset(self.drifts, 0, 2 * self.k * sizeof(float))
         return moved
 
     cdef Py_ssize_t find_movers(self, Py_ssize_t block, Scope scope, int thread) noexcept nogil:
-        cdef Py_ssize_t doubtful[BLOCK + 1]
+        cdef Py_ssize_t doubtful[MAX_BLOCK + 1]
         cdef float reaches[BATCH]
         cdef float margins[BATCH]
         cdef Matches matches
         cdef Py_ssize_t row, i, start = 0, count = 0, moved = 0
-        cdef Py_ssize_t first = block * BLOCK, end = min(first + BLOCK, self.rows.count)
+        cdef Py_ssize_t first = block * self.block_rows, end = min(first + self.block_rows, self.rows.count)
         cdef Standing* standings = self.standings
         cdef Mover* movers = self.movers + first
         cdef const float* drifts = self.drifts
@@ -247,7 +261,7 @@ cdef class Lloyd:
                 margins[i] = reaches[i] - sqrtf(matches.distances[i])
             for i in range(min(BATCH, count - start)):
                 row = doubtful[start + i]
-                movers[moved] = Mover(<int> (row - first), standings[row].owner)
+                movers[moved] = Mover(row, standings[row].owner, matches.centers[i])
                 moved += matches.centers[i] != standings[row].owner
                 standings[row] = Standing(margins[i], reaches[i], matches.centers[i], matches.runners_up[i])
             start += BATCH
@@ -256,7 +270,7 @@ cdef class Lloyd:
 
     cdef Py_ssize_t keep_disturbed(self, Py_ssize_t* rows, Py_ssize_t count, int thread) noexcept nogil:
         """Keep the rows whose centre moved, or that have a moved centre within reach. Returns how many."""
-        cdef Py_ssize_t settled[BLOCK]
+        cdef Py_ssize_t settled[MAX_BLOCK]
         cdef Matches matches
         cdef Py_ssize_t i, row, start = 0, kept = 0, settled_count = 0
         cdef float error, slack = 1 + self.all_centers.tag_error
@@ -274,30 +288,28 @@ cdef class Lloyd:
             start += BATCH
         return kept
 
-    cdef void transfer_movers(self, Py_ssize_t blocks, Py_ssize_t low, Py_ssize_t high) noexcept nogil:
+    cdef void transfer_movers(self, Py_ssize_t low, Py_ssize_t high) noexcept nogil:
         """Bring the sums of the clusters from `low` up to `high` in step with their rows."""
-        cdef Py_ssize_t block, i, row, line
+        cdef Py_ssize_t block, i, line, width = self.rows.width
         cdef const Mover* movers
-        for block in range(blocks):
-            movers = self.movers + block * BLOCK
+        for block in range(self.blocks):
+            movers = self.movers + block * self.block_rows
             for i in range(-AHEAD, self.mover_counts[block]):
                 if i + AHEAD < self.mover_counts[block]:
-                    for line in range(min(self.rows.width // 8 + 1, 16)):  # 8 doubles fill a cache line
-                        prefetch(&self.rows.values[block * BLOCK + movers[i + AHEAD].place, 0] + 8 * line)
-                if i >= 0:
-                    row = block * BLOCK + movers[i].place
-                    if low <= movers[i].former_owner < high:
-                        self.add_row(row, movers[i].former_owner, -1)
-                    if low <= self.standings[row].owner < high:
-                        self.add_row(row, self.standings[row].owner, 1)
+                    for line in range(min(width // 8 + 1, 16)):  # 8 doubles fill a cache line
+                        prefetch(&self.rows.values[movers[i + AHEAD].row, 0] + 8 * line)
+                if i >= 0 and low <= movers[i].source < high:
+                    self.add_row(movers[i].row, movers[i].source, -1)
+                if i >= 0 and low <= movers[i].target < high:
+                    self.add_row(movers[i].row, movers[i].target, 1)
 
-    cdef void count_movers(self, Py_ssize_t blocks) noexcept nogil:
+    cdef void count_movers(self) noexcept nogil:
         cdef Py_ssize_t block, i
-        for block in range(blocks):
-            for i in range(block * BLOCK, block * BLOCK + self.mover_counts[block]):
-                if self.movers[i].former_owner >= 0:
-                    self.sizes[self.movers[i].former_owner] -= 1
-                self.sizes[self.standings[block * BLOCK + self.movers[i].place].owner] += 1
+        for block in range(self.blocks):
+            for i in range(block * self.block_rows, block * self.block_rows + self.mover_counts[block]):
+                if self.movers[i].source >= 0:
+                    self.sizes[self.movers[i].source] -= 1
+                self.sizes[self.movers[i].target] += 1
 
     cdef inline void add_row(self, Py_ssize_t row, Py_ssize_t cluster, double sign) noexcept nogil:
         cdef const double* cells = &self.rows.values[row, 0]
@@ -342,7 +354,7 @@ cdef class Lloyd:
 
     def refill_empty_clusters(self):
         """Each empty cluster takes the worst-fitted row that is not alone in its own cluster."""
-        cdef Py_ssize_t cluster, row, owner, worst, width = self.rows.width
+        cdef Py_ssize_t cluster, row, worst
         cdef double distance, largest
         for cluster in range(self.k):
             if self.sizes[cluster]:
@@ -350,9 +362,8 @@ cdef class Lloyd:
             self.spend(8 * self.rows.count * self.rows.width)
             largest, worst = -1, -1
             for row in range(self.rows.count):
-                owner = self.standings[row].owner
-                distance = squared_distance(&self.rows.values[row, 0], &self.all_centers.points[owner, 0], width)
-                if distance > largest and self.sizes[owner] > 1:
+                distance = self.distance_to_own(row)
+                if distance > largest and self.sizes[self.standings[row].owner] > 1:
                     largest, worst = distance, row
             if worst >= 0:
                 self.transfer(worst, cluster)

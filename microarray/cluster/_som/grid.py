@@ -74,7 +74,8 @@ class Grid:
         rate = -0.5 / radius**2
         lattice = np.einsum("bx,yxv->ybv", np.exp(rate * across), lattice.reshape(len(down), len(across), -1))
         lattice = np.einsum("ay,yxv->axv", np.exp(rate * down), lattice)
-        return lattice.reshape(-1, vectors.shape[1]).take(places, axis=0)
+        blurred: Floats = lattice.reshape(-1, vectors.shape[1]).take(places, axis=0)
+        return blurred
 
     def arrangement(self, weights: Floats) -> Indices:
         """An order for the nodes' weights that brings like ones together, by swapping pairs while that helps."""
