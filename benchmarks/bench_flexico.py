@@ -63,7 +63,7 @@ def beside_scikit_learn(what, *size, **shape):
     table = partial(planted_numbers, *size, **shape)
     return Case(
         f"FlexiCo, {what}, continuous",
-        Call("microarray", partial(on_numbers, table)),
+        Call("microarray", partial(on_numbers, table), threads=(2,)),
         [Call("scikit-learn, k = 1 to 20", partial(scikit_learn, table), needs="sklearn", threads=(2,))],
         needs_data=False,
     )
@@ -82,14 +82,12 @@ CASES = [
         target=100,
     ),
     *(
-        alone(f"10 planted clusters, {start} start", rows, {"start": start})
-        for rows in (1000, 20_000)
+        alone(f"10 planted clusters, {start} start", 20_000, {"start": start})
         for start in ("agglomerative", "divisive")
     ),
     alone("200 planted clusters", 10_000, {}, k=200),
-    alone("10 planted clusters and 30% missing", 6000, {}, missing=0.3),
     beside_scikit_learn("tiny, 50 x 4", 50, 4, 3),
-    beside_scikit_learn("tall, 200,000 x 8", 200_000, 8, 5),
+    beside_scikit_learn("tall, 100,000 x 8", 100_000, 8, 5),
     beside_scikit_learn("wide, 200 x 20,000", 200, 20_000, 5),
     beside_scikit_learn("30% missing, 20,000 x 17", 20_000, 17, 8, missing=0.3),
     beside_scikit_learn("many ties, 20,000 x 17", 20_000, 17, 8, decimals=1),

@@ -8,14 +8,12 @@ import numpy as np
 from benchmarks.harness import Call
 from benchmarks.tables import Workload, case, gasch, spellman, synthetic
 
-METRIC_NAMES = {"cityblock": "city block", "absolute-pearson": "absolute Pearson"}
-BIOPYTHON_METRICS = {"pearson": "c", "uncentered": "u", "absolute-pearson": "a", "spearman": "s", "kendall": "k"}
+METRIC_NAMES = {"cityblock": "city block"}
+BIOPYTHON_METRICS = {"pearson": "c", "uncentered": "u", "spearman": "s", "kendall": "k"}
 OTHER_LINKAGES = {
     "single": "pearson",
     "complete": "pearson",
-    "weighted": "pearson",
     "centroid": "euclidean",
-    "median": "euclidean",
     "ward": "euclidean",
 }
 
@@ -108,12 +106,12 @@ def scipys_order(load):
     return partial(linkage, load(), "average", "correlation", optimal_ordering=True), partial(path_length, load)
 
 
-def tree_case(table, linkage, metric, peer, target=2):
+def tree_case(table, linkage, metric, peer, target=3):
     title = f"Hierarchical, {linkage} linkage, {METRIC_NAMES.get(metric, metric.title())}"
     return case(title, table, "hierarchical", heights, peer, target, linkage=linkage, metric=metric)
 
 
-def beside_fastcluster(table, linkage, metric, target=2):
+def beside_fastcluster(table, linkage, metric, target=3):
     peer = Call("fastcluster", partial(with_fastcluster, table.load, linkage, metric), "fastcluster", (1,))
     return tree_case(table, linkage, metric, peer, target)
 
@@ -154,10 +152,9 @@ TIES = Workload("6,000x12 with ties", small_counts)
 
 CASES = [
     beside_fastcluster(overlapping(20_000), "average", "pearson", 10),
-    tree_case(overlapping(100_000), "average", "pearson", None),
-    *(beside_fastcluster(overlapping(6000), *pair, 3) for pair in OTHER_LINKAGES.items()),
-    *(beside_fastcluster(overlapping(20_000), name, OTHER_LINKAGES[name], 3) for name in ("complete", "centroid")),
-    beside_fastcluster(overlapping(6000, 17), "complete", "pearson", 3),
+    tree_case(overlapping(60_000, 200), "centroid", "pearson", None),
+    *(beside_fastcluster(overlapping(6000), *pair) for pair in OTHER_LINKAGES.items()),
+    beside_fastcluster(overlapping(6000, 17), "complete", "pearson"),
     beside_all(overlapping(50, 4)),
     beside_fastcluster(spellman(800, fill=True), "average", "pearson"),
     *(beside_vectors(overlapping(20_000, 8), name) for name in ("single", "ward", "centroid")),
@@ -169,8 +166,7 @@ CASES = [
     beside_masked_products(gasch()),
     beside_masked_products(overlapping(4000, gaps=0.3)),
     beside_biopython(few_missing(1500), "centroid", "uncentered"),
-    beside_biopython(few_missing(1500), "centroid", "absolute-pearson"),
     beside_biopython(few_missing(500), "average", "spearman"),
     beside_biopython(few_missing(300), "average", "kendall"),
-    optimal_order(spellman(2500, fill=True)),
+    optimal_order(spellman(1500, fill=True)),
 ]

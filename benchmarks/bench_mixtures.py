@@ -71,6 +71,13 @@ def ours_on_planted(table):
     return call, lambda found: agreement(labels, found.labels)
 
 
+def defaults_on_long():
+    from microarray import model_based
+
+    values, labels = planted_numbers(60_000, 200, 8)
+    return partial(model_based, values), lambda found: agreement(labels, found.labels)
+
+
 def scikit_learn_on_planted(table):
     """Missing values are filled and a wide table is reduced as ours is, so that the two BICs cannot be compared."""
     from sklearn.decomposition import PCA
@@ -137,9 +144,8 @@ FROM_LABELS = """sapply(mclust.options("emModelNames"), function(model) {
 })"""
 CASES = [
     beside_mclust(f"cell cycle, 759 x 17, {GRID}", partial(complete_rows, "spellman800.tsv"), target=20),
-    beside_scikit_learn("yeast, 5,801 x 17", partial(complete_rows, "spellman6178.tsv.gz"), UP_TO_NINE, target=3),
+    beside_scikit_learn("yeast, 5,801 x 17", partial(complete_rows, "spellman6178.tsv.gz"), UP_TO_NINE),
     beside_mclust(f"tiny, 50 x 4, {GRID}", partial(planted, 50, 4, 3), needs_data=False),
-    beside_mclust(f"small, 150 x 4, {GRID}", partial(planted, 150, 4, 3), needs_data=False),
     beside_mclust(f"many ties, 1,000 x 8, {GRID}", partial(planted, 1000, 8, 5, decimals=0), needs_data=False),
     beside_mclust(f"400 x 8 with --noise, {GRID}", SMALL, {"noise": True}, WITH_NOISE, needs_data=False),
     beside_mclust("400 x 8 with --init, 14 models", SMALL, {"init": np.arange(400) % 4}, FROM_LABELS, needs_data=False),
@@ -147,6 +153,9 @@ CASES = [
     beside_scikit_learn("large k, 10,000 x 17", partial(planted, 10_000, 17, 200), [200], needs_data=False),
     by_agreement("wide, 200 x 20,000", partial(planted_numbers, 200, 20_000, 5)),
     by_agreement("30% missing, 6,000 x 17", partial(planted_numbers, 6000, 17, 6, missing=0.3)),
+    Case(
+        "Model-based, 60,000 x 200, defaults", Call("microarray", defaults_on_long, threads=(2,)), [], needs_data=False
+    ),
     whole_command("Spellman, 6,178 x 77", "spellman6178.tsv.gz"),
     whole_command("Gasch, 6,152 x 173", "gasch6152.tsv.gz"),
 ]

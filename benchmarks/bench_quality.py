@@ -16,7 +16,7 @@ def flexclust(table, diameter):
     return RCall("R flexclust", "flexclust", table.load, call, found)
 
 
-def quality_case(table, diameter, peers_table=None, target=2, **settings):
+def quality_case(table, diameter, peers_table=None, target=3, **settings):
     title, peer = f"Quality threshold, r >= {1 - diameter:g}", peers_table and flexclust(peers_table, diameter)
     title += "".join(f", {name} {value}" for name, value in settings.items())
     return case(title, table, "quality", placed, peer, target, diameter=diameter, **settings)
@@ -39,11 +39,12 @@ def zero_filled(load):
 TINY, WIDE = synthetic(3, 50, 4, noise=0.3), synthetic(5, 200, 2000, noise=0.3)
 NARROW, TALL = synthetic(20, 2000, 8, noise=0.3), synthetic(20, 20_000, 8, noise=0.3)
 INCOMPLETE, TIES = synthetic(20, 1500, 40, noise=0.4, gaps=0.3), Workload("1,500x12 with ties", small_counts)
+ONE = synthetic(1, 5000, 30, noise=0.45)._replace(name="5,000x30 in one cloud")
 
 CASES = [
-    quality_case(spellman(), 0.5, spellman(fill=True), target=50),
+    quality_case(spellman(3000), 0.5, spellman(3000, fill=True), target=50),
+    quality_case(ONE, 0.3, ONE),
     *(quality_case(table, 0.3, table) for table in (TINY, WIDE, NARROW, TALL, TIES)),
-    quality_case(NARROW, 0.3, NARROW, metric="pearson"),
     quality_case(INCOMPLETE, 0.5, without_missing(INCOMPLETE)),
     quality_case(synthetic(100, 40_000, 50, noise=0.4, strays=10_000), 0.3),
 ]

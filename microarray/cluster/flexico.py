@@ -177,9 +177,9 @@ def flexico(
             on_checkpoint(checkpoint := state)
 
     refinements = refine_by_em(mixture, state.best_labels, em_iterations, threads, progress)
-    procedure = _procedure(mixture, schedule, state, refinements)
+    notes = _notes(mixture, schedule, state, refinements)
     fields = {"starting_score": first.best_score, "checkpoint": checkpoint}
-    return describe(profiles, mixture, state, refinements, procedure, binary_columns, **fields)
+    return describe(profiles, mixture, state, refinements, notes, binary_columns, **fields)
 
 
 def initial_state(mixture: Mixture, values: Floats, settings: Mapping[str, Any]) -> Checkpoint:
@@ -281,23 +281,22 @@ def _check_memory(rows: int, columns: int, chains: int, threads: int) -> None:
     require_memory(8 * numbers, f"FlexiCo on {counted(rows, 'row')}", "filter the table, or use fewer threads")
 
 
-def _procedure(mixture: Mixture, schedule: Schedule, state: Checkpoint, steps: list[Refinement]) -> tuple[str, ...]:
-    """What was done, as sentences."""
-    sentences = [
-        f"The annealing stopped after {counted(state.step, 'temperature')}, "
+def _notes(mixture: Mixture, schedule: Schedule, state: Checkpoint, steps: list[Refinement]) -> list[str]:
+    """What was done."""
+    notes = [
+        f"the search (simulated annealing) stopped after {counted(state.step, 'temperature')}, "
         + (
-            f"when {schedule.patience:,} cool ones had gained less than {MIN_GAIN:g} in score for each value."
+            f"once {schedule.patience:,} cool ones had improved the score by under {MIN_GAIN:g} for each value"
             if state.idle_steps >= schedule.patience
-            else "which was its limit, and may not have settled."
+            else "which was its limit, and may not have settled"
         ),
-        "Its moves were proposed from the data, not at random"
-        + f", and every {counted(schedule.round_length, 'temperature')} a move was proposed for each row"
-        * schedule.needs_sweeps(mixture.rows)
-        + ".",
+        "the search proposed the moves that the data suggested, where the published one draws them at random"
+        + f", and every {counted(schedule.round_length, 'temperature')} it proposed a move for each row"
+        * schedule.needs_sweeps(mixture.rows),
     ]
     if not steps:
         k = counted(int(state.best_labels.max()) + 1, "cluster")
-        sentences.append(f"EM was left out and there are no memberships, since {k} are too many for so many rows.")
+        notes.append(f"EM was left out and there are no memberships, since {k} are too many for so many rows")
     elif len(steps) > 1:
-        sentences.append(f"EM refined the best partition in {counted(len(steps) - 1, 'iteration')}.")
-    return tuple(sentences)
+        notes.append(f"EM refined the best clusters in {counted(len(steps) - 1, 'iteration')}")
+    return notes

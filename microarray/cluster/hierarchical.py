@@ -94,7 +94,7 @@ def hierarchical(
             by_correlation=space.metric.is_correlation,
             metric=metric,
             standardized=standardize,
-            notes=profiles.notes,
+            notes=profiles.notes + advice_on_levels(profiles, space) if axis == "samples" else profiles.notes,
         )
 
     if axis != "both":
@@ -144,11 +144,7 @@ def order_leaves(tree: Dendrogram, profiles: Profiles, space: Space, leaf_order:
     """Step 3: the linkage array, with the child that is drawn first on the left."""
     if leaf_order == "optimal" and len(space) > 2:
         return optimal(tree, space, progress)
-    if leaf_order == "input":
-        weights = profiles.rows.astype(np.float64)
-    else:
-        given = profiles.table.values[profiles.rows] if profiles.standardized else profiles.values
-        weights = summarize_rows(given, profiles.threads).means
+    weights = profiles.rows.astype(np.float64) if leaf_order == "input" else profiles.summary.means[profiles.rows]
     order_by_weight(tree.linkage, weights)
     return tree.linkage
 
@@ -235,6 +231,16 @@ def rounding_error(values: Floats, metric: str) -> float:
         return CORRELATION_ROUNDING
     error = VALUE_ROUNDING * float(np.median(np.fmax.reduce(np.abs(values), axis=1)))
     return error**2 if metric == "mean-square" else error
+
+
+def advice_on_levels(profiles: Profiles, samples: Space) -> tuple[str, ...]:
+    """A note if the genes' means hold most of a sample's variance, as they do in uncentred log levels."""
+    if not samples.metric.is_correlation or len(samples) < 3:  # the mean of two holds half by chance
+        return ()
+    levels = cluster_means(samples.values, np.zeros(len(samples), np.intp), 1, samples.threads)
+    variance = 1 if profiles.standardized else np.mean(profiles.summary.deviations[profiles.rows] ** 2)
+    advice = "all the samples correlate through the genes' mean levels; --center mean compares their changes instead"
+    return (advice,) if np.nanvar(levels) > variance / 2 else ()
 
 
 def measurable_rows(

@@ -122,7 +122,7 @@ def fit_models(fits: FitTable, partitions: Partitions, *, may_choose: bool) -> N
     fits.skipped |= {each: "there are fewer distinct profiles" for each in fits.untried() if each[1] not in partitions}
     for batch in shortlist.could_win(fits) if may_choose and fits.problem.is_large else [fits.untried()]:
         fits.run("Fitting models", [Task(model, k, partitions[k], fitting.SCREENING) for model, k in batch])
-    fits.procedure.append(how_em_ran(fits.problem))
+    fits.notes.append(how_em_ran(fits.problem))
     if may_choose:
         shortlist.try_common_covariance(fits, partitions)
 
@@ -130,7 +130,7 @@ def fit_models(fits: FitTable, partitions: Partitions, *, may_choose: bool) -> N
 def fit_from_groups(fits: FitTable, labels: Indices) -> None:
     """Step 2, when the user's groups stand for step 1."""
     fits.run("Fitting models", [Task(model, k, [labels], fitting.EXACT) for model, k in fits.untried()])
-    fits.procedure.append("EM started from the groups that were given.")
+    fits.notes.append("EM started from the groups that were given")
 
 
 def choose_by_bic(fits: FitTable, *, converge: bool) -> Fit:
@@ -154,9 +154,9 @@ def restart_leaders(fits: FitTable, partitions: Partitions) -> None:
     budget = problem.affordable(fitting.RESTARTING)
     tasks = [Task(model, k, [*partitions[k], *solutions_near(fits, model, k)], budget) for model, k in leaders]
     fits.run("Restarting the best", tasks)
-    fits.procedure.append(
-        f"A last step of ours (polish) ran EM again for the {counted(len(leaders), 'leading fit')}, from the solutions "
-        "of the other models and of the same model with one cluster more or fewer."
+    fits.notes.append(
+        f"a last step of ours (polish) ran EM again for the {counted(len(leaders), 'leading fit')}, from the solutions "
+        "of the other models and of the same model with one cluster more or fewer; --no-polish omits it"
     )
 
 

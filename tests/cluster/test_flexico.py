@@ -78,6 +78,24 @@ def test_incremental_scores_match_the_obvious_one(weighted):
         assert chain.score() == pytest.approx(obvious_score(values, 20, chain.labels(), 2.5, weighted), rel=1e-8)
 
 
+def test_the_rejections_that_copies_share_change_no_move():
+    bits, numbers, labels = planted(60, k=3, missing=0.1)
+    mixture = Mixture(np.hstack([bits, numbers]), 20, 2.5, True)
+    start = Chain(mixture, labels)
+    for stream, temperature in enumerate([0.1, 0.1, 20, 20, 100]):
+        copy, fresh = start.copy(), Chain(mixture, labels)
+        accepted = [chain.propose_moves(temperature, 500, 0.25, 0, stream) for chain in (copy, fresh)]
+        assert (accepted[0], copy.score()) == (accepted[1], fresh.score())
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1, 1e7, 1e80])
+def test_the_score_keeps_its_digits_at_any_scale(scale):
+    bits, numbers, labels = planted(60, k=3, missing=0.1)
+    values = np.hstack([bits, scale * numbers])
+    expected = obvious_score(values, 20, labels, 2.5, True)
+    assert Mixture(values, 20, 2.5, True).score(labels) == pytest.approx(expected, rel=1e-12)
+
+
 @pytest.mark.parametrize(
     ("criterion", "penalty"),
     [

@@ -15,7 +15,7 @@ from microarray.cluster.common.profiles import usable_profiles
 K = 5  # more than one vector of components
 
 
-def started(model, columns, standardize, missing, rows=330, noise=False, threads=1):
+def started(model, columns, standardize, missing, rows=330, noise=False, threads=1, negligible=0):
     random = np.random.default_rng(columns)
     labels = np.arange(rows) % K
     values = 7 * (random.normal(size=(rows, columns)) + random.normal(size=(K, columns))[labels]) + 3
@@ -24,9 +24,15 @@ def started(model, columns, standardize, missing, rows=330, noise=False, threads
     profiles = usable_profiles(values, "genes", standardize, 1)
     space = spanned_subspace(profiles)
     packed = pack_rows(space)
-    em = EMFit(packed, model, K, noise, np.arange(1.0, space.dimensions + 1), 0, threads)
+    em = EMFit(packed, model, K, noise, np.arange(1.0, space.dimensions + 1), negligible, threads)
     assert em.start_from_labels(labels[packed.order], upright=False, rounds=1)
     return profiles, space, packed.order, em
+
+
+@pytest.mark.parametrize("model", ["EEE", "VVV"])
+def test_adding_only_the_changed_memberships_reaches_the_same_optimum(model):
+    exact, thrifty = (started(model, 6, False, 0, 3300, negligible=cut)[-1].iterate(500, 1e-9) for cut in (0, 1e-4))
+    assert thrifty == pytest.approx(exact, abs=1e-2)
 
 
 def covariance_matrices(parameters):

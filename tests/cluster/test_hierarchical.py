@@ -114,6 +114,12 @@ def test_a_chain_thousands_deep():
     assert tree.cut(3).sizes.tolist() == [5998, 1, 1]
 
 
+def test_a_tree_of_samples_says_when_gene_levels_dominate():
+    changes, levels = np.split(np.random.default_rng(0).normal(size=(200, 9)), [8], axis=1)
+    assert ma.hierarchical(changes, axis="samples").notes == ()
+    assert "mean levels" in ma.hierarchical(changes + 3 * levels, axis="samples").notes[0]
+
+
 def test_samples_are_weighted_by_gene():
     table = weighted(planted(30, 12, 0.05), np.arange(12.0))
     table = replace(table, row_weights=np.arange(30) % 3)

@@ -259,5 +259,5 @@ def test_average_pearson_stores_no_distances(monkeypatch):
     values = planted(5000, 8)
     heights = ma.hierarchical(values).linkage[:, 2]
     np.testing.assert_allclose(heights, hierarchy.average(pdist(values, "correlation"))[:, 2], atol=1e-12)
-    with pytest.raises(ma.LimitError, match=r"complete linkage of 5,000 rows.* needs 0.1 GB.*single"):
+    with pytest.raises(ma.LimitError, match=r"complete linkage of 5,000 rows.* needs 100 MB.*single"):
         ma.hierarchical(values, "complete")

@@ -34,12 +34,13 @@ def listing(distances, diameter, min_size, seeds=None):
     distances = distances.round(11)
 
     def candidate(seed):
-        members, others = [seed], [row for row in remaining if row != seed]
-        while others:
-            reaches = distances[np.ix_(members, others)].max(axis=0)
-            if reaches.min() > diameter:
-                break
-            members.append(others.pop(reaches.argmin()))
+        members, reaches = [], np.full(len(distances), np.inf)
+        reaches[remaining], nearest = 0, seed
+        while reaches[nearest] <= diameter:
+            members.append(nearest)
+            reaches = np.maximum(reaches, distances[nearest])
+            reaches[nearest] = np.inf
+            nearest = int(reaches.argmin())
         return members
 
     remaining, clusters = list(range(len(distances))), set()
@@ -60,6 +61,14 @@ def test_equals_the_listing(metric, diameter, missing):
     expected = listing(slow_distances(standardized(values), metric), diameter, 3)
     assert len(expected) >= 3
     assert as_sets(ma.quality(values, diameter, 3, metric=metric).labels) == expected
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_equals_the_listing_on_one_large_cluster(threads):
+    values, _ = planted(1, 400, 12, noise=0.45)
+    expected = listing(slow_distances(standardized(values), "jackknife"), 0.4, 3)
+    assert 150 < max(map(len, expected)) < 390
+    assert as_sets(ma.quality(values, 0.4, 3, threads=threads).labels) == expected
 
 
 @pytest.mark.parametrize("diameter", [0.07, 0.2])

@@ -18,7 +18,7 @@ def describe(
     mixture: Mixture,
     state: Checkpoint,
     refinements: list[Refinement],
-    procedure: tuple[str, ...],
+    notes: list[str],
     binary_columns: int,
     **fields: Any,
 ) -> FlexicoClustering:
@@ -45,8 +45,8 @@ def describe(
     return profiles.clustering(
         labels,
         result=FlexicoClustering,
-        notes=_advice(mixture, modules) + procedure,
-        procedure=procedure,
+        notes=(*_advice(mixture, modules), *notes),
+        procedure=tuple(f"{note[0].upper()}{note[1:]}." for note in notes),
         own_sheets={"memberships.tsv": membership_sheet(profiles.table.row_names, memberships)} if refinements else {},
         scores={"criterion": state.settings["criterion"], "score": score, "temperatures": state.step},
         score=score,
@@ -65,8 +65,8 @@ def _advice(mixture: Mixture, modules: Modules) -> tuple[str, ...]:
     counts, _, squares = mixture.terms.sum(axis=0)[:, mixture.binary : mixture.columns]
     if ((modules.variances <= MIN_PARAMETER) & (squares > 100 * MIN_PARAMETER * counts)).any(axis=1).mean() > 0.2:
         return (
-            "many clusters have one value throughout some continuous column, which the score rewards greatly; "
-            "coarsely rounded or floored values suit k-means better",
+            "in many clusters some column has the same value in every row (zero counts or coarsely rounded values), "
+            "which the score rewards greatly; check the clusters against those of k-means",
         )
     if len(modules.weights) > max(10, mixture.rows // 5):
         rescale = "the score suits values that vary by about 1, so log them or use --standardize"

@@ -75,13 +75,8 @@ class _Paths:
 
     def reversed_merges(self) -> Flags:
         """Trace the shortest path down from the root: at which merges does it enter by the right child?"""
-        left, right = self.children[-1]
-        waiting = [
-            (
-                len(self.spans) - 1,
-                *_least(self.lengths[self.spans[left], self.spans[right]], 0, self.spans[right].start),
-            )
-        ]
+        left_span, right_span = (self.spans[child] for child in self.children[-1])
+        waiting = [(len(self.spans) - 1, *_least(self.lengths[left_span, right_span], 0, right_span.start))]
         swap = np.zeros(len(self.children), bool)
         while waiting:
             node, first, last = waiting.pop()

@@ -7,7 +7,7 @@ from microarray.native.vectors cimport LANES, splat, total, vec
 
 cdef enum:
     TILE = 2 * LANES  # columns that a product works on at once
-    BAND = 4  # and lines
+    BAND = 4 + LANES // 8 * 4  # and lines; the widest vectors come with twice the registers
 
 
 cdef inline Py_ssize_t steps_over(Py_ssize_t length, Py_ssize_t step) noexcept nogil:

@@ -179,7 +179,7 @@ def sample_of(space: Subspace, candidates: Sequence[Candidate], seed: int) -> Su
 class FitTable:
     """`fits` has the best fit so far of each candidate that was tried, or None if it failed.
 
-    `skipped` has the reason for each that will not be tried, and `procedure` has sentences on what was done.
+    `skipped` has the reason for each that will not be tried, and `notes` say what was done.
     """
 
     problem: Problem
@@ -190,7 +190,7 @@ class FitTable:
     progress: Progress
     executor: Executor | None
     fits: dict[Candidate, Fit | None] = field(default_factory=dict)
-    procedure: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def untried(self) -> list[Candidate]:
         """The candidates that were neither fitted nor skipped."""
@@ -206,7 +206,8 @@ class FitTable:
 
     def run(self, stage: str, tasks: Iterable[Task]) -> None:
         """Fit, and keep what is new or better. Threads that the tasks leave over go into each fit."""
-        tasks = sorted(tasks, key=lambda task: -task.k)  # the longest first, so that the threads end together
+        # The longest go first, so that the threads end together.
+        tasks = sorted(tasks, key=lambda task: -self.problem.parameter_count(task.model, task.k))
         side_by_side = max(1, min(self.threads, len(tasks))) if self.problem.space.cells > CELLS_FOR_THREADS else 1
         fit_one = partial(self.problem.fit, threads=1 if self.executor else self.threads // side_by_side)
         fits = map_tasks(fit_one, tasks, side_by_side, progress=self.progress, stage=stage, executor=self.executor)

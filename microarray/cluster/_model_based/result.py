@@ -40,15 +40,15 @@ def describe(profiles: Profiles, fits: FitTable, best: Fit) -> ModelBasedCluster
     if problem.noise:
         sheet["noise"] = profiles.for_table(memberships[:, k])
     scores: dict[str, Any] = {"model": model, "bic": best.bic, "icl": best.icl, "log_likelihood": best.log_likelihood}
-    procedure = (*_coordinates(space), *_omissions(fits), *fits.procedure, _choice(fits, best))
+    notes = (*_coordinates(space), *_omissions(fits), *fits.notes, _choice(fits, best))
     return profiles.clustering(
         labels,
         centers,
         result=ModelBasedClustering,
         row_notes=dict.fromkeys(np.flatnonzero(likeliest == k).tolist(), "noise"),
         row_details={"probability": memberships[np.arange(len(likeliest)), likeliest]},
-        notes=procedure,
-        procedure=procedure,
+        notes=notes,
+        procedure=tuple(f"{note[0].upper()}{note[1:]}." for note in notes),
         own_sheets={"bic.tsv": _bic_sheet(fits), "memberships.tsv": sheet},
         scores=scores,
         parameter_count=problem.parameter_count(model, k),
@@ -72,34 +72,34 @@ def _bic_sheet(table: FitTable) -> Sheet:
 
 
 def how_em_ran(problem: Problem) -> str:
-    """A sentence on the starts and the stopping rules."""
+    """A note on the starts and the stopping rules."""
     sample, converging = problem.sample, problem.affordable(CONVERGING)
     where = "" if sample is problem.space else f" on a random sample of {len(sample.points):,} rows"
     return (
-        f"Each fit started from the best, after a short run{where}, of two partitions by Ward's method and one by "
-        f"k-means. EM with momentum stopped at a gain in log-likelihood of {SCREENING.tolerance:g} for each value or "
+        f"each fit started from the best, after a short run{where}, of two partitions by Ward's method and one by "
+        f"k-means; EM with momentum stopped at a gain in log-likelihood of {SCREENING.tolerance:g} for each value or "
         f"after {SCREENING.max_iterations} iterations, and for the chosen fit at {converging.tolerance:g} or after "
-        f"{converging.max_iterations}."
+        f"{converging.max_iterations}"
     )
 
 
 def _coordinates(space: Subspace) -> list[str]:
     if space.contrasts_only:
-        return [f"The z-scored rows were fitted on the {space.dimensions:,} principal axes that they span."]
+        return [f"the z-scored rows were fitted on the {space.dimensions:,} principal axes that they span"]
     return [space.reduction] if space.reduction else []
 
 
 def _omissions(table: FitTable) -> Iterator[str]:
-    """A sentence for each reason that fits were skipped or failed."""
+    """A note for each reason that fits were skipped or failed."""
     counts = len({k for _, k in table.candidates})
     by_reason: dict[str, dict[str, list[int]]] = {}
     for (model, k), reason in table.skipped.items():
         by_reason.setdefault(reason, {}).setdefault(model, []).append(k)
     for reason, models in by_reason.items():
         which = (model + f" (k = {_span(ks)})" * (len(ks) < counts) for model, ks in models.items())
-        yield f"These fits were skipped because {reason}: {', '.join(which)}."
+        yield f"these fits were skipped because {reason}: {', '.join(which)}"
     if failed := sum(fit is None for fit in table.fits.values()):
-        yield f"{failed} of {counted(len(table.fits), 'fit')} failed with a singular covariance (see bic.tsv)."
+        yield f"{failed} of {counted(len(table.fits), 'fit')} failed with a singular covariance (see bic.tsv)"
 
 
 def _span(counts: Sequence[int]) -> str:
@@ -108,8 +108,6 @@ def _span(counts: Sequence[int]) -> str:
 
 def _choice(table: FitTable, best: Fit) -> str:
     (model, k), tried = best.candidate, [k for (_, k), fit in table.fits.items() if fit]
-    sentence = (
-        f"{model} with {counted(k, 'cluster')} had the largest {table.criterion} of {counted(len(tried), 'fit')}."
-    )
+    note = f"{model} with {counted(k, 'cluster')} had the largest {table.criterion} of {counted(len(tried), 'fit')}"
     at_limit = min(tried) < k == table.candidates[-1][1]
-    return sentence + " That k is the largest that was tried, so a larger one may fit better." * at_limit
+    return note + "; that k is the largest that was tried, so a larger one may fit better" * at_limit

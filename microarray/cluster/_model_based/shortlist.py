@@ -69,11 +69,11 @@ def try_common_covariance(fits: FitTable, partitions: Partitions) -> None:
     trial = replace(fits, candidates=[("EEE", k) for k in partitions], fits={})
     trial.run("Fitting models", [Task("EEE", k, starts, SCREENING) for k, starts in partitions.items()])
     rule = "a better score with fewer clusters, which keep over half of the variance between the spherical ones"
-    outcome = f"EEE was tried although the rows are few, and left out, since it did not give {rule}."
+    outcome = f"EEE was tried although the rows are few, and left out, since it did not give {rule}"
     for spherical, common in zip(fits.ranking()[:1], trial.ranking(), strict=False):
         is_better = fits.score(common) > fits.score(spherical) and common.candidate[1] < spherical.candidate[1]
         if is_better and common.parameters.between_variance() > spherical.parameters.between_variance() / 2:
             fits.fits |= trial.fits
             fits.skipped = {each: reason for each, reason in fits.skipped.items() if each not in trial.fits}
-            outcome = f"EEE was compared although the rows are few, since it gave {rule}."
-    fits.procedure.append(outcome)
+            outcome = f"EEE was compared although the rows are few, since it gave {rule}"
+    fits.notes.append(outcome)

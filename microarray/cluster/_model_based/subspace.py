@@ -30,7 +30,7 @@ class Subspace:
     min_variance: float  # a cluster that is thinner than this is singular
     noise_density: float  # the log density of the noise component, for each dimension
     contrasts_only: bool  # rows are known only up to an added constant
-    reduction: str  # a sentence, if dimensions were dropped
+    reduction: str  # a note, if dimensions were dropped
 
     @property
     def dimensions(self) -> int:
@@ -96,7 +96,7 @@ def spanned_subspace(profiles: Profiles) -> Subspace:
     min_variance = max(SINGULAR * variances[-1], MIN_VARIANCE * variances[0])
     if reduction:
         axes = counted(points.shape[1], "principal axis", "principal axes")
-        reduction, missing = f"The {columns:,} columns were reduced to {axes}: {reduction}.", np.zeros((rows, 1), bool)
+        reduction, missing = f"the {columns:,} columns were reduced to {axes}: {reduction}", np.zeros((rows, 1), bool)
     return Subspace(points, missing, pca.means, unit, basis, min_variance, noise_density, contrasts_only, reduction)
 
 
