@@ -187,7 +187,7 @@ def initial_state(mixture: Mixture, values: Floats, settings: Mapping[str, Any])
     labels = np.arange(len(values)) if settings["start"] == "agglomerative" else np.zeros(len(values), np.intp)
     cells = np.where(np.isnan(values), np.inf, values)
     checksum = hashlib.sha256(f"{values.shape} {mixture.binary}".encode())
-    checksum.update(np.ascontiguousarray(cells, "<f4" if settings["standardize"] else "<f8"))
+    checksum.update(np.ascontiguousarray(cells, "<f4" if settings["standardize"] else "<f8").data)
     return Checkpoint(checksum.hexdigest(), settings, 0, labels, labels, mixture.score(labels), 0)
 
 
