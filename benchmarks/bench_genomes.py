@@ -97,11 +97,13 @@ CASES = [
         "read yeast promoters, gzipped, in a running Python",
         Call("microarray", partial(reading, "microarray"), threads=(1,)),
         [Call("Biopython", partial(reading, "Biopython"), "Bio", threads=(1,))],
+        target=2,
     ),
     Case(
         "read 200,000 sequences of 500",
         script("microarray", "import microarray as ma; found = ma.read_fasta(path)", MANY, "len(found)"),
         [script("Biopython", "from Bio import SeqIO; found = list(SeqIO.parse(path, 'fasta'))", MANY, "len(found)")],
+        target=2,
         needs_data=False,
     ),
 ]

@@ -27,6 +27,7 @@ from microarray.core.arrays import Floats, Indices, Sheet
 from microarray.core.clustering import Clustering
 from microarray.core.method import method
 from microarray.core.parameters import Axis, Choice, Integer, Number, Polish, Seed, Standardize, Threads
+from microarray.core.phrases import as_sentence
 from microarray.core.progress import Progress, silent
 from microarray.core.sheets import profile_sheet
 from microarray.core.table import TableLike
@@ -212,7 +213,7 @@ def describe(profiles: Profiles, tree: GrowingTree, scores: dict[str, float], st
         scores={"inertia": inertia, "largest_resource": float(resources[: len(leaves)].max()), **scores},
         own_sheets={"nodes.tsv": profile_sheet(sheet, profiles.table.column_names, node_profiles)},
         notes=tuple(steps),
-        procedure=tuple(f"{step[0].upper()}{step[1:]}." for step in steps),
+        procedure=tuple(map(as_sentence, steps)),
         tree=Dendrogram(linkage, names[: len(leaves)]),
         node_names=names,
         node_profiles=node_profiles,

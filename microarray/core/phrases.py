@@ -12,6 +12,15 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def as_sentence(note: str) -> str:
+    """A note with a capital and a full stop.
+
+    >>> as_sentence("the BIC chose k")
+    'The BIC chose k.'
+    """
+    return f"{note[0].upper()}{note[1:]}."
+
+
 def listed(names: Iterable[object], most: int = 5) -> str:
     """The first few names.
 

@@ -1,6 +1,5 @@
 """The k-mers and spaced pairs that go best with some response, from which patterns are refined."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from microarray.analysis.regulators.regions import Promoters, Region
 from microarray.core.arrays import Codes, Floats, Indices, Singles
 from microarray.core.progress import Progress
 from microarray.motif.common.kmers import KmerCounter, Shape, reverse_complements
+from microarray.native.aligned import aligned_zeros
 from microarray.native.threads import check_interrupt, map_tasks
 
 # Gal4's spacer of 11 is the longest of the well-known ones.
@@ -21,7 +21,6 @@ SEEDS_PER_SHAPE = 300  # bounds the work; a strong motif overlaps a hundred or s
 MIN_STEPS = 2  # in a standard deviation of a response, so that rounding adds at most 4% to its variance
 MAX_SHORTFALL = 2.0  # nats by which a seed may fail to pay for its choices; refinement does not rescue weaker ones
 MAX_POSITIONS_AT_ONCE = 400_000_000  # over all threads, each of which holds 2 bytes a position
-CACHE_LINE = 64  # bytes
 MEDIAN_CHI_SQUARE = 0.455  # with one degree of freedom
 # Means of a response over a k-mer's promoters, at which discounts are tabulated. A tiny module's genes reach 64.
 _MEANS = np.linspace(-8, 8, 257) * np.abs(np.linspace(-8, 8, 257))
@@ -82,7 +81,7 @@ class Screen:
 
         min_score = np.float32(consensus.penalty(consensus.from_letters(shape.pattern(0, 4)), 2) - MAX_SHORTFALL)
         scores, choices = np.full(len(kmers), min_score), np.zeros((len(kmers), 3), np.int32)
-        sums, kept_sums = _on_cache_lines((len(lists), len(kmers), _seeds.BLOCK)), []
+        sums, kept_sums = aligned_zeros(len(lists), len(kmers), _seeds.BLOCK, dtype=np.int16), []
         for number, block in enumerate(self._blocks):
             check_interrupt()
             for (listed, starts), bin_sums in zip(lists, sums, strict=True):
@@ -120,12 +119,6 @@ class Screen:
             for stops, firsts, (listed, starts), counts in zip(own, own[1:], lists, with_match, strict=False):
                 _seeds.list_kmers(codes, numbers, firsts, stops, listed, starts[part.start :], counts)
         return lists, with_match
-
-
-def _on_cache_lines(shape: tuple[int, ...]) -> NDArray[np.int16]:
-    """Room for sums. A vector that straddles two cache lines takes twice as long to add to."""
-    room = np.empty(math.prod(shape) + CACHE_LINE, np.int16)
-    return room[-room.ctypes.data % CACHE_LINE // room.itemsize :][: math.prod(shape)].reshape(shape)
 
 
 def _blocks(responses: Singles, scale: float) -> list[NDArray[np.int16]]:

@@ -11,6 +11,7 @@ from microarray.cluster.common.profiles import Profiles, by_falling_size
 from microarray.core.arrays import Indices
 from microarray.core.clustering import UNASSIGNED
 from microarray.core.flexico import Checkpoint, FlexicoClustering, Modules, Refinement
+from microarray.core.phrases import as_sentence
 
 
 def describe(
@@ -46,7 +47,7 @@ def describe(
         labels,
         result=FlexicoClustering,
         notes=(*_advice(mixture, modules), *notes),
-        procedure=tuple(f"{note[0].upper()}{note[1:]}." for note in notes),
+        procedure=tuple(map(as_sentence, notes)),
         own_sheets={"memberships.tsv": membership_sheet(profiles.table.row_names, memberships)} if refinements else {},
         scores={"criterion": state.settings["criterion"], "score": score, "temperatures": state.step},
         score=score,

@@ -12,7 +12,7 @@ from microarray.cluster.common.memberships import membership_sheet
 from microarray.cluster.common.profiles import Profiles, by_falling_size
 from microarray.core.arrays import Floats, Sheet
 from microarray.core.clustering import UNASSIGNED, Clustering
-from microarray.core.phrases import counted
+from microarray.core.phrases import as_sentence, counted
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -48,7 +48,7 @@ def describe(profiles: Profiles, fits: FitTable, best: Fit) -> ModelBasedCluster
         row_notes=dict.fromkeys(np.flatnonzero(likeliest == k).tolist(), "noise"),
         row_details={"probability": memberships[np.arange(len(likeliest)), likeliest]},
         notes=notes,
-        procedure=tuple(f"{note[0].upper()}{note[1:]}." for note in notes),
+        procedure=tuple(map(as_sentence, notes)),
         own_sheets={"bic.tsv": _bic_sheet(fits), "memberships.tsv": sheet},
         scores=scores,
         parameter_count=problem.parameter_count(model, k),
