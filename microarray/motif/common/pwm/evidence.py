@@ -95,9 +95,9 @@ def _frames(columns: int, widths: tuple[int, ...]) -> tuple[Indices, Indices]:
 
 def is_tract(pwms: Floats) -> Flags:
     """For a PWM or for each of several, whether it is a poly(dA:dT) tract."""
-    sums = pwms.sum(axis=-2)
-    is_rich: Flags = np.maximum(sums[..., 0], sums[..., 3]) > MAX_TRACT * pwms.shape[-2]
-    return is_rich & (pwms.shape[-1] == 4)
+    sums, (width, letters) = pwms.sum(axis=-2), pwms.shape[-2:]
+    is_rich: Flags = (np.maximum(sums[..., 0], sums[..., 3]) > MAX_TRACT * width) & (letters == 4)
+    return is_rich
 
 
 def is_hopeless(target: Target, fit: Fit) -> bool:

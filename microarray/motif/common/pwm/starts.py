@@ -211,4 +211,5 @@ def window_seeds(target: Target, widths: list[int], compared: float) -> list[tup
 
 def _in_steps(factors: Floats) -> NDArray[np.int16]:
     """Their logarithms, as whole numbers. That of 0 is lower than any score can make up for."""
-    return np.rint(_seeds.STEPS_PER_NAT * np.log(factors + 1e-300)).astype(np.int16)
+    steps: NDArray[np.int16] = np.rint(_seeds.STEPS_PER_NAT * np.log(factors + 1e-300)).astype(np.int16)
+    return steps
