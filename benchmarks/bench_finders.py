@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.harness import DATA, MICROARRAY, Case, Measurement, Program
-from microarray.motif.common.pwm.starts import SAMPLE_LETTERS
 
 SEQUENCES = DATA / "sequences"
 BASES, RESIDUES = "ACGT", "ACDEFGHIKLMNPQRSTVWY"
@@ -134,7 +133,7 @@ def cases(
     setting = " ".join(each.name if isinstance(each, Path) else str(each) for each in options)
 
     def name(method: str) -> str:
-        samples = [f"our starting points come from {SAMPLE_LETTERS:,} bases"] * (given in LARGE and method != "strings")
+        samples = [f"our starting points come from a sample"] * (given in LARGE and method != "strings")
         samples += [f"STREME searches {SAMPLE[1]:,} bases" for peer in peers if SAMPLE[0] in peer.command]
         return f"motif {method}, {given.name}, {setting}".removesuffix(", ") + f" ({'; '.join(samples)})" * bool(
             samples
@@ -170,7 +169,7 @@ NARROW = Planted("5,000 sequences of 30", (5000, 30), "GCTA", 5000, 1)
 WIDE = Planted("100 sequences of 300", (100, 300), WORD + "TCGAGGCTTAACGATCCAGTTGCACTAGGATCATGCCA", 100, 0.7)
 SPACED = Planted("500 sequences of 200", (500, 200), "TTGACA.......TATAAT", 300)
 NOTHING = Planted("30 sequences of 500 with no motif", (30, 500), WORD, 0)
-FAINT = Planted("30 sequences of 500 with a faint motif", (30, 500), WORD[:8], 15, 1)  # which takes 24 null sets
+FAINT = Planted("30 sequences of 500 with a faint motif", (30, 500), WORD[:8], 10, 1)  # which takes 24 null sets
 LARGE = KLF1, MANY, LONG, NARROW
 
 SAMPLE = ["--totallength", 500_000]  # STREME takes minutes over the whole

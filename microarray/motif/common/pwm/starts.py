@@ -21,7 +21,7 @@ from microarray.native.threads import check_interrupt, map_tasks
 
 # The search budget. More changes the counts of benchmarks.planted_motifs and accuracy_finders by one or two.
 SAMPLE_LETTERS, MIN_SAMPLE_SEQUENCES = 150_000, 32
-COMPARED_WINDOWS = 6e7  # pairs of windows at each trial width, which is all of them in up to 7,700 letters
+COMPARED_WINDOWS = 6e7  # seeds cover this many letters over the size of the input: all of it, up to 7,700
 WINDOWS_PER_SEED = 200
 KMERS_PER_FAMILY, KMERS_EXAMINED = 4, 64
 FINALISTS = 5  # of each source of seeds
@@ -146,11 +146,8 @@ def _best_kmers(target: Target, shape: Shape) -> list[Kmer]:
     best = np.flatnonzero(ratios >= np.sort(ratios)[-KMERS_EXAMINED:].min(initial=np.inf))
     best = best[np.argsort(-ratios[best], kind="stable")]
     tracts = is_tract(np.eye(size)[letters_of(codes[best], size, shape.k)])
-    kept = [
-        *((index, True) for index in best[tracts][:1]),
-        *((index, False) for index in best[~tracts][:KMERS_PER_FAMILY]),
-    ]
-    return [Kmer(ratios[index], found[index] - expected[index], shape, codes[index], tract) for index, tract in kept]
+    kept = {True: best[tracts][:1], False: best[~tracts][:KMERS_PER_FAMILY]}
+    return [Kmer(ratios[at], found[at] - expected[at], shape, codes[at], tract) for tract in kept for at in kept[tract]]
 
 
 def subsample(target: Target, kmers: list[Kmer]) -> Target:
