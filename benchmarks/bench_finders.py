@@ -133,11 +133,10 @@ def cases(
     setting = " ".join(each.name if isinstance(each, Path) else str(each) for each in options)
 
     def name(method: str) -> str:
-        samples = [f"our starting points come from a sample"] * (given in LARGE and method != "strings")
+        samples = ["our starting points come from a sample"] * (given in LARGE and method != "strings")
         samples += [f"STREME searches {SAMPLE[1]:,} bases" for peer in peers if SAMPLE[0] in peer.command]
-        return f"motif {method}, {given.name}, {setting}".removesuffix(", ") + f" ({'; '.join(samples)})" * bool(
-            samples
-        )
+        told = f" ({'; '.join(samples)})" if samples else ""
+        return f"motif {method}, {given.name}, {setting}".removesuffix(", ") + told
 
     return [
         Case(

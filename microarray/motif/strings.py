@@ -4,7 +4,6 @@ import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import islice
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -27,7 +26,7 @@ from microarray.motif.common.inputs import encode_with_control, piece_length, pi
 from microarray.motif.common.kmers import Counts
 from microarray.motif.common.overlaps import resemble
 from microarray.motif.common.settings import BackgroundOrder, Control, Genes, MaskLowercase, MotifCount, Strand, Width
-from microarray.motif.common.sites import SMALLEST_P_VALUE, build_motif, find_and_erase, ranked_motifs, with_p_value
+from microarray.motif.common.sites import SMALLEST_P_VALUE, build_motif, ranked_motifs, with_p_value
 from microarray.native.threads import map_tasks, thread_count
 
 LISTED_KMERS = 100
@@ -123,12 +122,10 @@ def strings(
 
 
 class Found(NamedTuple):
-    """A motif with Bonferroni's p-value, the best k-mers of its search, and what to erase before the next."""
+    """A motif with Bonferroni's p-value, and the best k-mers of its search."""
 
     motif: Motif
     kmers: list[Kmer]
-    starts: Indices
-    lengths: Indices
 
 
 def search(
@@ -143,26 +140,20 @@ def search(
     max_log_p_value: float = math.inf,
 ) -> Iterator[Found]:
     """Up to so many distinct motifs, each sought after erasing the last."""
-
-    def find_motif(remaining: EncodedSequences) -> Found | None:
-        kmers = best_kmers(_in_pieces(remaining, piece), null, LISTED_KMERS, threads, silent if earlier else progress)
-        if not kmers or kmers[0].log_p_value >= max_log_p_value:
-            return None
-        sites = matches = matches_of(remaining, kmers[0])
-        if polish:
-            sites = merge_into_pwm(remaining, kmers[0], widths)
-        sites = _mostly_forward(remaining, sites)
-        motif = build_motif(remaining, *sites, kmers[0].log_p_value, scores={"z": kmers[0].z})
-        lengths = np.repeat([sites.width, matches.width], [len(sites.starts), len(matches.starts)])
-        return Found(motif, kmers, np.append(sites.starts, matches.starts), lengths)
-
     earlier: list[Motif] = []
-    for found in islice(find_and_erase(sequences, find_motif), wanted * TRIES_PER_MOTIF):
-        if found.motif.sites and not any(resemble(found.motif, motif) for motif in earlier):
-            earlier.append(found.motif)
-            yield found
+    for _ in range(wanted * TRIES_PER_MOTIF):
+        kmers = best_kmers(_in_pieces(sequences, piece), null, LISTED_KMERS, threads, silent if earlier else progress)
+        if not kmers or kmers[0].log_p_value >= max_log_p_value:
+            return
+        matches = matches_of(sequences, kmers[0])
+        sites = _mostly_forward(sequences, merge_into_pwm(sequences, kmers[0], widths) if polish else matches)
+        motif = build_motif(sequences, *sites, kmers[0].log_p_value, scores={"z": kmers[0].z})
+        if motif.sites and not any(resemble(motif, other) for other in earlier):
+            earlier.append(motif)
+            yield Found(motif, kmers)
         if len(earlier) == wanted:
             return
+        sequences = sequences.without_sites(sites.starts, sites.width).without_sites(matches.starts, matches.width)
 
 
 def best_kmers(

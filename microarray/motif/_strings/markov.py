@@ -94,7 +94,7 @@ def window_probabilities(background: Background, vocabulary: Vocabulary) -> dict
     pairs = list(islice(_pair_probabilities(background), max(shape.spacer for shape, _ in vocabulary.families)))
     for family in vocabulary.families:
         (k, spacer), codes = family.shape, vocabulary.codes(family)
-        by_code = exact = pairs[spacer - 1] if spacer else _extended(background, np.ones((1, 1)), range(k)).ravel()
+        by_code = exact = pairs[spacer - 1] if spacer else background.kmer_probabilities(k)
         if family.mismatches:
             by_code = exact * (1 - k)
             for column in range(k):
@@ -108,20 +108,12 @@ def window_probabilities(background: Background, vocabulary: Vocabulary) -> dict
 def _pair_probabilities(background: Background) -> Iterator[Floats]:
     """The probability of each pair of triplets, with spacers of 1, 2 and so on."""
     size, half = background.size, PAIR_LETTERS // 2
-    joint = np.diag(_extended(background, np.ones((1, 1)), range(half))[0])  # by first triplet and latest letters
+    joint = np.diag(background.kmer_probabilities(half))  # by first triplet and latest letters
     following = joint
     for length in count(half + 1):
         context = size ** min(length, background.order)
-        joint = _extended(background, joint, range(length - 1, length)).reshape(len(joint), -1, context)
+        joint = background.extended(joint, range(length - 1, length)).reshape(len(joint), -1, context)
         joint = np.einsum("ijc->ic", joint)
         if length <= max(half + 1, background.order):  # after which it stays the same
-            following = _extended(background, np.ones((1, context)), range(length, length + half)).reshape(context, -1)
+            following = background.extended(np.ones((1, context)), range(length, length + half)).reshape(context, -1)
         yield np.einsum("ic,cj->ij", joint, following).ravel()
-
-
-def _extended(background: Background, joint: Floats, positions: range) -> Floats:
-    """Rows of probabilities by the latest letters, grown by a letter for each position in the window."""
-    for position in positions:
-        transitions = background.transitions[min(position, background.order)]
-        joint = (joint.reshape(len(joint), -1, len(transitions), 1) * transitions).reshape(len(joint), -1)
-    return joint

@@ -8,15 +8,14 @@ from libc.stdint cimport uint8_t, uint64_t
 from microarray.native.streams cimport Stream, new_stream, uniform
 
 
-cdef void look_up_part(
-    const uint8_t* codes, Py_ssize_t start, Py_ssize_t stop, int size, int longest, const double* tables,
-    double blank, double* out
+cdef void look_up(
+    const uint8_t* codes, Py_ssize_t start, Py_ssize_t stop, int size, int longest, const double* tables, double* out
 ) noexcept nogil:
     cdef Py_ssize_t i, kmer = 0, run = 0, first = 0, kmers = 1
     cdef double entry
     for i in range(max(start - longest, 0), stop):
         if codes[i] >= size:
-            kmer, run, kmers, entry = 0, 0, 1, blank
+            kmer, run, kmers, entry = 0, 0, 1, 1
         else:
             kmer = kmer * size + codes[i]
             run += 1
@@ -30,17 +29,16 @@ cdef void look_up_part(
             out[i] = entry
 
 
-def look_up_kmers(const uint8_t[::1] codes, int size, int longest, const double[::1] tables, double blank,
-                  double[::1] out, int threads):
-    """For each letter, the entry of the k-mer of up to `longest` letters that ends there; `blank` for a non-letter.
+def probabilities(const uint8_t[::1] codes, int size, int longest, const double[::1] tables, int threads):
+    """For each letter, the entry of the k-mer of up to `longest` letters that ends there; 1 for a non-letter.
 
     `tables` holds the entries for all k-mers of one letter, then for those of two, and so on.
     """
     cdef Py_ssize_t part, count = codes.shape[0]
+    cdef double[::1] out = np.empty(count)
     for part in prange(threads if count else 0, nogil=True, num_threads=threads):
-        look_up_part(
-            &codes[0], count * part // threads, count * (part + 1) // threads, size, longest, &tables[0], blank, &out[0]
-        )
+        look_up(&codes[0], count * part // threads, count * (part + 1) // threads, size, longest, &tables[0], &out[0])
+    return np.asarray(out)
 
 
 cdef void adapt(
@@ -92,15 +90,14 @@ def adapted_probabilities(sequences, const double[:, ::1] transitions, double pr
     cdef bint both_strands = sequences.both_strands
     cdef int threads = sequences.threads
     cdef Py_ssize_t each, first
-    probabilities = np.ones(len(codes))
-    cdef double[::1] out = probabilities
+    cdef double[::1] out = np.ones(len(codes))
     for each in prange(offsets.shape[0] - 1, nogil=True, num_threads=threads, schedule="static"):
         first = offsets[each]
         adapt(
             &codes[first], offsets[each + 1] - first, &transitions[0, 0], transitions.shape[0], prior, both_strands,
             &out[first],
         )
-    return probabilities
+    return np.asarray(out)
 
 
 def markov_letters(const uint8_t[::1] codes, const double[:, ::1] cumulative, uint64_t seed):

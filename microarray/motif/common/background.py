@@ -1,7 +1,6 @@
 """The Markov chain that stands for sequence without a motif."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -46,22 +45,25 @@ class Background:
 
     def probabilities(self, codes: Codes, threads: int = 1) -> Floats:
         """P(letter | the letters before it) for each position, and 1 for a non-letter."""
-        return self._look_up(codes, self._tables, 1, threads)
+        tables = np.concatenate([table.ravel() for table in self.transitions])
+        return _markov.probabilities(codes, self.size, self.order + 1, tables, threads)
 
     def log_probabilities(self, rows: Codes) -> Floats:
         """The natural logarithm of the probability of each row of letters."""
         separated = np.pad(rows, ((0, 0), (0, 1)), constant_values=self.size)
-        logs: Floats = self._look_up(separated.ravel(), np.log(self._tables), 0, 1).reshape(separated.shape).sum(axis=1)
+        logs: Floats = np.log(self.probabilities(separated.ravel())).reshape(separated.shape).sum(axis=1)
         return logs
 
-    def _look_up(self, codes: Codes, tables: Floats, blank: float, threads: int) -> Floats:
-        entries = np.empty(len(codes))
-        _markov.look_up_kmers(codes, self.size, self.order + 1, tables, blank, entries, threads)
-        return entries
+    def extended(self, joint: Floats, positions: range) -> Floats:
+        """Rows of probabilities by the latest letters, grown by a letter for each position in the window."""
+        for position in positions:
+            transitions = self.transitions[min(position, self.order)]
+            joint = (joint.reshape(len(joint), -1, len(transitions), 1) * transitions).reshape(len(joint), -1)
+        return joint
 
-    @cached_property
-    def _tables(self) -> Floats:
-        return np.concatenate([table.ravel() for table in self.transitions])
+    def kmer_probabilities(self, k: int) -> Floats:
+        """By code."""
+        return self.extended(np.ones((1, 1)), range(k)).ravel()
 
 
 def fit_background(codes: Codes, alphabet: Alphabet, order: int | None = None, *, both_strands: bool) -> Background:

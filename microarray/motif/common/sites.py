@@ -2,9 +2,8 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -76,28 +75,6 @@ def ranked_motifs(
     ranked = sorted(motifs, key=log10_p_value)
     named = [dataclasses.replace(motif, name=f"motif{rank}") for rank, motif in enumerate(ranked, 1)]
     return Motifs(named, sequences.notes, sequences.procedure, sheets or {}, sequences=sequences.source)
-
-
-class HasSites(Protocol):
-    """What a search found."""
-
-    @property
-    def starts(self) -> Indices:
-        """The leftmost position of each site."""
-
-    @property
-    def lengths(self) -> int | Indices:
-        """Of all the sites, or of each."""
-
-
-Found = TypeVar("Found", bound=HasSites)
-
-
-def find_and_erase(sequences: EncodedSequences, find: Callable[[EncodedSequences], Found | None]) -> Iterator[Found]:
-    """What `find` finds, again and again, until it returns None or no site. The caller stops when it has enough."""
-    while (found := find(sequences)) is not None and len(found.starts):
-        yield found
-        sequences = sequences.without_sites(found.starts, found.lengths)
 
 
 def site_letters(codes: Codes, starts: Indices, reverse: Flags, width: int) -> Codes:

@@ -1,7 +1,6 @@
 """What goes before and after a finder's own algorithm: preparing the sequences, and testing and erasing each motif."""
 
 import dataclasses
-import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -22,7 +21,7 @@ from microarray.motif.common.inputs import MIN_PIECES, PIECE_LENGTH, encode_with
 from microarray.motif.common.pwm.alignment import Alignment
 from microarray.motif.common.pwm.control import Contrast, MatchedPool
 from microarray.motif.common.pwm.target import Target
-from microarray.motif.common.sites import find_and_erase, ranked_motifs
+from microarray.motif.common.sites import ranked_motifs
 from microarray.motif.windows import MAX_WIDTH
 from microarray.native.threads import thread_count
 
@@ -141,16 +140,16 @@ class MotifSearch:
     def find(self, align: Align, count: int, progress: Progress) -> list[Alignment]:
         """So many motifs, each sought after erasing the last; against a control, until one is not significant."""
         self.test = self.test or CalibratedTest(partial(self.null_score, align), self.threads)
-        found: list[Alignment] = []
-
-        def find_next(sequences: EncodedSequences) -> Alignment | None:
-            progress("Finding motifs", len(found), count)
-            target = self.target(sequences, len(found)) if found else self.first
+        found, remaining = list[Alignment](), self.sequences
+        for number in range(count):
+            progress("Finding motifs", number, count)
+            if found:
+                remaining = remaining.without_sites(found[-1].starts, found[-1].lengths)
+            target = self.target(remaining, number) if found else self.first
             alignment = align(target) if target.widths else None
             self.notes += target.notes
-            return alignment
-
-        for alignment in itertools.islice(find_and_erase(self.sequences, find_next), count):
+            if alignment is None or not len(alignment.sites):
+                break
             found.append(alignment)
             if self.log_p_value(alignment) >= math.log(SIGNIFICANT) and self.pool is not None:
                 break

@@ -136,10 +136,7 @@ def _best_kmers(target: Target, shape: Shape) -> list[Kmer]:
     if target.contrast is not None:
         rates = target.contrast.pool.kmer_rates(shape, codes)
     else:
-        parts = np.ones(1)  # the probability of each k-mer, or of each half of a spaced pair
-        for known in range(shape.k // 2 if shape.spacer else shape.k):
-            table = sequences.background.transitions[min(known, sequences.background.order)]
-            parts = (parts.reshape(-1, len(table), 1) * table).ravel()
+        parts = sequences.background.kmer_probabilities(shape.k // 2 if shape.spacer else shape.k)
         rates = forms * (parts[codes // len(parts)] * parts[codes % len(parts)] if shape.spacer else parts[codes])
     found, expected = counts[codes], np.minimum(rates * sequences.kmers.windows(shape).sum(), counts[codes])
     ratios = found * np.log(found / expected) - found + expected
