@@ -70,7 +70,7 @@ def places(target, sites):
 
 def without_null_sets(monkeypatch):
     """Report the bound as the p-value, for the tests that do not look at it."""
-    monkeypatch.setattr(CalibratedTest, "log_p_value", lambda _, score: -score)
+    monkeypatch.setattr(CalibratedTest, "log_p_value", lambda _, score, overstated=0: -score)
 
 
 def start_from(monkeypatch, finder, pwm, sites, kind=None):

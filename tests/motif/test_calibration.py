@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+import microarray as ma
 from microarray.motif.common.calibration import CalibratedTest, markov_null_set, tail_probability
 from microarray.motif.common.inputs import encode
 from tests.motif.dna import random_dna
@@ -39,3 +40,14 @@ def test_a_markov_null_set_has_the_layout_and_the_chain_of_the_input():
     np.testing.assert_array_equal(null.codes < 4, sequences.codes < 4)
     np.testing.assert_allclose(null.background.transitions[1], sequences.background.transitions[1], atol=0.02)
     assert np.mean(null.codes == sequences.codes) < 0.35
+
+
+def test_a_word_that_only_the_higher_order_explains_is_not_significant():
+    random = np.random.default_rng(0)
+    letters = random.integers(4, size=(400, 60))
+    for at in range(2, 60):  # G often follows CT, which the BIC does not think worth a chain of order 2
+        letters[(letters[:, at - 2] == 1) & (letters[:, at - 1] == 3) & (random.random(400) < 0.27), at] = 2
+    found = ma.em_motif(["".join("ACGT"[code] for code in row) for row in letters], 3, start="CTG", strand="given")
+    assert "higher order fits no better" in " ".join(found.notes)
+    assert found[0].scores["evidence"] > math.log(1e6)
+    assert found[0].p_value > 0.01

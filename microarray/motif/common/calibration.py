@@ -36,10 +36,13 @@ class CalibratedTest:
         self._null_scores: list[float] = []
         self.null_sets = 0  # that the p-values rest on; idle threads may have searched more
 
-    def log_p_value(self, score: float) -> float:
-        """The natural logarithm of the probability that the search scores as high in a null set."""
-        if -score < math.log(self._min_fitted):
-            return -score
+    def log_p_value(self, score: float, overstated: float = 0) -> float:
+        """The natural logarithm of the probability that the search scores as high in a null set.
+
+        The score is a bound only once it is lowered by `overstated`.
+        """
+        if (bound := overstated - score) < math.log(self._min_fitted):
+            return bound
         nulls, as_high = self._null_scores, 0
         for count in range(1, MAX_NULL_SETS + 1):
             if count > len(nulls):
@@ -50,7 +53,7 @@ class CalibratedTest:
                 return math.log(as_high / count)
         fitted = max(tail_probability(score, nulls), self._min_fitted)
         # Far out, the fitted tail is the more cautious, since its scale is uncertain.
-        return min(math.log(fitted), -score) if fitted < SIGNIFICANT else math.log(fitted)
+        return min(math.log(fitted), bound) if fitted < SIGNIFICANT else math.log(fitted)
 
     @property
     def description(self) -> str:

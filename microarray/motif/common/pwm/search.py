@@ -21,7 +21,7 @@ from microarray.motif.common.inputs import MIN_PIECES, PIECE_LENGTH, encode_with
 from microarray.motif.common.pwm.alignment import Alignment
 from microarray.motif.common.pwm.control import Contrast, MatchedPool
 from microarray.motif.common.pwm.target import Target
-from microarray.motif.common.sites import ranked_motifs
+from microarray.motif.common.sites import ranked_motifs, site_letters
 from microarray.motif.windows import MAX_WIDTH
 from microarray.native.threads import thread_count
 
@@ -135,7 +135,18 @@ class MotifSearch:
     def log_p_value(self, alignment: Alignment) -> float:
         """Of a motif that `find` has found."""
         assert self.test is not None
-        return self.test.log_p_value(corrected_score(alignment, self.widths))
+        return self.test.log_p_value(corrected_score(alignment, self.widths), self.explained_by_order(alignment))
+
+    def explained_by_order(self, alignment: Alignment) -> float:
+        """The evidence that sites owe to being scored against a lower order than that of the null sets."""
+        full, scored, fit = self.sequences.background, self.first.sequences.background, alignment.fit
+        if scored.order == full.order:
+            return 0
+        sites, width = (fit, fit.width) if fit else (alignment, int(np.min(alignment.lengths)))
+        letters = site_letters(self.sequences.codes, sites.sites // 2, sites.sites % 2 == 1, width)
+        assert sites.posteriors is not None
+        gains = full.log_probabilities(letters) - scored.log_probabilities(letters)
+        return max(float((sites.posteriors * gains).sum()), 0)
 
     def find(self, align: Align, count: int, progress: Progress) -> list[Alignment]:
         """So many motifs, each sought after erasing the last; against a control, until one is not significant."""
