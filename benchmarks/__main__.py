@@ -18,7 +18,16 @@ SUITES = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).pare
 COLUMNS = "Seconds | MB | Answer | Peer | Seconds | MB | Answer | Ratio | Wanted |"
 MAIN_WORK, OTHER_WORK = (PageTable(PERFORMANCE, f"| {title} | {COLUMNS}") for title in ("Work", "Other work"))
 IN_BRIEF = PageTable(README, "| Work | Seconds | Peer | Times faster |")
-HEADLINES: dict[str, str] = {}
+HEADLINES = {
+    "run, gasch6152.tsv.gz, defaults, with its report": "`run`: 6,152 yeast genes, to motifs and the report",
+    "enrich, JASPAR's 879 motifs in 52 against 2,595 promoters": "`enrich`: 879 known motifs in a gene list",
+    "k-means, Gasch, k=20": "K-means, 6,152 genes",
+    "ICA, E. coli, 180 components, one start": "ICA, 180 components",
+    "Hierarchical, average linkage, Pearson, 20,000x100": "Average linkage, 20,000 genes",
+    "Model-based, cell cycle, 759 x 17, 14 models, k = 1 to 9": "Gaussian mixtures, 14 models",
+    "motif em, rp60_up800.fa, --width 13": "Motif EM, 60 promoters",
+    "motif em, GABPA_top1000.fa, --control FOXA1_top1000.fa": "Motif EM, 1,000 ChIP peaks against 1,000 others",
+}
 
 
 def cases(suites: list[str]) -> Iterator[Case]:
