@@ -18,14 +18,14 @@ def adaptive_case(table, with_peer=True, target=10):
     return case("Adaptive", table, "adaptive", placed, peer, target)
 
 
-def five_among_noise(rows, columns, gaps=0.0):
-    return synthetic(5, rows // 2, columns, noise=0.4, strays=rows // 2, gaps=gaps)
+def five_among_noise(rows, columns, missing=0.0):
+    return synthetic(5, rows // 2, columns, noise=0.4, strays=rows // 2, missing=missing)
 
 
 CASES = [
     adaptive_case(spellman()),
     adaptive_case(five_among_noise(50, 4), target=3),
-    adaptive_case(five_among_noise(3000, 40, gaps=0.3)),
+    adaptive_case(five_among_noise(3000, 40, missing=0.3)),
     adaptive_case(five_among_noise(20_000, 8)),
     adaptive_case(five_among_noise(200, 5000)),
     adaptive_case(five_among_noise(100_000, 80), with_peer=False),

@@ -18,8 +18,8 @@ OTHER_LINKAGES = {
 }
 
 
-def overlapping(rows, columns=100, gaps=0.0):
-    return synthetic(40, rows, columns, noise=1.5, gaps=gaps)
+def overlapping(rows, columns=100, missing=0.0):
+    return synthetic(40, rows, columns, noise=1.5, missing=missing)
 
 
 def small_counts():
@@ -29,7 +29,7 @@ def small_counts():
 
 def few_missing(rows):
     """Every pair shares some columns: Bio.Cluster takes rows that share none for equal."""
-    return synthetic(40, rows, 80, noise=1.5, gaps=0.05)
+    return synthetic(40, rows, 80, noise=1.5, missing=0.05)
 
 
 def heights(linkage):
@@ -164,7 +164,7 @@ CASES = [
     beside_fastcluster(overlapping(4000), "average", "cityblock"),
     beside_ranks(overlapping(4000)),
     beside_masked_products(gasch()),
-    beside_masked_products(overlapping(4000, gaps=0.3)),
+    beside_masked_products(overlapping(4000, missing=0.3)),
     beside_biopython(few_missing(1500), "centroid", "uncentered"),
     beside_biopython(few_missing(500), "average", "spearman"),
     beside_biopython(few_missing(300), "average", "kendall"),

@@ -38,7 +38,7 @@ def zero_filled(load):
 
 TINY, WIDE = synthetic(3, 50, 4, noise=0.3), synthetic(5, 200, 2000, noise=0.3)
 NARROW, TALL = synthetic(20, 2000, 8, noise=0.3), synthetic(20, 20_000, 8, noise=0.3)
-INCOMPLETE, TIES = synthetic(20, 1500, 40, noise=0.4, gaps=0.3), Workload("1,500x12 with ties", small_counts)
+INCOMPLETE, TIES = synthetic(20, 1500, 40, noise=0.4, missing=0.3), Workload("1,500x12 with ties", small_counts)
 ONE = synthetic(1, 5000, 30, noise=0.45)._replace(name="5,000x30 in one cloud")
 
 CASES = [

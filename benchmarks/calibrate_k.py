@@ -28,11 +28,11 @@ def noise_is_one_cluster(method, seed):
 def planted_k_is_found(method, seed, missing):
     """The same table for a seed, whatever is missing. Noise is 0.3 to 0.8 times the spread of the centres."""
     (rows, columns), k = shape(seed, 10), 2 + seed % 7
-    return method(planted(k, max(rows, 30 * k), columns, noise=0.3 + seed % 6 / 10, gaps=missing, seed=seed)[0]).k == k
+    return method(planted(k, max(rows, 30 * k), columns, noise=0.3 + seed % 6 / 10, missing=missing, seed=seed)[0]).k == k
 
 
 def factor_is_a_continuum(seed):
-    values = one_factor(*shape(seed, 10), noise=0.3 + seed % 6 / 4, gaps=MISSING[seed % len(MISSING)], seed=seed)
+    values = one_factor(*shape(seed, 10), noise=0.3 + seed % 6 / 4, missing=MISSING[seed % len(MISSING)], seed=seed)
     return "continuum" in ma.kmeans(values).procedure[0]
 
 

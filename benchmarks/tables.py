@@ -41,9 +41,9 @@ def _planted(*shape, **keywords):
     return standardized(planted(*shape, seed=7, **keywords)[0])
 
 
-def synthetic(k, rows, columns, *, noise, strays=0, gaps=0.0):
-    name = f"{rows + strays:,}x{columns:,}" + (f" with {gaps:.0%} missing" if gaps else "")
-    return Workload(name, partial(_planted, k, rows, columns, noise=noise, strays=strays, gaps=gaps))
+def synthetic(k, rows, columns, *, noise, strays=0, missing=0.0):
+    name = f"{rows + strays:,}x{columns:,}" + (f" with {missing:.0%} missing" if missing else "")
+    return Workload(name, partial(_planted, k, rows, columns, noise=noise, strays=strays, missing=missing))
 
 
 def placed(labels):

@@ -3,22 +3,22 @@
 import numpy as np
 
 
-def planted(k, rows, columns, *, noise=0.3, strays=0, gaps=0.0, seed=0):
+def planted(k, rows, columns, *, noise=0.3, strays=0, missing=0.0, seed=0):
     """Values and true labels: `rows` in clusters of equal size, and `strays` more of pure noise, labelled -1."""
     random = np.random.default_rng(seed)
     labels = random.permutation(rows + strays)
     labels = np.where(labels < rows, labels % k, -1)
     values = random.normal(size=(k, columns))[labels] + noise * random.normal(size=(len(labels), columns))
     values[labels < 0] = random.normal(size=(strays, columns))
-    values[random.random(values.shape) < gaps] = np.nan
+    values[random.random(values.shape) < missing] = np.nan
     return values, labels
 
 
-def one_factor(rows, columns, *, noise=1.0, gaps=0.0, seed=0):
+def one_factor(rows, columns, *, noise=1.0, missing=0.0, seed=0):
     """A continuum: one pattern, with a normally distributed amplitude."""
     random = np.random.default_rng(seed)
     values = random.normal(size=(rows, 1)) * random.normal(size=columns) + noise * random.normal(size=(rows, columns))
-    values[random.random(values.shape) < gaps] = np.nan
+    values[random.random(values.shape) < missing] = np.nan
     return values
 
 

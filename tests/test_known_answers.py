@@ -8,10 +8,10 @@ from tests.methods import CLUSTERERS, FINDERS
 from tests.planted import planted, same_partition
 
 
-@pytest.mark.parametrize("gaps", [0, 0.05])
+@pytest.mark.parametrize("missing", [0, 0.05])
 @pytest.mark.parametrize("name", [name for name in CLUSTERERS if name != "ica"])  # a module is a minority of the genes
-def test_planted_clusters(name, gaps):
-    values, labels = planted(3, 123, 37, noise=0.2, gaps=gaps)
+def test_planted_clusters(name, missing):
+    values, labels = planted(3, 123, 37, noise=0.2, missing=missing)
     found = CLUSTERERS[name](values).labels
     placed = found >= 0
     assert placed.mean() > 0.9

@@ -15,7 +15,7 @@ from tests.planted import planted, same_partition
 
 every_clusterer = pytest.mark.parametrize("cluster", CLUSTERERS.values(), ids=CLUSTERERS)
 every_finder = pytest.mark.parametrize("find", FINDERS.values(), ids=FINDERS)
-SMALL = planted(3, 60, 14, noise=0.2, gaps=0.02)[0]
+SMALL = planted(3, 60, 14, noise=0.2, missing=0.02)[0]
 
 
 def as_text(result):
@@ -36,14 +36,14 @@ def test_no_method_is_left_out():
 
 @every_clusterer
 def test_threads_change_no_bit_of_a_clustering(cluster):
-    values = planted(3, 1500, 12, noise=0.6, gaps=0.01)[0]
+    values = planted(3, 1500, 12, noise=0.6, missing=0.01)[0]
     one, two = cluster(values, threads=1), cluster(values, threads=2)
     assert as_text(one) == as_text(two)
     assert one.centers.tobytes() == two.centers.tobytes()
 
 
 def test_threads_change_no_bit_within_one_large_start():
-    values = planted(9, 40_000, 20, noise=2, gaps=0.01)[0]
+    values = planted(9, 40_000, 20, noise=2, missing=0.01)[0]
     one, three = (ma.kmeans(values, 9, restarts=1, threads=threads) for threads in (1, 3))
     assert (one.centers.tobytes(), one.scores) == (three.centers.tobytes(), three.scores)
 
@@ -117,7 +117,7 @@ ODD_TABLES = {
     "huge": SMALL * 1e300,
     "large": SMALL * 1e90,
     "tiny": SMALL * 1e-300,
-    "mostly missing": planted(3, 60, 14, gaps=0.85)[0],
+    "mostly missing": planted(3, 60, 14, missing=0.85)[0],
     "text": [["a", "b"], ["c", "d"]],
     "ragged": [[1, 2], [3]],
     "past 2**31 cells": np.broadcast_to(np.int8(1), (2**21, 2**21)),

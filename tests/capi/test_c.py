@@ -13,7 +13,7 @@ from tests.planted import planted
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the C interface is for Linux")
 
-VALUES = planted(3, 90, 12, gaps=0.02)[0]
+VALUES = planted(3, 90, 12, missing=0.02)[0]
 VALUES[:10] += 6 * np.random.default_rng(0).normal(size=12)  # a module, for ICA
 # The host gets Python's BLAS settings, since BLAS's kernel and thread count decide the last digit of its sums.
 BLAS = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}

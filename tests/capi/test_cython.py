@@ -23,7 +23,7 @@ def test_another_package_calls_the_loops_inside_prange(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     import consumer
 
-    values = planted(3, 200, 21, gaps=0.1)[0]
+    values = planted(3, 200, 21, missing=0.1)[0]
     centers = np.nan_to_num(values[:5])
     labels, distances = np.empty(200, np.intp), np.empty(200)
     consumer.nearest(values, centers, labels, distances)

@@ -40,10 +40,10 @@ def test_reference_radius():
 
 
 @pytest.mark.parametrize(
-    ("columns", "noise", "gaps"), [(9, 0.4, 0), (17, 0.6, 0.1), (40, 1, 0), (40, 0.9, 0.2), (200, 1.4, 0)]
+    ("columns", "noise", "missing"), [(9, 0.4, 0), (17, 0.6, 0.1), (40, 1, 0), (40, 0.9, 0.2), (200, 1.4, 0)]
 )
-def test_equals_the_slow_version(columns, noise, gaps):
-    values, _ = planted(6, 360, columns, strays=200, noise=noise, gaps=gaps)
+def test_equals_the_slow_version(columns, noise, missing):
+    values, _ = planted(6, 360, columns, strays=200, noise=noise, missing=missing)
     found = ma.adaptive(values)
     assert found.k > 1
     assert as_sets(found.labels) == as_sets(slow_adaptive(values, found.scores["effective_columns"]))
@@ -56,10 +56,10 @@ def test_planted_clusters_among_noise(columns, noise):
     assert adjusted_rand_score(ma.adaptive(values).labels, truth) >= 0.9
 
 
-@pytest.mark.parametrize(("columns", "noise", "gaps"), [(17, 0.3, 0.3), (17, 0.4, 0.3), (30, 0.4, 0.5), (80, 0.8, 0.3)])
+@pytest.mark.parametrize(("columns", "noise", "missing"), [(17, 0.3, 0.3), (17, 0.4, 0.3), (30, 0.4, 0.5), (80, 0.8, 0.3)])
 @pytest.mark.parametrize("seed", range(3))
-def test_planted_clusters_with_many_missing_values(columns, noise, gaps, seed):
-    values, truth = planted(5, 500, columns, strays=500, noise=noise, gaps=gaps, seed=seed)
+def test_planted_clusters_with_many_missing_values(columns, noise, missing, seed):
+    values, truth = planted(5, 500, columns, strays=500, noise=noise, missing=missing, seed=seed)
     found = ma.adaptive(values)
     assert found.k == 5 and adjusted_rand_score(found.labels, truth) >= 0.9
 
@@ -78,9 +78,9 @@ def test_noise_gives_no_cluster(columns):
 
 
 @pytest.mark.parametrize("columns", [9, 11, 25, 40])
-@pytest.mark.parametrize("gaps", [0.3, 0.5])
-def test_noise_with_many_missing_values_gives_no_cluster(columns, gaps):
-    found = ma.adaptive(planted(1, 0, columns, strays=1000, gaps=gaps)[0])
+@pytest.mark.parametrize("missing", [0.3, 0.5])
+def test_noise_with_many_missing_values_gives_no_cluster(columns, missing):
+    found = ma.adaptive(planted(1, 0, columns, strays=1000, missing=missing)[0])
     assert found.k == 0 and found.scores["effective_columns"] > 0.6 * columns
 
 
@@ -107,7 +107,7 @@ def test_identical_rows_are_a_cluster():
 
 
 def test_radii_posteriors_and_leftovers():
-    values, _ = planted(3, 180, 20, strays=100, noise=0.5, gaps=0.05)
+    values, _ = planted(3, 180, 20, strays=100, noise=0.5, missing=0.05)
     found, everyone = ma.adaptive(values), ma.adaptive(values, assign_rest=True)
     placed = found.labels >= 0
     own = found.labels[placed]

@@ -100,7 +100,7 @@ def listing(rows, effective, significance=0.95, min_size=5):
 
 @pytest.mark.parametrize(("columns", "noise", "missing"), [(9, 0.4, 0), (17, 0.5, 0.1), (40, 0.6, 0), (200, 0.5, 0.2)])
 def test_the_clusters_are_the_listings(columns, noise, missing):
-    values, _ = planted(6, 360, columns, strays=200, noise=noise, gaps=missing)
+    values, _ = planted(6, 360, columns, strays=200, noise=noise, missing=missing)
     found = ma.adaptive(values, polish=False)
     assert found.k > 1 and "polish" not in " ".join(found.procedure)
     assert as_sets(found.labels) == set(

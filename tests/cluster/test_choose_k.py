@@ -13,7 +13,7 @@ from tests.planted import one_factor, planted, standardized
     ("k", "size", "columns"), [(3, 400, 10), (4, 20, 40), (7, 100, 12), (11, 12, 30), (18, 50, 60), (30, 30, 20)]
 )
 def test_finds_the_planted_number(k, size, columns):
-    assert ma.kmeans(planted(k, k * size, columns, gaps=0.02, seed=k)[0]).k == k
+    assert ma.kmeans(planted(k, k * size, columns, missing=0.02, seed=k)[0]).k == k
 
 
 @pytest.mark.parametrize(("k", "size", "columns", "noise"), [(20, 20, 8, 0.25), (25, 30, 20, 0.8), (14, 20, 20, 0.8)])
@@ -22,14 +22,14 @@ def test_a_close_pair_does_not_hide_the_other_clusters(k, size, columns, noise):
 
 
 @pytest.mark.parametrize("z_scored", [False, True])
-@pytest.mark.parametrize("gaps", [0, 0.2])
-def test_separation_equals_the_slow_version(gaps, z_scored):
-    values, labels = planted(4, 120, 12, noise=0.6, gaps=gaps)
+@pytest.mark.parametrize("missing", [0, 0.2])
+def test_separation_equals_the_slow_version(missing, z_scored):
+    values, labels = planted(4, 120, 12, noise=0.6, missing=missing)
     values = standardized(values) if z_scored else values
     centers = np.array([np.nanmean(values[labels == label], axis=0) for label in range(4)])
 
     def as_seen(center, seen):
-        if not z_scored or not gaps:
+        if not z_scored or not missing:
             return center[seen]
         return (center[seen] - center[seen].mean()) / np.sqrt(center[seen].var(ddof=1) + 1 - center.var(ddof=1))
 
@@ -48,15 +48,15 @@ def test_separation_equals_the_slow_version(gaps, z_scored):
     assert separation(values, labels, standardized=z_scored) == pytest.approx(slow)
 
 
-@pytest.mark.parametrize(("rows", "columns", "gaps"), [(300, 20, 0), (1000, 12, 0.3), (500, 6, 0.4), (100, 200, 0.4)])
-def test_noise_has_no_structure(rows, columns, gaps):
-    found = ma.kmeans(planted(1, 0, columns, strays=rows, gaps=gaps)[0])
+@pytest.mark.parametrize(("rows", "columns", "missing"), [(300, 20, 0), (1000, 12, 0.3), (500, 6, 0.4), (100, 200, 0.4)])
+def test_noise_has_no_structure(rows, columns, missing):
+    found = ma.kmeans(planted(1, 0, columns, strays=rows, missing=missing)[0])
     assert found.k == 1 and "no structure" in found.notes[-1] and "shuffled data" in found.procedure[0]
 
 
-@pytest.mark.parametrize(("columns", "noise", "gaps"), [(12, 0.3, 0.3), (12, 0.7, 0.4), (10, 0.1, 0.1), (90, 1, 0.4)])
-def test_missing_values_add_no_clusters(columns, noise, gaps):
-    found = ma.kmeans(planted(4, 600, columns, noise=noise, gaps=gaps)[0])
+@pytest.mark.parametrize(("columns", "noise", "missing"), [(12, 0.3, 0.3), (12, 0.7, 0.4), (10, 0.1, 0.1), (90, 1, 0.4)])
+def test_missing_values_add_no_clusters(columns, noise, missing):
+    found = ma.kmeans(planted(4, 600, columns, noise=noise, missing=missing)[0])
     assert found.k == 4 and "k = 4 was chosen as the largest k from 1 to 40" in found.procedure[0]
 
 

@@ -33,10 +33,10 @@ def listing(values, k, restarts):
     return min(results, key=lambda result: result[0])
 
 
-@pytest.mark.parametrize("gaps", [0, 0.2])
+@pytest.mark.parametrize("missing", [0, 0.2])
 @pytest.mark.parametrize(("rows", "columns", "k", "restarts"), [(200, 8, 4, 1), (1500, 40, 9, 3), (60, 300, 3, 4)])
-def test_without_polish_it_equals_the_listing(rows, columns, k, restarts, gaps):
-    values = planted(5, rows, columns, noise=4, gaps=gaps)[0]
+def test_without_polish_it_equals_the_listing(rows, columns, k, restarts, missing):
+    values = planted(5, rows, columns, noise=4, missing=missing)[0]
     inertia, rounds, labels = listing(standardized(values), k, restarts)
     found = ma.kmeans(values, k, restarts=restarts, start="random", polish=False)
     assert same_partition(found, labels) and found.scores["inertia"] == pytest.approx(inertia)
@@ -80,10 +80,10 @@ def test_rounding_error_makes_no_clusters(method):
 
 
 @pytest.mark.parametrize("start", ["plus-plus", "random"])
-@pytest.mark.parametrize("gaps", [0, 0.3])
+@pytest.mark.parametrize("missing", [0, 0.3])
 @pytest.mark.parametrize(("rows", "columns", "k"), [(300, 20, 7), (5000, 33, 19), (90, 400, 3), (3000, 18, 130)])
-def test_result_is_a_fixed_point_of_the_plain_iteration(rows, columns, k, gaps, start):
-    values = planted(4, rows, columns, noise=2, gaps=gaps)[0]
+def test_result_is_a_fixed_point_of_the_plain_iteration(rows, columns, k, missing, start):
+    values = planted(4, rows, columns, noise=2, missing=missing)[0]
     found = ma.kmeans(values, k, restarts=2, start=start)
     profiles = standardized(values)
     distances = squared_distances(profiles, found.centers)
@@ -115,12 +115,12 @@ def test_momentum_reaches_the_same_optimum_in_fewer_rounds():
     assert hastened.rounds < plain.rounds
 
 
-@pytest.mark.parametrize("gaps", [0, 0.1])
+@pytest.mark.parametrize("missing", [0, 0.1])
 @pytest.mark.parametrize(
     "method", [partial(ma.kmeans, k=9), partial(ma.som, training="online", epochs=1), partial(ma.sota, k=5)]
 )
-def test_a_table_too_large_to_copy_gives_the_same_result(method, gaps, monkeypatch):
-    values = planted(5, 2500, 21, noise=2, gaps=gaps)[0]
+def test_a_table_too_large_to_copy_gives_the_same_result(method, missing, monkeypatch):
+    values = planted(5, 2500, 21, noise=2, missing=missing)[0]
     with_copy = method(values)
     monkeypatch.setattr(nearest, "MAX_CELLS_TO_COPY", 0)
     assert np.array_equal(method(values).centers, with_copy.centers)
@@ -147,9 +147,9 @@ def test_narrow_tables_follow_the_plain_iteration_step_by_step():
     assert np.allclose(iterate(NearestSearch(values, 1), values[:6], 5, 1).centers, centers)
 
 
-@pytest.mark.parametrize("gaps", [0, 0.1])
-def test_searching_only_the_centres_that_moved_loses_no_row(gaps):
-    values = planted(100, 4000, 6, noise=0.4, gaps=gaps)[0]
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_searching_only_the_centres_that_moved_loses_no_row(missing):
+    values = planted(100, 4000, 6, noise=0.4, missing=missing)[0]
     search = NearestSearch(values, 1)
     settled = iterate(search, search.complete(values[:100]), 300, 1).centers
     settled[:5] = settled[5:10] + 0.1
@@ -157,10 +157,10 @@ def test_searching_only_the_centres_that_moved_loses_no_row(gaps):
     assert found.converged and np.array_equal(found.labels, squared_distances(values, found.centers).argmin(axis=1))
 
 
-@pytest.mark.parametrize("gaps", [0, 0.05])
+@pytest.mark.parametrize("missing", [0, 0.05])
 @pytest.mark.parametrize("rows", [97, 700, 30_000])
-def test_seeds_fall_in_different_groups(rows, gaps):
-    values, labels = planted(12, rows, 60, noise=0.05, gaps=gaps)
+def test_seeds_fall_in_different_groups(rows, missing):
+    values, labels = planted(12, rows, 60, noise=0.05, missing=missing)
     starts = plus_plus_starts(NearestSearch(values, 1), 12, 0, 1)
     for start in range(5):
         seeds = starts(start, 1)
@@ -279,7 +279,7 @@ def test_values_beyond_single_precision(scale, offset):
 
 
 def test_fit_is_the_correlation_with_the_centre():
-    values = planted(2, 40, 19, gaps=0.1)[0]
+    values = planted(2, 40, 19, missing=0.1)[0]
     found = ma.kmeans(values, 2)
     for row, label, fit in zip(values, found.labels, found.fit, strict=True):
         seen = ~np.isnan(row)

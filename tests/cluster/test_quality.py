@@ -20,7 +20,7 @@ def test_reference_vectors():
 @pytest.mark.filterwarnings("ignore:these values look like raw counts")
 @pytest.mark.parametrize("scale", [1e-60, 1e60])
 def test_euclidean_at_any_scale_and_level(scale):
-    values, _ = planted(3, 60, 9, strays=20, gaps=0.05)
+    values, _ = planted(3, 60, 9, strays=20, missing=0.05)
     found = [
         ma.quality(x, d, metric="euclidean", standardize=False)
         for x, d in [(values, 2), ((values + 1e4) * scale, 2 * scale)]
@@ -79,7 +79,7 @@ def test_many_separate_clusters(few_rows, monkeypatch):
 
 
 def test_around_named_rows():
-    values, _ = planted(4, 80, 12, strays=30, noise=0.5, gaps=0.05)
+    values, _ = planted(4, 80, 12, strays=30, noise=0.5, missing=0.05)
     expected = listing(slow_distances(values, "jackknife"), 0.5, 2, seeds={0, 1, 2, 8})
     assert len(expected) >= 2
     assert as_sets(ma.quality(values, 0.5, 2, around=["1", "2", "3", "9"]).labels) == expected
@@ -89,7 +89,7 @@ def test_around_named_rows():
 
 
 def test_leftovers_are_noted_or_assigned():
-    values, truth = planted(2, 20, 20, strays=200, noise=0.1, gaps=0.05)
+    values, truth = planted(2, 20, 20, strays=200, noise=0.1, missing=0.05)
     tight, everyone = ma.quality(values), ma.quality(values, assign_rest=True)
     assert "only 20 of 220" in tight.notes[0] and "diameter" in tight.notes[0]
     nearest = np.nansum((standardized(values)[:, None] - tight.centers) ** 2, axis=2).argmin(axis=1)

@@ -57,7 +57,7 @@ def listing(distances, diameter, min_size, seeds=None):
     ("metric", "diameter"), [("jackknife", 0.45), ("jackknife", 1.2), ("pearson", 0.3), ("euclidean", 2.7)]
 )
 def test_equals_the_listing(metric, diameter, missing):
-    values, _ = planted(3, 75, 13, strays=45, noise=0.6, gaps=missing, seed=round(100 * missing))
+    values, _ = planted(3, 75, 13, strays=45, noise=0.6, missing=missing, seed=round(100 * missing))
     expected = listing(slow_distances(standardized(values), metric), diameter, 3)
     assert len(expected) >= 3
     assert as_sets(ma.quality(values, diameter, 3, metric=metric).labels) == expected
@@ -73,7 +73,7 @@ def test_equals_the_listing_on_one_large_cluster(threads):
 
 @pytest.mark.parametrize("diameter", [0.07, 0.2])
 def test_equals_the_listing_on_sparse_pairs(diameter):
-    values, _ = planted(1, 25, 6, strays=300, gaps=0.02, seed=4)
+    values, _ = planted(1, 25, 6, strays=300, missing=0.02, seed=4)
     expected = listing(slow_distances(values, "pearson"), diameter, 4)
     assert as_sets(ma.quality(values, diameter, 4, metric="pearson").labels) == expected
 

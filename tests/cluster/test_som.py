@@ -17,10 +17,10 @@ def start(values, nodes, random):
     return np.where(np.isnan(rows), np.nanmean(values, axis=0), rows)
 
 
-@pytest.mark.parametrize("gaps", [0, 0.2])
+@pytest.mark.parametrize("missing", [0, 0.2])
 @pytest.mark.parametrize("topology", ["rectangular", "hexagonal"])
-def test_batch_without_polish_equals_the_listing(topology, gaps):
-    values = standardized(planted(5, 200, 11, noise=0.8, gaps=gaps)[0])
+def test_batch_without_polish_equals_the_listing(topology, missing):
+    values = standardized(planted(5, 200, 11, noise=0.8, missing=missing)[0])
     found = ma.som(values, (3, 5), 7, topology=topology, polish=False)
     apart, weights = squared_distances(found.grid.positions, found.grid.positions), start(values, 15, stream(0))
     for radius in np.geomspace(5 / 3, 0.38, 7):
@@ -30,7 +30,7 @@ def test_batch_without_polish_equals_the_listing(topology, gaps):
 
 
 def test_tamayo_without_polish_equals_the_listing():
-    values, random = standardized(planted(4, 120, 9, gaps=0.1)[0]), stream(0)
+    values, random = standardized(planted(4, 120, 9, missing=0.1)[0]), stream(0)
     weights, positions = start(values, 14, random), np.array([(x, y) for y in range(7) for x in range(2)])
     apart = np.sqrt(squared_distances(positions, positions))
     for step, row in enumerate(random.integers(len(values), size=50_000)):
@@ -61,7 +61,7 @@ def test_hexagons_have_six_neighbours():
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("grid", [(3, 2), (3, 4)])
 def test_the_default_reaches_planted_clusters(grid, seed):
-    values, truth = planted(grid[0] * grid[1], grid[0] * grid[1] * 50, 17, gaps=0.03, seed=seed)
+    values, truth = planted(grid[0] * grid[1], grid[0] * grid[1] * 50, 17, missing=0.03, seed=seed)
     found = ma.som(values, grid)
     assert adjusted_rand_score(found.labels, truth) > 0.98
     rows = standardized(values)

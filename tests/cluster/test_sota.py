@@ -43,9 +43,9 @@ def listing(values, k):
     return rows, np.array(profiles), leaves
 
 
-@pytest.mark.parametrize("gaps", [0, 0.15])
-def test_without_polish_it_equals_the_listing(gaps):
-    values = planted(3, 200, 11, noise=1.5, gaps=gaps)[0]
+@pytest.mark.parametrize("missing", [0, 0.15])
+def test_without_polish_it_equals_the_listing(missing):
+    values = planted(3, 200, 11, noise=1.5, missing=missing)[0]
     rows, profiles, leaves = listing(standardized(values), 5)
     found = ma.sota(values, 5, polish=False)
     assert same_partition(found, [next(leaf for leaf in leaves if row in rows[leaf]) for row in range(200)])
@@ -71,7 +71,7 @@ def test_reference_vectors():
 @pytest.mark.parametrize("columns", [17, 80])
 @pytest.mark.parametrize("rule", [{}, {"k": 6}, {"confidence": 0.05}, {"threshold": 0.1, "metric": "pearson"}])
 def test_every_rule_recovers_six_clusters(rule, columns):
-    values, truth = planted(6, 360, columns, gaps=0.02, seed=columns)
+    values, truth = planted(6, 360, columns, missing=0.02, seed=columns)
     found = ma.sota(values, **rule)
     assert found.k == 6 and adjusted_rand_score(found.labels, truth) > 0.98
 
@@ -109,7 +109,7 @@ def test_threshold_and_confidence_hold(data):
 
 @pytest.mark.parametrize("metric", ["euclidean", "pearson"])
 def test_variability_is_the_largest_distance(metric):
-    members = standardized(planted(1, 130, 12, gaps=0.05)[0])
+    members = standardized(planted(1, 130, 12, missing=0.05)[0])
     members[:, 3] = np.nan
     widest, profile = condensed(members[:, np.arange(12) != 3], metric, np.full(11, 12 / 11)).max(), np.zeros(12)
     assert varies_beyond(members, profile, widest * 0.9999, metric, 1)
@@ -151,7 +151,7 @@ def test_command(command, data, tmp_path):
 
 
 def test_pieces_of_a_cluster_are_rejoined():
-    values, truth = planted(30, 3000, 17, gaps=0.03, seed=30)
+    values, truth = planted(30, 3000, 17, missing=0.03, seed=30)
     found = ma.sota(values)
     assert found.k == 30 and adjusted_rand_score(found.labels, truth) > 0.99
     assert found.node_sizes[-1] == 3000 and sorted(found.tree.order) == list(range(30))

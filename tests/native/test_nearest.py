@@ -8,12 +8,12 @@ from tests.planted import planted
 
 
 @pytest.mark.parametrize("cells_to_copy", [0, 10**6])
-@pytest.mark.parametrize("gaps", [0, 0.4])
+@pytest.mark.parametrize("missing", [0, 0.4])
 @pytest.mark.parametrize("k", [1, 2, 7, 9, 16, 33, 70])
 @pytest.mark.parametrize("columns", [1, 3, 16, 41])
-def test_nearest_equals_the_plain_search(columns, k, gaps, cells_to_copy, monkeypatch):
+def test_nearest_equals_the_plain_search(columns, k, missing, cells_to_copy, monkeypatch):
     monkeypatch.setattr(nearest, "MAX_CELLS_TO_COPY", cells_to_copy)
-    values = planted(3, 203, columns, gaps=gaps)[0]
+    values = planted(3, 203, columns, missing=missing)[0]
     centers = np.random.default_rng(k).normal(size=(k, columns))
     distances = np.nansum((values[:, None] - centers) ** 2, axis=2)
     found = NearestSearch(values, 1).nearest(centers, 1)
@@ -43,7 +43,7 @@ def test_double_precision_decides_near_ties():
 
 @pytest.mark.parametrize("columns", [5, 9, 16, 35])
 def test_row_statistics_equal_numpys(columns):
-    values, labels = planted(3, 400, columns, gaps=0.1 if columns > 5 else 0)
+    values, labels = planted(3, 400, columns, missing=0.1 if columns > 5 else 0)
     summary = summarize_rows(values, 2, standardize=True)
     means, deviations = np.nanmean(values, axis=1), np.nanstd(values, axis=1, ddof=1)
     assert np.array_equal(summary.observed, np.isfinite(values).sum(axis=1))
