@@ -28,7 +28,9 @@ def noise_is_one_cluster(method, seed):
 def planted_k_is_found(method, seed, missing):
     """The same table for a seed, whatever is missing. Noise is 0.3 to 0.8 times the spread of the centres."""
     (rows, columns), k = shape(seed, 10), 2 + seed % 7
-    return method(planted(k, max(rows, 30 * k), columns, noise=0.3 + seed % 6 / 10, missing=missing, seed=seed)[0]).k == k
+    return (
+        method(planted(k, max(rows, 30 * k), columns, noise=0.3 + seed % 6 / 10, missing=missing, seed=seed)[0]).k == k
+    )
 
 
 def factor_is_a_continuum(seed):

@@ -10,7 +10,7 @@ from scipy import optimize, special, stats
 
 import microarray as ma
 from microarray.analysis.regulators import consensus
-from microarray.analysis.regulators.association import Association
+from microarray.analysis.regulators.association import Association, z_scores_of_sums
 from microarray.analysis.regulators.refinement import Refiner
 from microarray.analysis.regulators.regions import EITHER, FORWARD, Promoters, Region
 from microarray.analysis.regulators.seeds import Screen
@@ -76,6 +76,21 @@ def test_a_covariate_explains_an_association_away():
     assert association.log_p(sites, 0)[0] < -10
     association.allow_for(gc)
     assert association.log_p(sites, 0)[0] > -4
+
+
+def test_tallies_and_allowing_for_covariates_equal_least_squares():
+    random = np.random.default_rng(0)
+    responses, sites = random.normal(size=(203, 3)), random.poisson(1.5, (4, 203))
+    association = Association(responses, np.empty((203, 0)))
+    association.allow_for(sites[0], responses[:, 2])
+    covariates = np.column_stack([np.ones(203), sites[0], responses[:, 2]])
+    left = responses[:, :2] - covariates @ np.linalg.lstsq(covariates, responses[:, :2])[0]
+    np.testing.assert_allclose(association.responses, [*(left / left.std(axis=0)).T, np.zeros(203)], atol=1e-5)
+    for counts in (sites, sites.astype(np.uint8)):
+        tallies, sums, _ = association.tallied(counts, 1)
+        assert tallies.tolist() == [np.bincount(row.clip(max=3)).tolist() for row in sites]
+        assert sums == pytest.approx(sites.clip(max=3) @ association.responses[1], abs=1e-3)
+        assert z_scores_of_sums(tallies, sums) == pytest.approx(association.z_scores(counts)[:, 1], abs=1e-4)
 
 
 def test_the_shares_of_the_patterns_add_up_to_their_part_of_one():

@@ -56,7 +56,9 @@ def test_planted_clusters_among_noise(columns, noise):
     assert adjusted_rand_score(ma.adaptive(values).labels, truth) >= 0.9
 
 
-@pytest.mark.parametrize(("columns", "noise", "missing"), [(17, 0.3, 0.3), (17, 0.4, 0.3), (30, 0.4, 0.5), (80, 0.8, 0.3)])
+@pytest.mark.parametrize(
+    ("columns", "noise", "missing"), [(17, 0.3, 0.3), (17, 0.4, 0.3), (30, 0.4, 0.5), (80, 0.8, 0.3)]
+)
 @pytest.mark.parametrize("seed", range(3))
 def test_planted_clusters_with_many_missing_values(columns, noise, missing, seed):
     values, truth = planted(5, 500, columns, strays=500, noise=noise, missing=missing, seed=seed)

@@ -48,13 +48,17 @@ def test_separation_equals_the_slow_version(missing, z_scored):
     assert separation(values, labels, standardized=z_scored) == pytest.approx(slow)
 
 
-@pytest.mark.parametrize(("rows", "columns", "missing"), [(300, 20, 0), (1000, 12, 0.3), (500, 6, 0.4), (100, 200, 0.4)])
+@pytest.mark.parametrize(
+    ("rows", "columns", "missing"), [(300, 20, 0), (1000, 12, 0.3), (500, 6, 0.4), (100, 200, 0.4)]
+)
 def test_noise_has_no_structure(rows, columns, missing):
     found = ma.kmeans(planted(1, 0, columns, strays=rows, missing=missing)[0])
     assert found.k == 1 and "no structure" in found.notes[-1] and "shuffled data" in found.procedure[0]
 
 
-@pytest.mark.parametrize(("columns", "noise", "missing"), [(12, 0.3, 0.3), (12, 0.7, 0.4), (10, 0.1, 0.1), (90, 1, 0.4)])
+@pytest.mark.parametrize(
+    ("columns", "noise", "missing"), [(12, 0.3, 0.3), (12, 0.7, 0.4), (10, 0.1, 0.1), (90, 1, 0.4)]
+)
 def test_missing_values_add_no_clusters(columns, noise, missing):
     found = ma.kmeans(planted(4, 600, columns, noise=noise, missing=missing)[0])
     assert found.k == 4 and "k = 4 was chosen as the largest k from 1 to 40" in found.procedure[0]

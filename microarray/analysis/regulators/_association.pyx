@@ -1,10 +1,68 @@
 """The log-linear model of `association.py`: P(n sites) is proportional to f[n] * exp(n * (a + b * response))."""
 
 from libc.math cimport M_PI, copysign, erfc, exp, fabs, fmax, log, sqrt
+from libc.stdint cimport int32_t, uint8_t
+
+from microarray.native.vectors cimport FLOAT_LANES, splatf, totalf, vecf
 
 cdef enum:
     COUNTS = 4  # 0 to MAX_SITES
     MAX_STEPS = 50  # a bound on Newton's method; under ten are usual
+
+
+def tally_sites(
+    const uint8_t[:, ::1] sites, const float[:, ::1] responses, const float[:, ::1] variances,
+    const Py_ssize_t[::1] chosen, float[::1] scratch, double[:, ::1] tallies, double[:, ::1] sums,
+):
+    """For each row of site counts, the promoters with 0 to 3 sites; and over the sites, the sum of a response and that
+    of its variances. `chosen` has one response for all rows, or one a row."""
+    cdef Py_ssize_t row, promoter, response, size = sites.shape[1]
+    cdef int32_t some, several, most
+    cdef const uint8_t* counts
+    cdef float* weights = &scratch[0]
+    cdef uint8_t count
+    with nogil:
+        for row in range(sites.shape[0]):
+            counts, response, some, several, most = &sites[row, 0], chosen[row % chosen.shape[0]], 0, 0, 0
+            for promoter in range(size):
+                count = counts[promoter]
+                weights[promoter] = min(count, COUNTS - 1)
+                some, several, most = some + (count > 0), several + (count > 1), most + (count > 2)
+            tallies[row, 0], tallies[row, 1] = size - some, some - several
+            tallies[row, 2], tallies[row, 3] = several - most, most
+            sums[0, row] = dot(weights, &responses[response, 0], size)
+            sums[1, row] = dot(weights, &variances[response, 0], size)
+
+
+def take_out(const float[:, ::1] axes, double rounding, float[:, ::1] responses):
+    """Project orthonormal axes out of responses of variance 1, and scale what is left to 1 again, or else to 0."""
+    cdef Py_ssize_t row, axis, promoter, size = responses.shape[1]
+    cdef float* values
+    cdef const float* direction
+    cdef float part, left, scale
+    with nogil:
+        for row in range(responses.shape[0]):
+            values, left = &responses[row, 0], 1
+            for axis in range(axes.shape[0]):
+                direction = &axes[axis, 0]
+                part = dot(values, direction, size)
+                left -= part * part / size
+                for promoter in range(size):
+                    values[promoter] -= part * direction[promoter]
+            scale = 1 / sqrt(left) if left > rounding else 0
+            for promoter in range(size):
+                values[promoter] *= scale
+
+
+cdef inline float dot(const float* one, const float* other, Py_ssize_t size) noexcept nogil:
+    cdef vecf lanes = splatf(0)
+    cdef float rest = 0
+    cdef Py_ssize_t i
+    for i in range(size // FLOAT_LANES):
+        lanes += (<const vecf*> one)[i] * (<const vecf*> other)[i]
+    for i in range(size - size % FLOAT_LANES, size):
+        rest += one[i] * other[i]
+    return totalf(lanes) + rest
 
 
 def log_p_values(

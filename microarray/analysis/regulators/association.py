@@ -16,6 +16,7 @@ PROMOTERS_PER_COVARIATE = 20  # the usual rule of thumb for regression (Harrell 
 VARIANCE_AXES = 2  # of composition, which are length and GC content
 ROUNDING = 1e-4  # the fraction of a variance that single precision can lose
 LEVELS = 64  # of a response's histogram, which loses under 1% of its variance
+_NUMBERS = np.arange(MAX_SITES + 1.0)
 
 
 class Association:
@@ -38,33 +39,32 @@ class Association:
         axes, sizes, _ = np.linalg.svd(given - self._basis @ (self._basis.T @ given), full_matrices=False)
         added = axes[:, sizes**2 > ROUNDING]
         self._basis = np.hstack([self._basis, added])
-        parts = self.responses @ added
-        left = 1 - np.square(parts).sum(axis=1) / len(added)  # of each variance
-        remaining = parts @ added.T
-        np.subtract(self.responses, remaining, out=remaining)
-        remaining /= np.sqrt(np.where(left > ROUNDING, left, np.inf))[:, None]
-        self.responses = remaining
-        self._histograms = {}
+        self.responses, self._histograms = self.responses.copy(), {}
+        _association.take_out(np.ascontiguousarray(added.T), ROUNDING, self.responses)
 
-    def z_scores(self, sites: NDArray[np.number], responses: list[int] | slice = slice(None)) -> Floats:
+    def z_scores(self, sites: NDArray[np.number]) -> Floats:
         """For each row of site counts and each response: their correlation times the root of the promoters."""
         counts = np.minimum(sites, MAX_SITES).astype(np.float32)
         squares = np.einsum("ij,ij->i", counts, counts) - counts.sum(axis=1).astype(float) ** 2 / counts.shape[1]
         spreads = np.sqrt(np.maximum(squares, 0))[:, None]
-        scores: Floats = (counts @ self.responses[responses].T / np.where(spreads > 0, spreads, np.inf)).astype(float)
+        scores: Floats = (counts @ self.responses.T / np.where(spreads > 0, spreads, np.inf)).astype(float)
         return scores
 
     def log_p(self, sites: NDArray[np.number], responses: Indices | int, signs: Floats | float = 1) -> Floats:
         """The one-sided log p-value of each row of site counts against its response, which `signs` may turn over."""
-        counts = np.minimum(sites, MAX_SITES)
-        weights = counts.astype(np.float32)
-        sums, variances = (
-            np.vecdot(weights, each[responses]).astype(float) for each in (self.responses, self._variances)
-        )
+        tallies, sums, variances = self.tallied(sites, responses)
         # Long promoters hold most sites. If the response varies most among them, so does its sum over the sites.
-        variances /= np.maximum(weights.sum(axis=1), 1)
-        log_p: Floats = self.log_p_of_sums(_tallies(counts), sums, responses, signs) / variances.clip(1)
+        variances /= np.maximum(tallies @ _NUMBERS, 1)
+        log_p: Floats = self.log_p_of_sums(tallies, sums, responses, signs) / variances.clip(1)
         return log_p
+
+    def tallied(self, sites: NDArray[np.number], responses: Indices | int) -> tuple[Floats, Floats, Floats]:
+        """For each row of site counts: the promoters with 0 to 3 sites, and the sites' summed response and variance."""
+        counts = np.ascontiguousarray(sites if sites.dtype == np.uint8 else np.minimum(sites, MAX_SITES), np.uint8)
+        tallies, sums = np.empty((len(counts), len(_NUMBERS))), np.empty((2, len(counts)))
+        scratch = np.empty(counts.shape[1], np.float32)
+        _association.tally_sites(counts, self.responses, self._variances, np.ravel(responses), scratch, tallies, sums)
+        return tallies, sums[0], sums[1]
 
     def log_p_of_sums(
         self, tallies: Floats, sums: Floats, responses: Indices | int, signs: Floats | float = 1
@@ -88,10 +88,11 @@ class Association:
         return self._histograms[response]
 
 
-def _tallies(counts: NDArray[np.number]) -> Floats:
-    """For each row of site counts, the promoters that have 0, 1, 2 and 3 sites."""
-    tallies = [(counts == number).sum(axis=1, dtype=np.int32) for number in range(MAX_SITES + 1)]
-    return np.stack(tallies, axis=1, dtype=float)
+def z_scores_of_sums(tallies: Floats, sums: Floats) -> Floats:
+    """The z-scores of site counts against one response, from their tallies and the response summed over the sites."""
+    variances = tallies @ _NUMBERS**2 - (tallies @ _NUMBERS) ** 2 / tallies.sum(axis=1)
+    scores: Floats = sums / np.sqrt(np.where(variances > 0, variances, np.inf))
+    return scores
 
 
 def _leading_axes(covariates: Floats) -> Floats:

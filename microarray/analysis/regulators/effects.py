@@ -19,7 +19,20 @@ from microarray.native.rows import fits, summarize_rows
 
 CELLS_AT_ONCE = 2**21  # a small part of a large table
 STRAND_CHI_SQUARE = 10.8  # p = 0.001, since a run has dozens of motifs
-TARGET_HEADINGS = ("motif", "gene", "symbol", "sequence", "start", "end", "strand", "score", "site", "sites")
+TARGET_HEADINGS = (
+    "motif",
+    "gene",
+    "symbol",
+    "sequence",
+    "start",
+    "end",
+    "strand",
+    "score",
+    "site",
+    "sites",
+    "weight",
+    "correlation",
+)
 
 
 def activities(is_target: Flags, values: Floats, places: Indices) -> Floats:
@@ -78,21 +91,23 @@ def target_sheet(
     promoters: Promoters,
 ) -> Columns:
     """`targets.tsv`: each gene of each target promoter, with its best site. Those that follow the motif best lead."""
-    rows_out: list[tuple[Any, ...]] = []
+    gene_names = table.row_names, table.symbols
+    columns: list[list[Any]] = [[] for _ in TARGET_HEADINGS]
     for regulator, rows, profile in zip(regulators, target_rows, activity, strict=True):
         sites = regulator.target_sites
         sites = sites.where(np.lexsort((-sites.scores, sites.promoters)))
         targets, firsts, numbers = np.unique(sites.promoters, return_index=True, return_counts=True)
         bits = regulator.candidate.grown.log_odds / np.log(2)
         best = list_sites(promoters.sequences, sites.starts[firsts], sites.reverse[firsts], bits, None)
-        correlations, responses = _correlations(table.values[rows], profile), regulator.candidate.response[places[rows]]
-        for index in np.argsort(-correlations * responses, kind="stable").tolist():
-            row, target = rows[index], targets.searchsorted(places[rows[index]])
-            names = regulator.motif.name, table.row_names[row], table.symbols[row]
-            evidence = int(numbers[target]), float(responses[index]), float(correlations[index])
-            rows_out.append((*names, *best[target][:6], *evidence))
-    headings = (*TARGET_HEADINGS, "weight", "correlation")
-    return Columns.of(headings, map(list, zip(*rows_out, strict=True)) if rows_out else [[] for _ in headings])
+        correlations, weights = _correlations(table.values[rows], profile), regulator.candidate.response[places[rows]]
+        order = np.argsort(-correlations * weights, kind="stable")
+        genes, own = rows[order].tolist(), targets.searchsorted(places[rows[order]])
+        names = [regulator.motif.name] * len(genes), *([each[row] for row in genes] for each in gene_names)
+        best_sites = ([best[target][field] for target in own.tolist()] for field in range(6))
+        evidence = (each.tolist() for each in (numbers[own], weights[order], correlations[order]))
+        for column, cells in zip(columns, (*names, *best_sites, *evidence), strict=True):
+            column += cells
+    return Columns.of(TARGET_HEADINGS, columns)
 
 
 def _correlations(values: Floats, profile: Floats) -> Floats:

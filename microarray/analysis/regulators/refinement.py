@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from microarray.analysis.regulators import _consensus, consensus
-from microarray.analysis.regulators.association import MAX_SITES, Association
+from microarray.analysis.regulators.association import MAX_SITES, Association, z_scores_of_sums
 from microarray.analysis.regulators.regions import Promoters, Region
 from microarray.analysis.regulators.seeds import Seed
 from microarray.core.arrays import Codes, Floats
@@ -57,8 +57,8 @@ class Refiner:
         """The best region for this response, and then the best response for that region."""
         promoters, association = self._promoters, self._association
         sites = self.sites_of(pattern)
-        counts = np.minimum(promoters.by_region(sites), MAX_SITES)
-        z = association.z_scores(counts, [response])[:, 0]
+        counts = promoters.by_region(sites)
+        z = z_scores_of_sums(*association.tallied(counts, response)[:2])
         regions = np.argsort(promoters.penalties - z**2 / 2, kind="stable")[:REGIONS_TESTED]
         log_p = association.log_p(counts[regions], response, np.sign(z[regions]))
         region = regions[np.argmin(log_p + promoters.penalties[regions])]
@@ -71,18 +71,20 @@ class Refiner:
         penalty = self._penalty(pattern) + promoters.penalties[region] + self._penalties[responses[best]]
         choices = pattern, promoters.regions[region], int(responses[best]), float(signs[best])
         return Refined(
-            log_p[best] + penalty, log_p[best], *choices, counts[region], sites.sum(axis=(0, 1), dtype=np.uint8)
+            log_p[best] + penalty,
+            log_p[best],
+            *choices,
+            counts[region].clip(max=MAX_SITES),
+            sites.sum(axis=(0, 1), dtype=np.uint8),
         )
 
     def _change_column(self, best: Refined) -> Codes | None:
         """The best pattern that differs in one column, if it is better. A column in a flank makes it wider."""
-        numbers = np.arange(MAX_SITES + 1)
         tallies, sums = self.neighbors_of(best.pattern, best.region, best.response)
-        tallies, sums = tallies.reshape(-1, len(numbers)), sums.ravel()
-        variances = np.maximum(tallies @ numbers**2 - (tallies @ numbers) ** 2 / len(self._promoters), 0)
+        tallies, sums = tallies.reshape(-1, MAX_SITES + 1), sums.ravel()
         padded = np.pad(best.pattern, _consensus.FLANK, constant_values=consensus.ANY)
         is_same = (padded[:, None] == consensus.CHOICES).ravel()
-        z_scores = best.sign * sums / np.sqrt(np.where(variances > 0, variances, np.inf))
+        z_scores = best.sign * z_scores_of_sums(tallies, sums)
         moves = np.argsort(np.where(is_same, np.inf, -z_scores), kind="stable")[:COLUMNS_TESTED]
         moves = np.append(np.flatnonzero(is_same)[_consensus.FLANK], moves)  # staying put, which wins a tie
         patterns = [_changed(padded, *divmod(move, len(consensus.CHOICES))) for move in moves]
