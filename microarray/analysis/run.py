@@ -18,7 +18,7 @@ from microarray.analysis.enrichment import (
 from microarray.analysis.gene_groups import Groups, groups_of
 from microarray.analysis.operons import PROMOTER_LENGTH
 from microarray.analysis.prepare import prepare
-from microarray.analysis.regulators.search import NO_REGULATORS, Subject, find_regulators
+from microarray.analysis.regulators.search import NO_REGULATORS, Subject, find_regulators, jobs_at_once
 from microarray.analysis.result import Analysis as Analysis
 from microarray.analysis.run_clusters import LabelsLike, cluster_genes, given_clusters, labels_by_name
 from microarray.analysis.run_promoters import gene_promoters, no_promoters
@@ -36,9 +36,6 @@ from microarray.methods import CLUSTER_METHODS, MOTIF_METHODS, method_named
 from microarray.motif.comparison import compare
 from microarray.motif.in_clusters import checked_settings
 from microarray.native.threads import side_by_side, thread_count
-
-# Clustering and ICA each copy the table. A larger one keeps the threads busy with either, and memory matters more.
-MAX_CELLS_SIDE_BY_SIDE = 10_000_000
 
 
 class Route(NamedTuple):
@@ -129,8 +126,8 @@ def run(
             return None
         return ica(tested, seed=seed, threads=threads, progress=shown, executor=executor)
 
-    jobs_at_once = threads if tested.values.size < MAX_CELLS_SIDE_BY_SIDE else 1
-    clustering, modules = side_by_side(clusters, own_modules, jobs_at_once, progress)
+    at_once = jobs_at_once(tested, promoters.sequences, threads)
+    clustering, modules = side_by_side(clusters, own_modules, at_once, progress)
     modules = clustering if isinstance(clustering, Modules) else modules
 
     promoter_labels = promoters.labels(clustering)

@@ -224,3 +224,11 @@ def test_regions_cover_both_strands_and_each():
     assert promoters.bounds.tolist() == [0, 50, 75, 100, 150, 200, 300, 400, 800]
     assert {Region(0, 7, EITHER), Region(2, 2, FORWARD)} <= set(promoters.regions)
     assert np.exp(-promoters.penalties).sum() == pytest.approx(1)
+
+
+def test_a_large_study_s_jobs_one_at_a_time_give_the_same_result(study, monkeypatch):
+    analysis, _, table, promoters = study
+    monkeypatch.setattr("microarray.analysis.regulators.search.MAX_SIDE_BY_SIDE", 0)
+    again = ma.run(table, promoters, k=4, threads=2)
+    assert again.to_frame().equals(analysis.to_frame())
+    assert [(motif.p_value, motif.sites) for motif in again.motifs] == [(m.p_value, m.sites) for m in analysis.motifs]

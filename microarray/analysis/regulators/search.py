@@ -5,6 +5,7 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +54,7 @@ SHARES = (0.5, 0.25, 0.25)
 # EM adds to the k-mers only where sites are long and few: at most 40 promoters of 300 bases, or 15 of 800.
 MIN_MODULE_PROMOTERS, MAX_MODULE_LETTERS, LONG_WIDTHS = 3, 12_000, range(12, 25)
 MIN_PROMOTERS = 40  # for the whole table's tests, whose p-values hold for large samples
+MAX_SIDE_BY_SIDE = 100_000_000  # values and letters, of which each job then copies over half a GB
 
 
 class Subject(NamedTuple):
@@ -83,6 +85,11 @@ class Regulators(NamedTuple):
 NO_REGULATORS = Regulators(Motifs([]), np.empty(0, np.intp), {}, {}, [])
 
 
+def jobs_at_once(table: Table, promoters: Sequences, threads: int) -> int:
+    """Jobs on a small study run side by side. On a large one, each keeps the threads busy, and memory matters more."""
+    return threads if table.values.size + promoters.lengths.sum() < MAX_SIDE_BY_SIDE else 1
+
+
 def find_regulators(
     subject: Subject,
     finder: Finder,
@@ -103,27 +110,32 @@ def find_regulators(
         whole_table = False
         notes.append(f"only the clusters were searched: the whole table needs {MIN_PROMOTERS} promoters of DNA or RNA")
     # The table's motifs are found one at a time, which leaves most threads to the groups.
-    for_groups = max(threads - whole_table, 1)
-    work: dict[str, Any] = {"seed": seed, "threads": for_groups, "executor": executor}
+    at_once = jobs_at_once(subject.table, subject.promoters, threads)
+    for_groups = threads - 1 if whole_table and at_once > 1 else threads
+    work: dict[str, Any] = {"seed": seed, "threads": for_groups, "executor": executor, "progress": progress}
+    search_clusters = cache(lambda: motifs_in_clusters(subject.promoters, subject.labels, finder, settings, **work))
 
-    def search_groups() -> tuple[ClusterMotifs, list[Candidate], list[Candidate]]:
-        found = motifs_in_clusters(subject.promoters, subject.labels, finder, settings, progress=progress, **work)
-        return found, search.of_clusters(found), search.of_modules(for_groups, executor) if whole_table else []
+    def search_groups() -> list[list[Candidate]]:
+        return [search.of_clusters(search_clusters()), search.of_modules(for_groups, executor)]
+
+    def search_all() -> list[list[Candidate]]:
+        screen = search.screen()
+        of_groups, of_table = side_by_side(search_groups, lambda _: search.of_table(screen), at_once, progress)
+        return [of_table, *of_groups]
 
     with one_blas_thread():
+        if at_once == 1:
+            search_clusters()  # before the whole table's tests take up their memory
         search = _Search(subject, used, whole_table, seed, threads, progress)
         if whole_table:
-            screen = search.screen()
-            of_groups, of_table = side_by_side(search_groups, lambda _: search.of_table(screen), threads, progress)
-            in_clusters, of_clusters, of_modules = of_groups
-            passed = significant([of_table, of_clusters, of_modules], SHARES)
-            listed = distinct(search.regulators(passed), search.association)
+            listed = distinct(search.regulators(significant(search_all(), SHARES)), search.association)
             found = search.describe(list(map(search.towards_gene, listed)))
         else:
-            in_clusters, of_clusters, _ = search_groups()
-            found = search.describe(search.regulators(of_clusters), in_clusters.clusters)
+            regulators = search.regulators(search.of_clusters(search_clusters()))
+            found = search.describe(regulators, search_clusters().clusters)
         sheets = {**found.sheets, "known_motifs.tsv": search.known_sheet(known)} if known else found.sheets
 
+    in_clusters = search_clusters()
     recorded = {
         name: used[name] for name, setting in settings_of(finder).items() if name in used and setting.is_recorded
     }
@@ -150,19 +162,20 @@ class _Search:
     ) -> None:
         self._subject, self._seed, self._threads, self._progress = subject, seed, threads, progress
         shared = {name: settings[name] for name in ("strand", "mask_lowercase")}
-        sequences = encode(subject.promoters, 1, keep_copies=True, threads=threads, noun="promoter", **shared)
         self._groups = groups = memberships_of(subject.labels, subject.clusters, subject.modules, subject.places)
 
-        def responses(_: Progress) -> Responses:
+        def responses() -> Responses:
             if not whole_table:
                 return cluster_responses(groups)
             return table_responses(subject.table.values, subject.places, groups, subject.modules, seed, threads)
 
-        # Gene families count once. Divergent neighbours share a promoter on opposite strands, and both keep it.
-        originals, self._responses = side_by_side(
-            lambda: sequences.without_copies(either_strand=False), responses, threads, progress
-        )
-        self._promoters, self._with_copies = Promoters(originals), Promoters(sequences)
+        def encoded(_: Progress) -> tuple[Promoters, Promoters]:
+            sequences = encode(subject.promoters, 1, keep_copies=True, threads=threads, noun="promoter", **shared)
+            # Gene families count once. Divergent neighbours share a promoter on opposite strands, and both keep it.
+            return Promoters(sequences.without_copies(either_strand=False)), Promoters(sequences)
+
+        at_once = jobs_at_once(subject.table, subject.promoters, threads)
+        self._responses, (self._promoters, self._with_copies) = side_by_side(responses, encoded, at_once, progress)
         self._covariates = self._promoters.composition()
         self.association = Association(self._responses.values, self._covariates)
 

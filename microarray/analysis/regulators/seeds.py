@@ -121,12 +121,14 @@ class Screen:
         return lists, with_match
 
 
-def _blocks(responses: Singles, scale: float) -> list[NDArray[np.int16]]:
+def _blocks(responses: Singles, scale: float) -> NDArray[np.int16]:
     """The scaled responses as whole numbers, `BLOCK` at a time, with a row for each promoter."""
     # Rounding the running sum keeps each mean at 0, even where most promoters have one value.
-    whole = np.diff(np.rint(np.cumsum(responses, axis=1, dtype=float) * scale), axis=1, prepend=0).astype(np.int16)
-    padded = np.pad(whole, ((0, -len(whole) % _seeds.BLOCK), (0, 0)))
-    return [np.ascontiguousarray(block.T) for block in np.split(padded, len(padded) // _seeds.BLOCK)]
+    blocks = np.zeros((-(-len(responses) // _seeds.BLOCK), responses.shape[1], _seeds.BLOCK), np.int16)
+    for number, response in enumerate(responses):
+        whole = np.diff(np.rint(np.cumsum(response, dtype=float) * scale), prepend=0)
+        blocks[number // _seeds.BLOCK, :, number % _seeds.BLOCK] = whole
+    return blocks
 
 
 def _promoters_of(kmers: Indices, choices: Int32s, lists: KmerLists, with_match: Int32s) -> list[Int32s]:
