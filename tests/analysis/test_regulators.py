@@ -126,7 +126,7 @@ def test_each_seed_has_its_promoters_and_its_z_score():
     for promoter in np.argsort(responses[:, 66])[:80]:
         texts[promoter] = texts[promoter][:20] + "GATTACGA" + texts[promoter][28:]
     promoters, association = unmasked_promoters(texts), Association(responses, np.empty((600, 0)))
-    seeds = Screen(promoters, association, np.zeros(70), 2, silent).seeds
+    seeds = Screen(promoters, association, 2, silent).seeds
     assert {seed.response for seed in seeds if seed.score > 30} == {66}
     for seed in sorted(seeds, key=lambda seed: -seed.score)[:8]:
         has_site = slow_counts(texts, seed.pattern, *promoters.span(seed.region)) > 0

@@ -181,7 +181,7 @@ class _Search:
 
     def screen(self) -> Screen:
         """Every k-mer's tests."""
-        return Screen(self._promoters, self.association, self._responses.penalties, self._threads, self._progress)
+        return Screen(self._promoters, self.association, self._threads, self._progress)
 
     def of_table(self, screen: Screen) -> list[Candidate]:
         """The motifs that grow from k-mers."""

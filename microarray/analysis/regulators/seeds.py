@@ -19,8 +19,8 @@ SHAPES = (*(Shape(k) for k in (8, 7, 6, 5)), *(Shape(6, spacer) for spacer in ra
 NULL_SHAPE = Shape(6)  # numerous enough for a precise median, and common enough for normal z-scores
 SEEDS_PER_SHAPE = 300  # bounds the work; a strong motif overlaps a hundred or so
 MIN_STEPS = 2  # in a standard deviation of a response, so that rounding adds at most 4% to its variance
-MAX_SHORTFALL = 2.0  # nats by which a seed may fail to pay for its choices; refinement does not rescue weaker ones
-MAX_POSITIONS_AT_ONCE = 400_000_000  # over all threads, each of which holds 2 bytes a position
+MAX_SHORTFALL = 2.0  # nats by which a seed may fail to pay for its pattern; refinement does not rescue weaker ones
+MAX_POSITIONS_AT_ONCE = 200_000_000  # over all threads, each of which holds 2 bytes a position
 MEDIAN_CHI_SQUARE = 0.455  # with one degree of freedom
 # Means of a response over a k-mer's promoters, at which discounts are tabulated. A tiny module's genes reach 64.
 _MEANS = np.linspace(-8, 8, 257) * np.abs(np.linspace(-8, 8, 257))
@@ -40,12 +40,10 @@ class Seed(NamedTuple):
 
 
 class Screen:
-    """Every k-mer's test against every response in every run of bins. `penalties` are those of the responses."""
+    """Every k-mer's test against every response in every run of bins."""
 
-    def __init__(
-        self, promoters: Promoters, association: Association, penalties: Floats, threads: int, progress: Progress
-    ) -> None:
-        self._promoters, self._penalties = promoters, penalties
+    def __init__(self, promoters: Promoters, association: Association, threads: int, progress: Progress) -> None:
+        self._promoters = promoters
         count = len(association.responses)
         # Sums of 16 bits are twice as quick. None can exceed half the promoters (Cauchy-Schwarz), and where that would
         # leave too few steps, only a z-score far above 100 could overflow.
@@ -53,7 +51,7 @@ class Screen:
         self._blocks = _blocks(association.responses, self._scale)
         self._discounts = np.ones((len(self._blocks) * _seeds.BLOCK, len(_MEANS)), np.float32)
         self._discounts[:count] = [_tail_discounts(*association.histogram(response)) for response in range(count)]
-        threads = min(threads, max(MAX_POSITIONS_AT_ONCE // len(promoters.sequences.codes), 2))
+        threads = min(threads, max(MAX_POSITIONS_AT_ONCE // len(promoters.sequences.codes), 1))
         found = map_tasks(self._best_seeds, SHAPES, threads, progress=progress, stage="Testing k-mers")
         self.seeds = [seed for seeds in found for seed in seeds]
 
@@ -95,7 +93,7 @@ class Screen:
             self._null_sums, self._null_variances = np.concatenate(kept_sums), variances
 
         best = np.argsort(-scores, kind="stable")[:SEEDS_PER_SHAPE]
-        best = best[scores[best] > min_score + self._penalties[choices[best, 0]]]
+        best = best[scores[best] > min_score]
         return [
             Seed(
                 consensus.from_letters(shape.pattern(kmers[kmer], 4)),
