@@ -175,7 +175,8 @@ class _Search:
             return Promoters(sequences.without_copies(either_strand=False)), Promoters(sequences)
 
         at_once = jobs_at_once(subject.table, subject.promoters, threads)
-        self._responses, (self._promoters, self._with_copies) = side_by_side(responses, encoded, at_once, progress)
+        self._responses, both = side_by_side(responses, encoded, at_once, progress)
+        self._promoters, self._with_copies = both
         self._covariates = self._promoters.composition()
         self.association = Association(self._responses.values, self._covariates)
 
