@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property, partial
-from operator import attrgetter
 from typing import Annotated
 
 import numpy as np
@@ -29,7 +28,7 @@ from microarray.core.parameters import Axis, Flag, Integer, Seed, Threads
 from microarray.core.phrases import counted
 from microarray.core.progress import Progress, silent
 from microarray.core.sheets import profile_sheet
-from microarray.core.table import TableLike, as_table
+from microarray.core.table import TableLike
 from microarray.native.random import stream
 from microarray.native.threads import check_interrupt, map_tasks, one_blas_thread, thread_count
 
@@ -91,14 +90,13 @@ def ica(
     [30, 20]
     """
     threads = thread_count(threads)
-    table = as_table(table).transposed() if axis == "samples" else as_table(table)
-    # The z-scores take as much memory as the table, and are only needed at the end, so they are not kept meanwhile.
-    rows, columns = attrgetter("rows", "columns")(usable_profiles(table, "genes", True, threads))
+    profiles = usable_profiles(table, axis, True, threads)
+    rows, columns = profiles.rows, profiles.columns
     axes = min(max(components or 0, MAX_COMPONENTS), len(rows), len(columns))
     needed = len(rows) * (8 * len(columns) + (8 * restarts + 16 * threads) * axes)
     require_memory(needed, "ICA", "try fewer rows or restarts")
 
-    scaled, scales = scaled_with_scales(table.values, VARIANCE_PRIOR if standardize else None, rows, columns)
+    scaled, scales = scaled_with_scales(profiles.summary.values, VARIANCE_PRIOR if standardize else None, rows, columns)
     whitened = whiten(scaled, axes)
     del scaled
     if not standardize:  # activities are then in the table's units
@@ -120,7 +118,6 @@ def ica(
 
     account = _account(sizes, above_noise, restarts, sum(map(len, kept)), len(modules), max_modules)
     scores = {"components": max(sizes, default=0), "modules": min(len(modules), max_modules)}
-    profiles = usable_profiles(table, "genes", True, threads, warn_of_counts=False)
     return _result(profiles, modules[:max_modules], account, scores)
 
 

@@ -43,7 +43,6 @@ from microarray.core.phrases import counted
 from microarray.core.progress import Progress, silent
 from microarray.core.table import TableLike
 from microarray.native.nearest import MAX_CELLS_TO_COPY, NearestSearch, distances_to_own
-from microarray.native.rows import useful_threads
 from microarray.native.threads import map_tasks, thread_count
 
 MAX_ITERATIONS = 300  # as in scikit-learn
@@ -258,7 +257,7 @@ def quick_partition(values: Floats, k: int, seed: int = 0, restarts: int = 1) ->
 
 def start_from(search: NearestSearch, centers: Floats, threads: int) -> Lloyd:
     """The state of an iteration that has yet to assign the rows to these centres."""
-    return Lloyd(search.compiled, centers, useful_threads(search.values, threads, 1 + len(centers) // 8))
+    return Lloyd(search.compiled, centers, search.threads_for(centers, threads))
 
 
 def _iterated(search: NearestSearch, centers: Floats, max_iterations: int, threads: int) -> Lloyd:

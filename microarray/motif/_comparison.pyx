@@ -9,7 +9,7 @@ from microarray.native.memory cimport zeros
 from microarray.native.vectors cimport FLOAT_LANES, LANES, splat, vec
 
 cdef enum:
-    SCORE_LEVELS = 50
+    SCORE_LEVELS = 50  # that a column's score is rounded to; the ties that this makes are broken by the exact score
     MAX_SUMS = 4000  # wide motifs get fewer levels, which bounds the work
     ROOM = 64  # for the levels, with zeros after them
     OFFSET_BITS = 10

@@ -20,7 +20,7 @@ from microarray.native.vectors cimport FLOAT_LANES, LANES, if_less, if_number, l
 
 cdef enum:
     MAX_BLOCKS = 16  # the number of blocks follows the data, so that sums ignore the threads
-    BLOCK_ROWS = 1024
+    BLOCK_ROWS = 1024  # for each further block, so that a small table has one; the value is not tuned
 
 
 cdef struct Columns:  # the observed values of LANES columns

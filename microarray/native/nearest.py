@@ -38,11 +38,15 @@ class NearestSearch:
         """The centres, with the column's mean in place of each missing value."""
         return np.where(np.isnan(centers), self.means, centers)
 
+    def threads_for(self, centers: Floats, threads: int) -> int:
+        """How many of `threads` a search among these centres can keep busy."""
+        return useful_threads(self.values, threads, passes=1 + len(centers) // 8)
+
     def nearest(self, centers: Floats, threads: int) -> Nearest:
         """Each row's nearest centre; the first, in a tie."""
         count = len(self.values)
         labels, runners_up, distances = np.empty(count, np.intp), np.empty(count, np.intp), np.empty(count)
-        threads = useful_threads(self.values, threads, passes=1 + len(centers) // 8)
+        threads = self.threads_for(centers, threads)
         compiled = _nearest.Centers(self.compiled, np.ascontiguousarray(self.complete(centers)), threads)
         step = max(64, PRODUCTS_AT_ONCE // centers.size)
         for first in range(0, count, step):

@@ -10,7 +10,7 @@ import numpy as np
 
 from microarray.core.matching import UNMATCHED
 from microarray.core.motif import SIGNIFICANT
-from microarray.core.phrases import counted, listed
+from microarray.core.phrases import as_sentence, counted, listed
 from microarray.core.sample_clusters import outlier_notes
 from microarray.io.source import Source
 from microarray.report import inline, lines, panels, style
@@ -137,7 +137,7 @@ def _warnings(contents: Contents) -> list[str]:
     """What a reader must know before trusting the rest."""
     if (clustering := contents.clustering) is None:
         return []
-    warnings = [f"{note[0].upper()}{note[1:]}." for note in outlier_notes(clustering)]
+    warnings = list(map(as_sentence, outlier_notes(clustering)))
     if contents.sequences:
         matched, genes = np.count_nonzero(contents.result.gene_promoters != UNMATCHED), len(clustering.labels)
         if matched < MIN_WITH_PROMOTER * genes:

@@ -9,7 +9,6 @@ import json
 import math
 import pkgutil
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, TextIO
 
@@ -34,7 +33,7 @@ class Snapshot:
 
     def write(self, out: TextIO) -> None:
         """Write to a file that was opened as text."""
-        out.buffer.write(b"[%s]\n" % b",".join(map(_as_json, self._objects)))
+        out.buffer.write(json.dumps(self._objects, separators=(",", ":")).encode() + b"\n")
         for array in self._arrays:
             out.buffer.write(array.ravel().view(np.uint8).data)
 
@@ -79,16 +78,6 @@ class Snapshot:
             fields = getattr(value, "__dict__", {})
         stored = (name for name in fields if not isinstance(getattr(kind, name, None), cached_property))
         return described | {"fields": {name: self._reference(fields[name]) for name in stored}}
-
-
-def _as_json(described: dict[str, Any]) -> bytes:
-    """orjson is ten times as quick, but writes NaN as null, and refuses huge integers and lone surrogates."""
-    import orjson
-
-    with suppress(orjson.JSONEncodeError):
-        if b"null" not in (text := orjson.dumps(described)):
-            return text
-    return json.dumps(described, separators=(",", ":")).encode()
 
 
 def restore(content: bytes) -> Any:

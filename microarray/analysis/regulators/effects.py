@@ -91,8 +91,8 @@ def target_sheet(
     promoters: Promoters,
 ) -> Columns:
     """`targets.tsv`: each gene of each target promoter, with its best site. Those that follow the motif best lead."""
-    gene_names = table.row_names, table.symbols
-    columns: list[list[Any]] = [[] for _ in TARGET_HEADINGS]
+    lines: list[tuple[Any, ...]] = []
+    names, symbols = table.row_names, table.symbols
     for regulator, rows, profile in zip(regulators, target_rows, activity, strict=True):
         sites = regulator.target_sites
         sites = sites.where(np.lexsort((-sites.scores, sites.promoters)))
@@ -101,13 +101,11 @@ def target_sheet(
         best = list_sites(promoters.sequences, sites.starts[firsts], sites.reverse[firsts], bits, None)
         correlations, weights = _correlations(table.values[rows], profile), regulator.candidate.response[places[rows]]
         order = np.argsort(-correlations * weights, kind="stable")
-        genes, own = rows[order].tolist(), targets.searchsorted(places[rows[order]])
-        names = [regulator.motif.name] * len(genes), *([each[row] for row in genes] for each in gene_names)
-        best_sites = ([best[target][field] for target in own.tolist()] for field in range(6))
-        evidence = (each.tolist() for each in (numbers[own], weights[order], correlations[order]))
-        for column, cells in zip(columns, (*names, *best_sites, *evidence), strict=True):
-            column += cells
-    return Columns.of(TARGET_HEADINGS, columns)
+        genes, own = rows[order], targets.searchsorted(places[rows[order]])
+        ranked = (each.tolist() for each in (genes, own, numbers[own], weights[order], correlations[order]))
+        for row, target, *evidence in zip(*ranked, strict=True):
+            lines.append((regulator.motif.name, names[row], symbols[row], *best[target][:6], *evidence))
+    return Columns.of(TARGET_HEADINGS, ([line[place] for line in lines] for place in range(len(TARGET_HEADINGS))))
 
 
 def _correlations(values: Floats, profile: Floats) -> Floats:

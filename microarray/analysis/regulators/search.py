@@ -109,8 +109,8 @@ def find_regulators(
     if whole_table and not (subject.promoters.alphabet.is_nucleic and len(subject.promoters) >= MIN_PROMOTERS):
         whole_table = False
         notes.append(f"only the clusters were searched: the whole table needs {MIN_PROMOTERS} promoters of DNA or RNA")
-    # The table's motifs are found one at a time, which leaves most threads to the groups.
     at_once = jobs_at_once(subject.table, subject.promoters, threads)
+    # The table's motifs are found one at a time, which leaves most threads to the groups.
     for_groups = threads - 1 if whole_table and at_once > 1 else threads
     work: dict[str, Any] = {"seed": seed, "threads": for_groups, "executor": executor, "progress": progress}
     search_clusters = cache(lambda: motifs_in_clusters(subject.promoters, subject.labels, finder, settings, **work))

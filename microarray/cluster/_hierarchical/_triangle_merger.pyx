@@ -20,7 +20,7 @@ cdef enum:  # these change the time, never the tree
     ROWS_FOR_A_CANDIDATE = 24  # each is checked against the others, which must cost less than its merge
     ROWS_IN_A_TASK = 128
     CELLS_AHEAD = 32  # to prefetch
-    THREADED_CELLS = 40_000
+    THREADED_CELLS = 40_000  # a pass over fewer does not pay for waking the threads
 
 cdef enum Rule:
     SINGLE, COMPLETE, AVERAGE, WEIGHTED, CENTROID, MEDIAN, WARD

@@ -6,7 +6,6 @@ import numpy as np
 
 from microarray.cluster.common.principal_axes import CELLS_AT_ONCE, principal_axes_in_place
 from microarray.core.arrays import Floats, Indices, Singles
-from microarray.core.table import LARGEST_VALUE
 from microarray.native.rows import summarize_rows
 
 MAX_COMPONENTS = 200  # unless more are asked for; Sastry et al. (2019) used about as many for 278 samples
@@ -41,12 +40,11 @@ def scale_genes(values: Floats, prior: float | None = VARIANCE_PRIOR, rows: Indi
 def scaled_with_scales(
     values: Floats, prior: float | None, rows: Indices | None = None, columns: Indices | slice = slice(None)
 ) -> tuple[Singles, Floats]:
-    """What `scale_genes` gives, and the number that each gene was divided by. An infinite value is a missing one."""
+    """What `scale_genes` gives, and the number that each gene was divided by."""
     rows = np.arange(len(values)) if rows is None else rows
     scaled, deviations = np.empty((len(rows), len(values[0, columns])), np.float32), np.empty(len(rows))
     for part in np.array_split(np.arange(len(rows)), scaled.size // CELLS_AT_ONCE + 1):
         block = np.ascontiguousarray(values[rows[part]][:, columns])
-        block[np.abs(block) >= LARGEST_VALUE] = np.nan
         summary = summarize_rows(block, 1, standardize=True)
         scaled[part], deviations[part] = summary.values, summary.deviations
     is_flat = ~(deviations > 0)

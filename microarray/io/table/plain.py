@@ -8,9 +8,10 @@ import numpy as np
 from microarray.core.arrays import Indices
 from microarray.core.counts import are_whole
 from microarray.core.phrases import counted, listed
+from microarray.io.table.decimal_marks import numbers_of
 from microarray.io.table.grid import EMPTY, NUMBERS, TEXT, Grid
 from microarray.io.table.headings import is_id_heading, mark_annotation, simplified, stem
-from microarray.io.table.layout import Layout, check_lengths, numbers_of
+from microarray.io.table.layout import Layout, check_lengths
 from microarray.io.table.quantities import parsed
 from microarray.io.table.row_roles import Rows, find_rows
 from microarray.io.table.samples import find_samples, rows_to_judge

@@ -17,10 +17,11 @@ from microarray.core.phrases import counted, listed
 from microarray.core.table import Numbered, Table, as_table
 from microarray.io.names import repeated_names
 from microarray.io.source import SourceLike, as_source
+from microarray.io.table.decimal_marks import take_values
 from microarray.io.table.gct import gct_layout, is_gct
 from microarray.io.table.geo import geo_layout, is_geo
 from microarray.io.table.grid import guess_grid
-from microarray.io.table.layout import Layout, check_lengths, take_values, unused_name
+from microarray.io.table.layout import Layout, check_lengths, unused_name
 from microarray.io.table.other_files import refuse_long_table, refuse_one_sample
 from microarray.io.table.plain import plain_layout
 from microarray.io.table.selection import Columns, Names, option_selecting, selected

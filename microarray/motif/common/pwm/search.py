@@ -11,7 +11,7 @@ from microarray.core.arrays import Indices
 from microarray.core.errors import LimitError
 from microarray.core.motif import SIGNIFICANT, Motifs
 from microarray.core.parameters import SpanLike, span_values
-from microarray.core.phrases import counted
+from microarray.core.phrases import as_sentence, counted
 from microarray.core.progress import Progress
 from microarray.core.sequences import Alphabet, SequencesLike, as_sequences
 from microarray.motif.common.background import Background
@@ -174,7 +174,7 @@ class MotifSearch:
         choices = list(dict.fromkeys(self.notes))
         if len(self.widths) > 1:
             choices.append(f"the width was chosen from {self.widths[0]} to {self.widths[-1]} by each column's evidence")
-        sentences = [f"{choice[0].upper()}{choice[1:]}." for choice in choices]
+        sentences = list(map(as_sentence, choices))
         if len(motifs) < count:
             choices.append(f"found {counted(len(motifs), 'motif')} of the {count} asked for")
         procedure = (*self.sequences.procedure, *sentences, self.test.description)
